@@ -1,0 +1,49 @@
+"""kube-scheduler's queue and plugin framework on a virtual clock.
+
+The names in ``__all__`` are the public interface. Each is imported on first use, so that
+``import workbench`` stays quick.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "objects.errors",
+    "ModelWarning": "objects.errors",
+    "On": "events",
+    "Plugin": "framework.plugin",
+    "PluginError": "framework.guard",
+    "Policy": "policy",
+    "Run": "api.run",
+    "Scenario": "scenario",
+    "Simulation": "api.simulation",
+    "Status": "framework.status",
+    "compare": "api.comparison",
+    "experiment": "experiments",
+    "explain": "api.explanation",
+    "explorer": "api.explorer",
+    "load": "api.run",
+    "per_node": "framework.adapter",
+    "provenance": "reports",
+    "read": "inputs",
+    "record": "sweeps",
+    "simulate": "api.simulation",
+    "sweep": "sweeps",
+}
+_MODULES = ("analysis", "lab", "views", "workloads")
+
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Typed Kubernetes objects, and the quantities, selectors and durations inside them."""

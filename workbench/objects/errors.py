@@ -1,0 +1,25 @@
+"""What we say about input that is wrong, or that we cannot honour."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the object or row, and the field."""
+
+
+class ModelWarning(UserWarning):
+    """The input holds something that the model leaves out, and that could change a result."""
+
+
+def closest(word: object, known: Iterable[str], cutoff: float = 0.75) -> str | None:
+    """The known word that ``word`` most resembles, whatever the letter case."""
+    by_case = {each.lower(): each for each in known}
+    matches = get_close_matches(str(word).lower(), by_case, n=1, cutoff=cutoff)
+    return by_case[matches[0]] if matches else None
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: a suggestion, if one is close."""
+    match = closest(word, known)
+    return f"; did you mean {match!r}?" if match else ""

@@ -1,0 +1,91 @@
+"""A pod as the scheduler sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from workbench.objects.podspec import PodSpec
+from workbench.objects.schema import Manifest
+from workbench.objects.units import SECOND, Nanoseconds
+
+RUNTIME = "workbench/runtime"
+
+
+@dataclass(slots=True, eq=False)
+class Shape:
+    """All that decides where a pod may go. Pods that are alike share one, and so share work."""
+
+    namespace: str
+    labels: Mapping[str, str]
+    owner: tuple[str, str] | None
+    """The kind and name of the controlling owner."""
+    spec: PodSpec = field(repr=False)
+    requests: Mapping[str, int]
+    non_zero_requests: Mapping[str, int] = field(repr=False)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Pod:
+    """One version of a pod. A change makes a new one, so treat it as read-only."""
+
+    uid: int
+    name: str
+    key: str
+    """``namespace/name``"""
+    shape: Shape
+    priority: int
+    annotations: Mapping[str, str]
+    manifest: Manifest
+    """As last written from outside, with the API server's defaults; the fields below may be newer."""
+    created_ns: Nanoseconds
+    runtime_ns: Nanoseconds | None
+    node_name: str | None = None
+    started_ns: Nanoseconds | None = None
+    nominated_node_name: str | None = None
+    terminating: bool = False
+    preempted: bool = False
+    finished: bool = False
+    failure: str | None = None
+    """The message of its ``PodScheduled`` condition."""
+
+    def __repr__(self) -> str:
+        return f"Pod({self.key})"
+
+    @property
+    def namespace(self) -> str:
+        return self.shape.namespace
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        return self.shape.labels
+
+    @property
+    def spec(self) -> PodSpec:
+        return self.shape.spec
+
+    @property
+    def requests(self) -> Mapping[str, int]:
+        """Millicores of cpu, and whole units (bytes, devices) of all else. Zeros are left out."""
+        return self.shape.requests
+
+    @property
+    def created(self) -> float:
+        return self.created_ns / SECOND
+
+    @property
+    def runtime(self) -> float | None:
+        return None if self.runtime_ns is None else self.runtime_ns / SECOND
+
+    def on_node(self, node_name: str, started_ns: Nanoseconds | None = None) -> "Pod":
+        """This pod, assumed or bound."""
+        return Pod(
+            *(self.uid, self.name, self.key, self.shape, self.priority, self.annotations, self.manifest),
+            *(self.created_ns, self.runtime_ns, node_name, started_ns),
+        )
+
+    def with_status(self, failure: str | None, nominated_node_name: str | None) -> "Pod":
+        """This pending pod, after the scheduler has reported a failure."""
+        return Pod(
+            *(self.uid, self.name, self.key, self.shape, self.priority, self.annotations, self.manifest),
+            *(self.created_ns, self.runtime_ns, None, None, nominated_node_name, self.terminating),
+            failure=failure,
+        )
