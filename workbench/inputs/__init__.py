@@ -1,0 +1,5 @@
+"""Scenarios from users' files: manifests, dumps and tables of arrivals."""
+
+from workbench.inputs.reader import read
+
+__all__ = ["read"]
