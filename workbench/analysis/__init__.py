@@ -1,0 +1,1 @@
+"""Measures and statistics, from a run's tables."""
