@@ -1,0 +1,1 @@
+"""Notebooks as reports: executed headlessly, with their provenance, as one HTML file."""
