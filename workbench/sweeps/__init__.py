@@ -1,1 +1,5 @@
 """Many runs: a notebook, a function or a policy at every point of a grid."""
+
+from workbench.sweeps.measures import record
+
+__all__ = ["record"]
