@@ -11,8 +11,9 @@ from itertools import islice
 from os import PathLike
 
 from workbench.objects.errors import InputError, suggest
-from workbench.objects.files import as_text, read_bytes, title
+from workbench.objects.files import as_text, open_bytes, title
 
+MAX_BYTES = 256 * 2**20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _BLANKS = frozenset(["", "-", "#n/a", "<na>", "n/a", "na", "nan", "nat", "none", "null"])
@@ -126,7 +127,8 @@ class Row:
 def read_rows(path: str | PathLike[str], required: Sequence[str]) -> list[Row]:
     """The rows under the first line that names all the ``required`` columns, without the empty ones."""
     source = title(path)
-    text = as_text(read_bytes(path), source)
+    with open_bytes(path, MAX_BYTES) as file, as_text(file, source) as decoded:
+        text = decoded.read()
     start, separator, header = _find_header(text, required, source)
     table = Table(source, header, separator)
     width = max(place for place, name in enumerate(header, 1) if name)

@@ -1,30 +1,71 @@
 """YAML and JSON files, read and written as kubectl does."""
 
+import io
 import json
+import re
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import yaml
 
 from workbench.objects.errors import InputError
+from workbench.objects.files import CHUNK, as_text, open_bytes, title
+from workbench.objects.jsonstream import JsonError, JsonStream
+from workbench.objects.values import TOO_DEEP, Shrink, check_nesting, keep, scalar
+from workbench.objects.yamlstream import YamlStream
+
+MAX_BYTES = 16 * 2**30
 
 
-def read_documents(path: str | PathLike[str]) -> list[Any]:
-    """The documents of a file, without the empty ones."""
-    try:
-        return parse_documents(Path(path).read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+def read_documents(path: str | PathLike[str], shrink: Shrink = keep) -> list[Any]:
+    """The documents of a file, or of standard input for ``-``, without the empty ones."""
+    with open_bytes(path, MAX_BYTES) as file:
+        return _documents(file, title(path), shrink)
 
 
 def parse_documents(data: bytes, source: str) -> list[Any]:
+    return _documents(io.BytesIO(data), source, keep)
+
+
+def _documents(file: IO[bytes], source: str, shrink: Shrink) -> list[Any]:
+    with as_text(file, source) as text:
+        try:
+            documents = [each for each in _parse(text, shrink) if each is not None]
+            check_nesting(documents)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        except RecursionError:
+            raise InputError(f"{source}: {TOO_DEEP}") from None
+    return documents
+
+
+def _parse(text: IO[str], shrink: Shrink) -> list[Any]:
+    looks_like_json = re.match(r'\s*(\[\s*)?\{\s*"', text.read(4096))
+    text.seek(0)
+    if not looks_like_json:
+        return YamlStream(text, shrink).documents()
     try:
-        return [each for each in yaml.load_all(data, yaml.CSafeLoader) if each is not None]
-    except yaml.YAMLError as error:
-        raise InputError(f"{source}: {error}") from None
+        return JsonStream(text, shrink).documents()
+    except JsonError as error:
+        # YAML can begin as JSON does. It parts from it early, so a dump that breaks off is not read twice.
+        if error.offset > CHUNK:
+            raise
+        text.seek(0)
+        try:
+            return YamlStream(text, shrink).documents()
+        except InputError:
+            raise error from None
+
+
+class _Dumper(yaml.CSafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style=None if scalar(data) == data else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def to_yaml(*documents: object) -> str:
     """Text that both we and Kubernetes read back as the same values."""
-    return yaml.safe_dump_all(json.loads(json.dumps(documents)), sort_keys=False)
+    # Going through JSON unshares the parts, which would otherwise be written as anchors.
+    return yaml.dump_all(json.loads(json.dumps(documents)), Dumper=_Dumper, sort_keys=False)

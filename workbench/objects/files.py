@@ -1,15 +1,19 @@
-"""The bytes of a user's file, up to a limit."""
+"""Opening a user's file, within a limit on its size."""
 
+import io
 import json
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from os import PathLike
-from pathlib import Path
-from typing import BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from workbench.objects.errors import InputError
 
-MAX_BYTES = 8 * 2**30
 STANDARD_INPUT = "-"
+CHUNK = 2**20
 
 
 def title(path: str | PathLike[str]) -> str:
@@ -17,31 +21,34 @@ def title(path: str | PathLike[str]) -> str:
     return "standard input" if str(path) == STANDARD_INPUT else str(path)
 
 
-def read_bytes(path: str | PathLike[str]) -> bytes:
+@contextmanager
+def open_bytes(path: str | PathLike[str], limit: int) -> Iterator[IO[bytes]]:
+    """The file, in a form that can be read twice even if it is a pipe."""
     try:
-        if str(path) == STANDARD_INPUT:
-            return _within_limit(sys.stdin.buffer, title(path))
-        check_size(Path(path).stat().st_size, title(path))
-        with open(path, "rb") as file:
-            return _within_limit(file, title(path))
+        with ExitStack() as stack:
+            file: IO[bytes] = sys.stdin.buffer if str(path) == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
+            if str(path) == STANDARD_INPUT or not os.path.isfile(path):
+                pipe, file = file, stack.enter_context(SpooledTemporaryFile(256 * CHUNK))
+                while file.tell() <= limit and (chunk := pipe.read(CHUNK)):
+                    file.write(chunk)
+            if file.seek(0, os.SEEK_END) > limit:
+                raise InputError(f"{title(path)}: this is past the limit of {limit >> 20:,} MiB for such a file")
+            file.seek(0)
+            yield file
     except OSError as error:
-        raise InputError(f"{title(path)}: {error.strerror}") from None
+        raise InputError(f"{title(path)}: {error.strerror or error}") from None
 
 
-def _within_limit(file: BinaryIO, source: str) -> bytes:
-    data = file.read()
-    check_size(len(data), source)
-    return data
-
-
-def check_size(size: int, source: str) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{source}: this is past the limit of {MAX_BYTES >> 30} GiB for one file")
-
-
-def as_text(data: bytes, source: str) -> str:
+@contextmanager
+def as_text(file: IO[bytes], source: str) -> Iterator[IO[str]]:
+    """The same file from its start, as text with its own line ends."""
+    file.seek(0)
+    encoding = json.detect_encoding(file.read(4))
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding, newline="")
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{source}: line {line}: this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+        yield text
+    except UnicodeError:
+        raise InputError(f"{source}: this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    finally:
+        text.detach()
