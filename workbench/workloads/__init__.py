@@ -1,5 +1,7 @@
 """Scenarios from generators and traces."""
 
 from workbench.workloads.batch import batch_cluster
+from workbench.workloads.dump import churn
+from workbench.workloads.openb_trace import openb
 
-__all__ = ["batch_cluster"]
+__all__ = ["batch_cluster", "churn", "openb"]

@@ -1,6 +1,8 @@
 """A cluster under a stream of batch jobs, set by offered load."""
 
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from workbench.objects.schema import validate
@@ -98,14 +100,15 @@ def batch_cluster(
     Examples
     --------
     >>> batch_cluster(nodes=4, hours=0.5, seed=1)
-    Scenario(4 objects, 0 events, until 1800s)
+    Scenario(4 objects, 227 events, until 1800s)
     >>> gpus = {"a100": {"count": 2, "cpu": 96, "memory": "1Ti", "gpu": 8}}
     >>> batch_cluster(gpus, sizes={"train": {"cpu": 8, "gpu": 2}}).about["offered_load"]["nvidia.com/gpu"]
     0.9
     """
     options = validate(Batch, {**locals(), "sizes": _SIZES if sizes is None else sizes})
     fleet, jobs = Fleet(options), Jobs(options)
-    arrivals = list(jobs.arrivals())
+    with _no_garbage_collection():
+        arrivals = list(jobs.arrivals())
     classes = [manifests.priority_class(value, options.preempt) for value in options.priorities or ()]
     behind = f", behind {options.backlog:,} that fit nowhere" if options.backlog else ""
     about = {
@@ -118,3 +121,15 @@ def batch_cluster(
     }
     until = go_duration(options.span + options.drain)
     return Scenario([*classes, *fleet.nodes, *jobs.backlog()], [*fleet.churn(), *arrivals], until, about=about)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Manifests hold no cycles, and searching them for some would more than double the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

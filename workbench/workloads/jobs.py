@@ -96,6 +96,7 @@ class Jobs:
             requests["memory"] = scheduler_units("memory", min(pool.memory for pool in options.pools)) * 5 // 8
         spec = manifests.pod_spec(requests)
         if options.backlog_kind == "affinity":
+            # No pool's name has a capital.
             spec = manifests.pod_spec({"cpu": 1000, "memory": 2 * GIBIBYTE}) | manifests.on_nodes_with("pool", ["None"])
         labels = {"app": "backlog", "size": "backlog", "backlog": "true"}
         template = _with_priority(Template(labels, spec), min(options.priorities or (), default=None))

@@ -14,6 +14,7 @@ from workbench.workloads.load import MOST_EVENTS
 from workbench.workloads.manifests import GIBIBYTE, GPU, PODS_PER_NODE, size_label
 
 MOST_NODES = 50_000
+_LARGEST_GANG = 10_000
 T = TypeVar("T")
 
 
@@ -42,7 +43,7 @@ def _some_share(shares: dict[T, float]) -> dict[T, float]:
 
 
 Name: TypeAlias = Annotated[str, AfterValidator(label_value)]
-Positive: TypeAlias = Annotated[float, Field(gt=0)]
+Load: TypeAlias = Annotated[float, Field(ge=0.001, le=1000)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1e12)]
 Shares: TypeAlias = Annotated[dict[T, Share], AfterValidator(_some_share)]
 Time: TypeAlias = Annotated[Nanoseconds, PlainValidator(nanoseconds)]
@@ -79,8 +80,16 @@ class Size(Resources):
     spec: Manifest = {}
 
 
+def _count(value: Any, most: int, mapped_to: str) -> int:
+    if isinstance(value, bool) or value not in range(1, most + 1):
+        raise InputError(f"expected a count from 1 to {most:,}, or a map with a {mapped_to} for each, not {value!r}")
+    return int(value)
+
+
 def _as_pools(nodes: Any) -> Any:
-    return nodes if isinstance(nodes, Mapping) else {"node": {"count": nodes}}
+    if isinstance(nodes, Mapping):
+        return nodes
+    return {"node": {"count": _count(nodes, MOST_NODES, "pool")}}
 
 
 def _as_sizes(sizes: Any) -> Any:
@@ -101,24 +110,22 @@ def _as_sizes(sizes: Any) -> Any:
 def _as_tenants(tenants: Any) -> Any:
     if isinstance(tenants, Mapping):
         return tenants
-    if tenants not in range(1, 1001):
-        raise InputError(f"expected a count from 1 to 1,000, or a map from name to share, not {tenants!r}")
-    return {f"tenant-{index}": 1 for index in range(int(tenants))}
+    return {f"tenant-{index}": 1 for index in range(_count(tenants, 1000, "share"))}
 
 
 def _as_gangs(gangs: Any) -> Any:
-    return gangs if isinstance(gangs, Mapping) else {str(gangs): 1}
+    return gangs if isinstance(gangs, Mapping) else {_count(gangs, _LARGEST_GANG, "share"): 1}
 
 
 class Arrivals(Options):
     """What every generator is told."""
 
-    load: Positive
+    load: Load
     hours: float = Field(gt=0, le=100_000)
     seed: int = Field(ge=0)
     runtime: Period
     distribution: Distribution
-    tail: Positive | None = Field(default=None, le=100)
+    tail: float | None = Field(default=None, gt=0, le=100)
     burst: float = Field(ge=1, le=100_000)
     drain: Time
 
@@ -142,7 +149,7 @@ class Batch(Arrivals):
     priorities: Shares[Annotated[int, Field(ge=-(2**31), le=10**9)]] | None = None
     preempt: bool
     tenants: Annotated[Shares[Name], BeforeValidator(_as_tenants)] | None = None
-    gangs: Annotated[Shares[Annotated[int, Field(ge=1, le=10_000)]], BeforeValidator(_as_gangs)] | None = None
+    gangs: Annotated[Shares[Annotated[int, Field(ge=1, le=_LARGEST_GANG)]], BeforeValidator(_as_gangs)] | None = None
     spec: Manifest = {}
     backlog: int = Field(ge=0, le=MOST_EVENTS)
     backlog_kind: Literal["size", "affinity", "changing"]

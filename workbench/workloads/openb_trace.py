@@ -1,0 +1,147 @@
+"""Alibaba's production GPU trace, as a scenario."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from workbench.objects.errors import InputError
+from workbench.objects.schema import Manifest, validate
+from workbench.scenario import Change, Scenario
+from workbench.workloads import manifests
+from workbench.workloads.load import fits
+from workbench.workloads.manifests import GPU, Template
+from workbench.workloads.openb_files import NODE_LIST, fetch, pod_list
+from workbench.workloads.openb_recipe import contend
+from workbench.workloads.openb_rows import TraceNode, TracePod, read_nodes, read_pods
+from workbench.workloads.options import Load, Options
+
+GPU_MODEL = "nvidia.com/gpu.product"
+_CREDIT = (
+    "Alibaba's openb trace (cluster-trace-gpu-v2023), published by Qizhen Weng, Lingyun Yang, Yinghao Yu, Wei Wang, "
+    'Xiaochuan Tang, Guodong Yang and Liping Zhang with "Beware of Fragmentation: Scheduling GPU-Sharing Workloads '
+    'with Fragmentation Gradient Descent" (USENIX ATC 2023).'
+)
+_Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Choice(Options):
+    pods: Path | None = None
+    nodes: Path | None = None
+    load: Load | None = None
+    variant: str
+    first: int | None = Field(default=None, ge=1)
+    span: tuple[_Fraction, _Fraction]
+
+    @model_validator(mode="after")
+    def _one_pod_list(self) -> Self:
+        if self.pods and self.variant != "default":
+            raise InputError("variant: this picks a file to download, so give it or pods, not both")
+        return self
+
+
+def openb(
+    pods: str | PathLike[str] | None = None,
+    nodes: str | PathLike[str] | None = None,
+    load: float | None = None,
+    *,
+    variant: str = "default",
+    first: int | None = None,
+    span: tuple[float, float] = (0, 1),
+) -> Scenario:
+    """Alibaba's openb trace: 8,152 pods on a production cluster of 1,523 nodes and 6,212 GPUs.
+
+    Pods and nodes keep their names. A pod asks for whole GPUs, and has the labels ``size`` (such as ``8-gpu``)
+    and ``qos``. The scenario's ``about`` says what was changed, and whom to credit.
+
+    Parameters
+    ----------
+    pods, nodes
+        The paths of ``openb_pod_list_*.csv`` and ``openb_node_list_*.csv``. One that is not given is downloaded
+        once, by checksum, to the user's cache.
+    load
+        The offered load on the scarcest resource, reached on a subset of the nodes and with runtimes clipped to
+        an hour. Without it the trace is replayed as published, and nothing queues.
+    variant
+        Which pod list to download, such as ``"gpuspec33"``.
+    first
+        Take only this many pods, from the start of ``span``.
+    span
+        Take only this part of the pods, in order of arrival: ``(0.5, 1)`` is the later half.
+
+    Examples
+    --------
+    >>> openb(load=0.95).about["nodes_kept"]  # doctest: +SKIP
+    96
+    """
+    choice = validate(_Choice, dict(locals()))
+    paths = choice.pods or fetch(pod_list(choice.variant)), choice.nodes or fetch(NODE_LIST)
+    all_pods, all_nodes = read_pods(paths[0]), read_nodes(paths[1])
+    start, stop = (round(each * len(all_pods)) for each in choice.span)
+    if not (taken := all_pods[start:stop][: choice.first]):
+        raise InputError(f"span: {choice.span} holds none of the {len(all_pods):,} pods")
+    taken, kept, changes = (taken, all_nodes, {}) if choice.load is None else contend(taken, all_nodes, choice.load)
+    facts = {
+        "load": choice.load,
+        "pods": len(all_pods),
+        "pods_kept": len(taken),
+        "nodes": len(all_nodes),
+        "nodes_kept": len(kept),
+        "gpus_kept": sum(node.capacity[GPU] for node in kept),
+        "gpu_requests_rounded_up": sum(pod.shares_a_gpu for pod in taken),
+        "pods_that_fit_no_node": _misfits(taken, kept),
+        **changes,
+    }
+    # A pipe cannot be read again.
+    files = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()}
+    about = {"workload": "openb", "description": _describe(facts), **facts, "files": files, "credit": _CREDIT}
+    return Scenario(map(_node, sorted(kept, key=lambda node: node.name)), _arrivals(taken), about=about)
+
+
+def _node(node: TraceNode) -> Manifest:
+    return manifests.node(node.name, node.capacity, {GPU_MODEL: node.model} if node.model else {})
+
+
+def _arrivals(pods: Sequence[TracePod]) -> list[Change]:
+    @cache
+    def template(requests: tuple[tuple[str, int], ...], models: tuple[str, ...], qos: str) -> Template:
+        labels = {"size": f"{dict(requests)[GPU]}-gpu", **({"qos": qos} if qos else {})}
+        affinity = manifests.on_nodes_with(GPU_MODEL, models) if models else {}
+        return Template(labels, manifests.pod_spec(dict(requests)) | affinity)
+
+    return [
+        template(tuple(pod.requests.items()), pod.models, pod.qos).arrival(pod.created, pod.name, pod.runtime)
+        for pod in pods
+    ]
+
+
+def _misfits(pods: Sequence[TracePod], nodes: Sequence[TraceNode]) -> int:
+    kinds = {(*node.capacity.values(), node.model): node for node in nodes}.values()
+    shapes = Counter((tuple(pod.requests.items()), pod.models) for pod in pods)
+    return sum(
+        count
+        for (requests, models), count in shapes.items()
+        if not any(fits(dict(requests), node.capacity) for node in kinds if not models or node.model in models)
+    )
+
+
+def _describe(facts: dict[str, Any]) -> str:
+    how = "as published" if facts["load"] is None else "at load {load:g}"
+    parts = [
+        "{pods_kept:,} of {pods:,} pods on {nodes_kept:,} of {nodes:,} nodes ({gpus_kept:,} GPUs)",
+        "{gpu_requests_rounded_up:,} shares of a GPU rounded up to a whole one",
+    ]
+    if facts["load"] is not None:
+        parts += [
+            "{runtimes_clipped:,} runtimes clipped to between 1 s and 1 h",
+            "{gaps_capped:,} gaps between arrivals capped at 1 h",
+            "arrivals scaled onto {arrival_span:,.0f} s",
+        ]
+    if facts["pods_that_fit_no_node"]:
+        parts.append("no node can take {pods_that_fit_no_node:,} of the pods")
+    return f"The openb trace {how}: {'; '.join(parts)}.".format(**facts)
