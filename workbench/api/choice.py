@@ -73,7 +73,7 @@ def _applicable(given: Mapping[str, Any], known: frozenset[str], target: str) ->
     return {name: value for name, value in given.items() if name in known}
 
 
-def _paths(source: object) -> list[Path]:
+def _paths(source: Any) -> list[Path]:
     listed = source if isinstance(source, list | tuple) else [source]
     if not listed or not all(isinstance(each, str | PathLike) and each for each in listed):
         raise InputError(f"source: expected one of {', '.join(_NAMES)}, a path or a list of paths, not {source!r}")
