@@ -93,6 +93,7 @@ def test_a_part_of_the_trace_can_be_taken(trace, part, names):
 
 def test_a_spreadsheets_export_gives_the_same_scenario(trace):
     clean = openb(*trace, load=0.9).events
+    edit(trace[0], "V100,Burstable", "v100,BURSTABLE")
     header, *rows = trace[0].read_text().replace(",600,", ",600.0,").replace(",", ";").replace(".", ",").splitlines()
     trace[0].write_text("\r\n".join(["My export", "", header.upper(), *reversed(rows), ";;;"]), encoding="utf-8-sig")
     assert openb(*trace, load=0.9).events == clean
@@ -107,7 +108,9 @@ def test_a_spreadsheets_export_gives_the_same_scenario(trace):
         ("1200", "1e30", "line 3: deletion_time: 1e30 is past the limit"),
         ("1200", "500", "line 3: deletion_time: 500 is before the scheduled_time, 600"),
         ("never", "infer", "line 4: name: 'infer' is used twice; the first is on line 3"),
-        ("V100|A10", "V100 or A10", "line 2: gpu_spec: 'V100 or A10' is not a label's value"),
+        ("never", "Never ran", "line 4: name: 'Never ran' is not a name"),
+        ("blink", "Total", "line 5: name: this is a row of totals"),
+        ("V100|A10", "V100 or A10", "line 2: gpu_spec: 'V100 OR A10' is not a label's value"),
         ("scheduled_time", "schedule_time", "no column 'scheduled_time'; did you mean 'schedule_time'"),
     ],
 )

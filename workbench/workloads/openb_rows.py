@@ -1,5 +1,6 @@
 """The rows of the openb trace's two tables."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from workbench.workloads.openb_files import NO_TIMES
 from workbench.workloads.options import label_value
 
 _TIMES = ("creation_time", "deletion_time", "scheduled_time")
+_QOS = {name.lower(): name for name in ("LS", "BE", "Burstable", "Guaranteed")}
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?")
 _LARGEST = 4e9  # as seconds, 126 years
 
 
@@ -36,7 +39,9 @@ class TracePod(NamedTuple):
 def read_nodes(path: str | PathLike[str]) -> list[TraceNode]:
     rows = _named_rows(path, ["sn", "cpu_milli", "memory_mib", "gpu", "model"], "nodes")
     return [
-        TraceNode(row["sn"], _amounts(row, "gpu", PODS_PER_NODE), "".join(_labels(row, "model", [row["model"]])))
+        TraceNode(
+            row["sn"], _amounts(row, "gpu", PODS_PER_NODE), "".join(_labels(row, "model", [row["model"].upper()]))
+        )
         for row in rows
     ]
 
@@ -59,8 +64,11 @@ def _named_rows(path: str | PathLike[str], columns: Sequence[str], what: str) ->
         raise InputError(f"{path}: there are no {what} under the header")
     refuse_too_many(len(rows), what, f"take a part of {path}")
     for row in rows:
-        if not (name := row[columns[0]]):
-            raise row.error(columns[0], "this cell is empty")
+        if (name := row[columns[0]]).lower() in ("total", "totals", "sum"):
+            raise row.error(columns[0], "this is a row of totals; remove it")
+        if not _NAME.fullmatch(name):
+            rule = "up to 63 small letters and digits, with - and . only inside"
+            raise row.error(columns[0], f"{name!r} is not a name: {rule}")
         if name in lines:
             raise row.error(columns[0], f"{name!r} is used twice; the first is on line {lines[name]}")
         lines[name] = row.line
@@ -79,8 +87,8 @@ def _pod(row: Row) -> TracePod:
         runtime=runtime,
         requests=requests,
         shares_a_gpu=requests[GPU] == 1 and _number(row, "gpu_milli") < 1000,
-        models=_labels(row, "gpu_spec", row["gpu_spec"].split("|")),
-        qos="".join(_labels(row, "qos", [row["qos"]])),
+        models=_labels(row, "gpu_spec", row["gpu_spec"].upper().split("|")),
+        qos="".join(_labels(row, "qos", [_QOS.get(row["qos"].lower(), row["qos"])])),
     )
 
 
