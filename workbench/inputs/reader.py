@@ -1,21 +1,147 @@
 """From paths to a scenario."""
 
+import gc
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
+from workbench.inputs.arrivals import read_table
+from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.contents import Contents
+from workbench.inputs.frames import TABLE_SUFFIXES
+from workbench.inputs.replay import replayed
+from workbench.inputs.selection import choose, parse_selector, part
 from workbench.objects.documents import read_documents
+from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.files import title
+from workbench.objects.units import Duration, Nanoseconds, nanoseconds
 from workbench.scenario import Scenario
 
+_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
-def read(*paths: str | PathLike[str]) -> Scenario:
-    """Read manifests, dumps and scenario files, or folders of them."""
+
+def read(
+    *paths: str | PathLike[str],
+    namespace: str | Iterable[str] | None = None,
+    selector: str | None = None,
+    keep_running: bool = False,
+    replay: bool | Duration = False,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Scenario:
+    """Read manifests, dumps, scenario files and tables of arrivals into one scenario.
+
+    Secrets, environment values and commands are left out as the files are read.
+
+    Parameters
+    ----------
+    *paths
+        YAML and JSON files, folders of them, CSV and Parquet files, or ``"-"`` for standard input.
+    namespace
+        Keep only the pods and controllers of this namespace, or of these. Nodes and all other kinds stay.
+    selector
+        Keep only the pods, and controllers of pods, with these labels, written as for ``kubectl -l``.
+    keep_running
+        Leave the running pods that were not chosen on their nodes, where they hold their room.
+    replay
+        Play a dump's own history: pods arrive when they were created, and run as long as they did.
+        A duration plays only that much before the last arrival.
+    columns, units
+        For tables, as in `read_table`.
+
+    Raises
+    ------
+    InputError
+        For bad input. The fields of each object are checked later, when a simulation starts.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "nodes.yaml").write_text("{kind: Node, metadata: {name: n1}}")
+    ...     read(folder)
+    Scenario(1 objects, 0 events)
+    """
+    labels, window = parse_selector(selector or ""), _window(replay)
+    with _without_collection():
+        scenario = _gather(_files(paths), columns, units)
+    if namespace or selector:
+        namespaces = namespace.split(",") if isinstance(namespace, str) else namespace or ()
+        scenario = choose(scenario, filter(None, map(str.strip, namespaces)), labels, keep_running)
+    _warn_of_foreign_controllers(scenario)
+    return scenario if replay in (False, None) else replayed(scenario, window)
+
+
+def _window(replay: bool | Duration) -> Nanoseconds | None:
+    try:
+        return None if isinstance(replay, bool | None) else nanoseconds(replay)
+    except InputError as error:
+        raise InputError(f"replay: {error}") from None
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A dump is millions of objects with no cycles, which the collector would walk again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
+    """Each file once, even if it is named and is also in a folder."""
+    named = [Path(os.path.expanduser(path)) for path in paths]
+    files: dict[str, Path] = {}
+    for path in named:
+        for file in _in_folder(path, named) if os.path.isdir(path) else [path]:
+            files.setdefault(os.path.realpath(file), file)
+    if not files:
+        raise InputError("name at least one file or folder to read")
+    return list(files.values())
+
+
+def _in_folder(folder: Path, named: list[Path]) -> list[Path]:
+    visible = (each for each in folder.rglob("*") if not any(p[0] == "." for p in each.relative_to(folder).parts))
+    files = sorted(each for each in visible if not each.is_dir())
+    for file in files:
+        if file.suffix.lower() in TABLE_SUFFIXES and file not in named:
+            warnings.warn(f"{file} is not read: a table must be named itself", ModelWarning, stacklevel=4)
+    if manifests := [file for file in files if file.suffix.lower() in _MANIFEST_SUFFIXES]:
+        return manifests
+    raise InputError(f"{folder}: this folder has no YAML or JSON file")
+
+
+def _gather(files: list[Path], columns: Mapping[str, str] | None, units: Mapping[str, str] | None) -> Scenario:
     contents = Contents()
-    for path in map(Path, paths):
-        files = (
-            sorted(f for f in path.rglob("*") if f.suffix in (".yaml", ".yml", ".json")) if path.is_dir() else [path]
-        )
-        for file in files:
-            for document in read_documents(file):
-                contents.add(document, str(file))
+    tables = [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]
+    if (columns or units) and not tables:
+        raise InputError("columns and units are for a table, and no input is a CSV, TSV or Parquet file")
+    empty = not tables
+    for file in files:
+        if file in tables:
+            table = read_table(file, columns=columns, units=units)
+            contents.events += table.events
+            contents.about |= table.about
+            continue
+        documents = read_documents(file, contents.shrink)
+        empty = empty and not documents
+        for number, document in enumerate(documents, 1):
+            contents.add(document, title(file), f"document {number}" if len(documents) > 1 else "")
+    if empty:
+        raise InputError(f"{', '.join(map(title, files[:5]))}: there is nothing to read")
     return contents.scenario()
+
+
+def _warn_of_foreign_controllers(scenario: Scenario) -> None:
+    others = (each for each in scenario.objects if each["kind"] not in CONTROLLERS)
+    kinds = Counter(each["kind"] for each in others if part(each, "spec", "template", "spec"))
+    for kind, count in kinds.items():
+        message = f"{kind} ({count}): it has a pod template, but no controller here makes its pods"
+        warnings.warn(message, ModelWarning, stacklevel=3)

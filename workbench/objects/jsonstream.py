@@ -35,6 +35,8 @@ class JsonStream:
         while first := self._peek():
             if self._text.startswith(_LOG_START, self._at):
                 self._skip_log()
+            elif self._text.startswith("---", self._at):
+                self._at += 3
             else:
                 documents.append(self._object() if first == "{" else self._value())
         return documents

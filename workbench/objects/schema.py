@@ -1,6 +1,7 @@
 """The base of every typed object: how a manifest's fields are checked at the door."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
 
@@ -29,14 +30,33 @@ Note: TypeAlias = Callable[[str], None]
 """Takes a remark on something that was read and will be left out."""
 
 # At the wrong level these are dropped without a word by a lenient client, and the pod lands elsewhere.
-_SCHEDULING_FIELDS = frozenset(
-    """affinity allocatable annotations capacity containers hostPort initContainers labelSelector labels limits
-    matchExpressions matchLabels nodeAffinity nodeName nodeSelector nodeSelectorTerms podAffinity podAntiAffinity
-    preemptionPolicy priority priorityClassName replicas requests resources runtimeClassName schedulerName
-    schedulingGates taints tolerations topologyKey topologySpreadConstraints unschedulable volumes namespace
-    preferredDuringSchedulingIgnoredDuringExecution requiredDuringSchedulingIgnoredDuringExecution
-    terminationGracePeriodSeconds cpu memory""".split()  # noqa: SIM905
-)
+HOMES = {
+    field: home
+    for home, fields in {
+        "a pod's spec, beside containers": """activeDeadlineSeconds affinity hostNetwork initContainers nodeName
+            nodeSelector overhead preemptionPolicy priority priorityClassName runtimeClassName schedulerName
+            schedulingGates terminationGracePeriodSeconds tolerations topologySpreadConstraints volumes""",
+        "a pod's spec": "containers",
+        "a container": "ports resources",
+        "a container's resources": "limits requests",
+        "affinity": "nodeAffinity podAffinity podAntiAffinity",
+        "a node's spec": "taints unschedulable",
+        "a node's status": "allocatable capacity",
+        "a controller's spec": "backoffLimit completions parallelism replicas template",
+        "a volume": "persistentVolumeClaim",
+        "metadata": "annotations labels ownerReferences",
+    }.items()
+    for field in fields.split()
+}
+_OTHER_SCHEDULING_FIELDS = """cpu globalDefault hostPort labelSelector matchExpressions matchFields matchLabels maxSkew
+    memory metadata namespace namespaces namespaceSelector nodeSelectorTerms podAffinityTerm selector spec status
+    preferredDuringSchedulingIgnoredDuringExecution requiredDuringSchedulingIgnoredDuringExecution storageClassName
+    tolerationSeconds topologyKey weight whenUnsatisfiable"""
+_SCHEDULING_FIELDS = (*HOMES, *_OTHER_SCHEDULING_FIELDS.split())
+
+
+def misplaced(field: str) -> str:
+    return "this field does not belong at this level" + (f"; it goes in {HOMES[field]}" if field in HOMES else "")
 
 
 class Model(BaseModel):
@@ -69,9 +89,21 @@ def _valid_keys(model: type[Model]) -> frozenset[str]:
 
 @cache
 def _slip(key: str, model: type[Model]) -> str | None:
-    if match := closest(key, sorted(_valid_keys(model)), cutoff=0.8):
+    # New fields are often an old one and a word more, as restartPolicyRules was.
+    siblings = [each for each in sorted(_valid_keys(model)) if not re.fullmatch(rf"{each}([A-Z][a-z]{{2,}})+", key)]
+    if key in HOMES and not closest(key, siblings, cutoff=0.95):
+        return misplaced(key)
+    if match := closest(key, siblings, cutoff=0.8) or transposed(key, siblings):
         return f"unknown field; did you mean {match!r}?"
-    return "this field does not belong at this level" if key in _SCHEDULING_FIELDS else None
+    if match := closest(key, _SCHEDULING_FIELDS, cutoff=0.95):
+        return misplaced(match)
+    # Outside its map, a resource such as nvidia.com/gpu is one more unknown key.
+    return "this resource or label does not belong at this level" if "/" in key else None
+
+
+def transposed(word: str, known: Iterable[str]) -> str | None:
+    """The known word with the same letters. In a short word, a swap is too great a change for `closest`."""
+    return next((each for each in known if sorted(each.lower()) == sorted(word.lower())), None)
 
 
 def _judge_unknown(key: str, model: type[Model], note: Note | None) -> None:
@@ -98,6 +130,8 @@ def _describe(error: ErrorDetails, path: str) -> str:
         case "unknown_key":
             steps.append(context["key"])
             problem = error["msg"]
+        case "string_type" | "value_error" if _holds_fields(steps, got):
+            problem = misplaced(str(steps[-1]))
         case "value_error":
             problem = str(context["error"])
         case "missing":
@@ -108,6 +142,11 @@ def _describe(error: ErrorDetails, path: str) -> str:
             problem = "expected a list"
         case "string_type" if isinstance(got, bool | int | float):
             problem = f"expected text, but YAML reads this as {got!r}; put it in quotes"
+        case "string_type":
+            problem = "expected text"
+        case "int_type" | "bool_type":
+            expected = "a whole number" if error["type"] == "int_type" else "true or false"
+            problem = f"expected {expected}" + (f", not the text {got!r}" if isinstance(got, str) else "")
         case "literal_error":
             options = str(context["expected"]).replace(" or ", ", ").replace("'", "").split(", ")
             problem = f"{got!r} is not one of {context['expected']}{suggest(got, options)}"
@@ -115,6 +154,12 @@ def _describe(error: ErrorDetails, path: str) -> str:
             problem = error["msg"]
     where = path + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
     return f"{where.lstrip('.')}: {problem}" if where else problem
+
+
+def _holds_fields(steps: list[int | str], got: object) -> bool:
+    """Whether a block of scheduling fields stands among labels or quantities, where its key passes for one of them."""
+    maps = ("allocatable", "annotations", "capacity", "labels", "limits", "matchLabels", "nodeSelector", "requests")
+    return len(steps) > 1 and steps[-2] in maps and steps[-1] in HOMES and isinstance(got, dict | list)
 
 
 def _without_nulls(data: object) -> object:

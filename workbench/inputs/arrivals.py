@@ -1,0 +1,197 @@
+"""A table with a row for each pod, as a scenario."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from decimal import Decimal
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from workbench.inputs.frames import table_rows
+from workbench.inputs.times import TIME_UNITS, arrivals, duration
+from workbench.objects.delimited import Row, fold
+from workbench.objects.errors import InputError, ModelWarning, closest, suggest
+from workbench.objects.kinds import key_of
+from workbench.objects.pod import RUNTIME
+from workbench.objects.schema import Manifest
+from workbench.objects.units import Nanoseconds, go_duration, thousandths
+from workbench.scenario import Change, Scenario
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_RESOURCES = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu", "ephemeral_storage": "ephemeral-storage"}
+_SPEC_TEXT = {"priority_class": "priorityClassName", "scheduler_name": "schedulerName"}
+_TIMES = ("arrival", "runtime")
+_FIELDS = (*_TIMES, "name", "namespace", *_RESOURCES, "priority", *_SPEC_TEXT, "labels", "node_selector", "tolerations")
+_LABEL = "labels."
+
+
+def read_table(
+    table: "pd.DataFrame | str | PathLike[str]",
+    *,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Scenario:
+    """Read a table of arrivals, with a row for each pod.
+
+    The scenario has no nodes. Add them with `Scenario.extend`, or give `read` the table's file beside theirs.
+
+    Parameters
+    ----------
+    table
+        A DataFrame, or the path of a CSV, TSV or Parquet file. It needs the column ``arrival``, and may have
+        ``runtime``, ``name``, ``namespace``, ``cpu``, ``memory``, ``gpu``, ``ephemeral_storage``, ``priority``,
+        ``priority_class``, ``scheduler_name``, ``labels``, ``node_selector``, ``tolerations``, one label as
+        ``labels.team``, and an extended resource under its name.
+    columns
+        The table's own names for those columns: ``{"arrival": "submit_time", "labels.team": "group"}``.
+    units
+        What bare numbers count in: ``{"cpu": "m", "memory": "Mi", "arrival": "ms"}``. By default they are
+        Kubernetes quantities (cores, bytes) and seconds.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> jobs = pd.DataFrame({"submitted": [0, 30], "runtime": ["5m", "90s"], "cpu": ["500m", 2], "memory": [1, 4]})
+    >>> read_table(jobs, columns={"arrival": "submitted"}, units={"memory": "Gi"})
+    Scenario(0 objects, 2 events)
+    """
+    mapped = {_field(field, "columns"): column for field, column in (columns or {}).items()}
+    rows = table_rows(table, list(({"arrival": "arrival"} | mapped).values()))
+    layout = _Layout(rows[0], mapped, units or {})
+    times = arrivals(rows, layout.columns["arrival"], layout.units.get("arrival", "s"))
+    # Pods without a name are numbered as they arrive, whatever the order of the rows.
+    ordered = sorted(zip(times, rows, strict=True), key=lambda each: each[0])
+    events = [layout.event(at, row, number) for number, (at, row) in enumerate(ordered, 1)]
+    return Scenario(events=events, about={"unused_columns": layout.unused} if layout.unused else None)
+
+
+def _known(name: str) -> str | None:
+    if name.lower().startswith(_LABEL):
+        return _LABEL + name[len(_LABEL) :]
+    if re.fullmatch(r"[\w-]+(\.[\w-]+)+/[\w.-]+|hugepages-\w+", name):
+        return name
+    return fold(name) if fold(name) in _FIELDS else None
+
+
+def _field(name: str, option: str) -> str:
+    if field := _known(name):
+        return field
+    hint = suggest(name, _FIELDS) or f"; the keys are {', '.join(_FIELDS)}"
+    raise InputError(f"{option}: {name!r} is not a field of a pod{hint}")
+
+
+class _Layout:
+    """Which column holds each field, and in what unit."""
+
+    def __init__(self, first: Row, mapped: dict[str, str], units: Mapping[str, str]) -> None:
+        taken = {fold(column) for column in mapped.values()}
+        free = [name for name in first.table.header if name and fold(name) not in taken]
+        self.columns = {field: name for name in free if (field := _known(name))} | mapped
+        self.unused = [name for name in free if name not in self.columns.values()]
+        self.units = {_field(field, "units"): unit for field, unit in units.items()}
+        self._source = first.table.source
+        self._resources = {
+            field: _RESOURCES.get(field, field)
+            for field in self.columns
+            if field in _RESOURCES or not (field in _FIELDS or field.startswith(_LABEL))
+        }
+        self._shaping = [column for field, column in self.columns.items() if field not in (*_TIMES, "name")]
+        self._shapes: dict[tuple[str, ...], tuple[Manifest, Manifest]] = {}
+        self._check_units()
+        self._check_unused(warn=not mapped)
+
+    def _check_units(self) -> None:
+        for field, unit in self.units.items():
+            if field not in self.columns or field not in (*_TIMES, *self._resources):
+                raise InputError(f"units: {self._source} has no time or resource {field!r}")
+            valid = TIME_UNITS if field in _TIMES else ["", "m", "k", *"MGT", "Ki", "Mi", "Gi", "Ti"]
+            if unit not in valid:
+                raise InputError(f"units: {field}: {unit!r} is not one of {', '.join(filter(None, valid))}")
+
+    def _check_unused(self, warn: bool) -> None:
+        absent = [field for field in _FIELDS if field not in self.columns]
+        for name in self.unused:
+            if field := closest(fold(name), absent, cutoff=0.85):
+                advice = f"did you mean {field!r}? Rename it, or map it with columns (--column {field}=...)"
+                raise InputError(f"{self._source}: {name}: unknown column; {advice}")
+        # Someone who maps columns has seen the rest, so only those that look like a missing field are named.
+        if named := [name for name in self.unused if warn or set(fold(name).split("_")) & set(absent)]:
+            message = f"{self._source}: no use is made of the columns {', '.join(map(repr, named))}"
+            warnings.warn(f"{message}; columns (--column) maps them to fields", ModelWarning, stacklevel=4)
+
+    def _text(self, row: Row, field: str) -> str:
+        return row[self.columns[field]] if field in self.columns else ""
+
+    def _has(self, row: Row, field: str) -> bool:
+        return field in self.columns and not row.blank(self.columns[field])
+
+    def event(self, at: Nanoseconds, row: Row, number: int) -> Change:
+        cells = tuple(row[column] for column in self._shaping)
+        if cells not in self._shapes:
+            self._shapes[cells] = self._metadata(row), self._spec(row)
+        shared, spec = self._shapes[cells]
+        metadata = {"name": self._text(row, "name") or f"pod-{number}", **shared}
+        if self._has(row, "runtime"):
+            runtime = duration(row, self.columns["runtime"], self.units.get("runtime", "s"))
+            metadata["annotations"] = {RUNTIME: go_duration(runtime)}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+        return Change(at, "create", key_of(pod), pod, row.source)
+
+    def _metadata(self, row: Row) -> Manifest:
+        single = {field[len(_LABEL) :]: self._text(row, field) for field in self.columns if field.startswith(_LABEL)}
+        labels = self._pairs(row, "labels") | {key: value for key, value in single.items() if value}
+        return {"namespace": self._text(row, "namespace") or "default", "labels": labels}
+
+    def _spec(self, row: Row) -> Manifest:
+        amounts = {name: self._quantity(row, field) for field, name in self._resources.items() if self._has(row, field)}
+        requests = {name: amount for name, amount in amounts.items() if thousandths(amount)}
+        # The API server wants a limit for whatever cannot be overcommitted.
+        limits = {name: amount for name, amount in requests.items() if "/" in name or name.startswith("hugepages-")}
+        container = {"name": "main", "image": "app", "resources": {"requests": requests, "limits": limits}}
+        spec: Manifest = {key: self._text(row, field) for field, key in _SPEC_TEXT.items() if self._has(row, field)}
+        if self._has(row, "priority"):
+            spec["priority"] = self._priority(row)
+        if selector := self._pairs(row, "node_selector"):
+            spec["nodeSelector"] = selector
+        if self._has(row, "tolerations"):
+            spec["tolerations"] = [_toleration(each) for each in _listed(self._text(row, "tolerations"))]
+        return {"containers": [container], **spec}
+
+    def _priority(self, row: Row) -> int:
+        priority = row.number(column := self.columns["priority"])
+        if not priority.is_integer() or abs(priority) >= 2**31:
+            raise row.error(column, f"{row[column]!r} is not a whole number of 32 bits")
+        return int(priority)
+
+    def _quantity(self, row: Row, field: str) -> str:
+        text = row.plain(column := self.columns[field])
+        if field in self.units and text[-1] in "0123456789.":
+            text = f"{Decimal(str(row.number(column))):f}{self.units[field]}"
+        try:
+            milli = thousandths(text)
+        except InputError as error:
+            raise row.error(column, error) from None
+        if "/" in self._resources[field] and milli % 1000:
+            raise row.error(column, f"{row[column]!r} is not a whole number, as Kubernetes requires of a device")
+        if field == "memory" and text[-1].isdigit() and field not in self.units and 0 < milli < 2**20 * 1000:
+            raise row.error(column, f"{text} would be bytes; write {text}Mi or {text}Gi, or give the column's unit")
+        return text
+
+    def _pairs(self, row: Row, field: str) -> dict[str, str]:
+        pairs = [each.partition("=") for each in _listed(self._text(row, field))] if self._has(row, field) else []
+        if not all(sign for _, sign, _ in pairs):
+            raise row.error(self.columns[field], f"{self._text(row, field)!r} is not like team=ml,tier=batch")
+        return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _listed(text: str) -> list[str]:
+    return [each.strip() for each in re.split("[,;]", text) if each.strip()]
+
+
+def _toleration(taint: str) -> Manifest:
+    """From ``key``, ``key=value`` or ``key=value:Effect``, as ``kubectl taint`` has them."""
+    pair, _, effect = taint.partition(":")
+    key, sign, value = pair.partition("=")
+    return {"key": key, **({"value": value} if sign else {"operator": "Exists"}), "effect": effect}

@@ -1,0 +1,46 @@
+"""The kinds that Kubernetes itself has, and which of them bear on scheduling."""
+
+from functools import lru_cache
+
+from workbench.objects.errors import InputError, closest
+from workbench.objects.kinds import SCHEMAS, UNMODELLED
+from workbench.objects.schema import transposed
+
+CONTROLLERS = frozenset(["DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"])
+
+_USED = CONTROLLERS.union(
+    UNMODELLED,
+    """CSIDriver CSINode CSIStorageCapacity KubeSchedulerConfiguration List Namespace Node PersistentVolume
+    PersistentVolumeClaim Pod PodDisruptionBudget PriorityClass RuntimeClass Service StorageClass
+    VolumeAttachment""".split(),  # noqa: SIM905
+)
+
+UNUSED = frozenset(
+    """APIService CertificateSigningRequest ClusterRole ClusterRoleBinding ClusterTrustBundle ComponentStatus ConfigMap
+    ControllerRevision CustomResourceDefinition EndpointSlice Endpoints Event FlowSchema IPAddress Ingress IngressClass
+    Lease LeaseCandidate MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration
+    NetworkPolicy NodeMetrics PodCertificateRequest PodMetrics PodSecurityPolicy PodTemplate PriorityLevelConfiguration
+    Role RoleBinding Secret ServiceAccount ServiceCIDR ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding
+    ValidatingWebhookConfiguration VolumeAttributesClass""".split()  # noqa: SIM905
+)
+
+
+@lru_cache(maxsize=1024)
+def settle_kind(kind: str, api_version: str) -> str:
+    """The kind under which we hold an object.
+
+    Another project's ``Job`` or ``Node`` is not Kubernetes's, so it goes by kubectl's long name.
+
+    >>> settle_kind("Job", "batch/v1"), settle_kind("Job", "batch.volcano.sh/v1alpha1")
+    ('Job', 'Job.batch.volcano.sh')
+    """
+    group = api_version.rpartition("/")[0]
+    if "." in group and not group.endswith(".k8s.io"):
+        return f"{kind}.{group}" if kind in _USED else kind
+    known = sorted({*_USED, *UNUSED, *SCHEMAS, "Scenario"})
+    if kind in known or kind.removesuffix("List") in known:
+        return kind
+    # A group with a dot can have kinds that we have not met, such as VerticalPodAutoscaler.
+    if match := closest(kind, known, cutoff=0.9 if "." in group else 0.8) or transposed(kind, known):
+        raise InputError(f"kind: there is no kind {kind!r}; did you mean {match!r}?")
+    return kind

@@ -1,0 +1,114 @@
+"""Cuts a manifest down to what can bear on scheduling, so that pods of one shape share their parts."""
+
+import marshal
+from collections.abc import Iterable
+from typing import Any
+
+from workbench.inputs.privacy import PRIVATE_TO_CONTAINER, Censor, public_annotations
+from workbench.objects.schema import Manifest
+
+_IDLE_METADATA = ("managedFields", "resourceVersion", "generation", "selfLink")
+_IDLE_SPEC = ("ephemeralContainers", "hostname", "subdomain")
+_IDLE_CONTAINER = (*PRIVATE_TO_CONTAINER, "volumeMounts")
+_IDLE_VOLUMES = frozenset(["name", "configMap", "downwardAPI", "projected", "secret"])
+_IDLE_CONDITIONS = ("ContainersReady", "Initialized", "PodReadyToStartContainers")
+_CONDITION_CLOCKS = ("lastProbeTime", "lastTransitionTime", "observedGeneration")
+_IDLE_STATUS = ("ephemeralContainerStatuses", "hostIP", "hostIPs", "observedGeneration", "podIP", "podIPs")
+_IDLE_CONTAINER_STATUS = ("containerID", "image", "imageID", "lastState", "user", "volumeMounts")
+_STATUS_LISTS = {"containerStatuses": "containers", "initContainerStatuses": "initContainers"}
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def without(fields: Manifest, keys: Iterable[str]) -> Manifest:
+    rest = fields.copy()
+    for key in keys:
+        rest.pop(key, None)
+    return rest
+
+
+def pinned_to(node: str) -> Manifest:
+    """The node affinity by which a DaemonSet sends a pod to one node."""
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+    return {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": [term]}}}
+
+
+class Pruner:
+    def __init__(self) -> None:
+        self._censor = Censor()
+        self._shared: dict[bytes, Any] = {}
+
+    def prune(self, kind: str, manifest: Manifest) -> Manifest:
+        """Takes a whole object or a merge patch, and changes neither."""
+        try:
+            if kind == "Pod":
+                return self._pod(manifest)
+        except (AttributeError, KeyError, TypeError):
+            pass  # It has not the form of a pod, and the decoder will say where.
+        public: Manifest = self._censor.public(manifest)
+        return public
+
+    def _share(self, value: Any, key: str) -> Any:
+        # Version 2 writes equal values alike, whichever of their parts are shared.
+        text = marshal.dumps((key, value), 2)
+        if text not in self._shared:
+            self._shared[text] = self._censor.public(value, key)
+        return self._shared[text]
+
+    def _pod(self, manifest: Manifest) -> Manifest:
+        pod = {}
+        for key, value in manifest.items():
+            if key == "metadata":
+                pod[key] = self._metadata(value)
+            elif key == "spec":
+                pod[key] = self._spec(value)
+            elif key == "status" and "uid" in manifest.get("metadata", ()):
+                pod[key] = self._status(value, manifest["spec"])
+            else:
+                pod[key] = value if type(value) is str else self._censor.public({key: value}).get(key)
+        return pod
+
+    def _metadata(self, written: Manifest) -> Manifest:
+        metadata = without(written, _IDLE_METADATA)
+        for key, value in metadata.items():
+            if key == "annotations" and value:
+                metadata[key] = public_annotations(value)
+            elif type(value) is not str:
+                metadata[key] = self._share(value, key)
+        return metadata
+
+    def _spec(self, written: Manifest) -> Manifest:
+        spec = without(written, ("nodeName", *_IDLE_SPEC))
+        for key in _STATUS_LISTS.values():
+            if spec.get(key):
+                spec[key] = [without(each, _IDLE_CONTAINER) for each in spec[key]]
+        if spec.get("volumes"):
+            spec["volumes"] = [each for each in spec["volumes"] if each.keys() - _IDLE_VOLUMES]
+        # Once the pod is on its node, this only makes its spec unlike that of every other.
+        if "affinity" in spec and spec["affinity"] == pinned_to(written.get("nodeName", "")):
+            del spec["affinity"]
+        shared: Manifest = self._share(spec, "spec")
+        return {**shared, "nodeName": written["nodeName"]} if "nodeName" in written else shared
+
+    def _status(self, written: Manifest, spec: Manifest) -> Manifest:
+        status = without(written, _IDLE_STATUS)
+        finished = status.get("phase") in ("Succeeded", "Failed")
+        for key, containers in _STATUS_LISTS.items():
+            states = status.pop(key, None)
+            if states and (finished or _resizing(states, spec[containers])):
+                status[key] = [self._censor.public(without(each, _IDLE_CONTAINER_STATUS)) for each in states]
+        if status.get("conditions"):
+            clocks = () if finished else _CONDITION_CLOCKS
+            kept = [without(each, clocks) for each in status["conditions"] if each["type"] not in _IDLE_CONDITIONS]
+            status["conditions"] = kept if finished else self._share(kept, "conditions")
+        return status
+
+
+def _resizing(states: list[Manifest], containers: list[Manifest]) -> bool:
+    """Whether some container holds other amounts than its spec asks for."""
+    asked = {each["name"]: each.get("resources", {}).get("requests") for each in containers}
+    return any(
+        (state.get("resources") or {}).get("requests") != asked[state["name"]]
+        or state.get("allocatedResources") != asked[state["name"]]
+        for state in states
+        if "resources" in state
+    )

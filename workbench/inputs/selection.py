@@ -1,0 +1,89 @@
+"""Part of a dump, chosen by namespace and label."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from workbench.inputs.catalogue import CONTROLLERS
+from workbench.objects.errors import InputError, ModelWarning, suggest
+from workbench.objects.kinds import Key, key_of
+from workbench.objects.schema import Manifest
+from workbench.objects.selectors import LabelSelector
+from workbench.objects.units import go_duration
+from workbench.scenario import Change, Scenario
+
+_WORD = r"[\w./-]"
+_TERM = re.compile(rf"(!?)\s*({_WORD}+)(?:\s*(==?|!=)\s*({_WORD}*)|\s+(in|notin)\s*\(([\w./,\s-]*)\))?")
+_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "": "Exists", "!": "DoesNotExist"}
+
+
+def parse_selector(text: str) -> LabelSelector:
+    """From the form that ``kubectl -l`` takes.
+
+    >>> parse_selector("app in (web, db), tier!=test, !canary").matches({"app": "web"})
+    True
+    """
+    terms = []
+    for term in re.split(r",(?![^()]*\))", text) if text.strip() else ():
+        match = _TERM.fullmatch(term.strip())
+        if match is None or (match[1] and (match[3] or match[5])):
+            raise InputError(f"selector: {term.strip()!r} is not like app=web, app!=web, app in (a,b), app or !app")
+        negated, key, sign, value, word, values = match.groups()
+        listed = [value] if sign else [each.strip() for each in values.split(",")] if word else []
+        terms.append({"key": key, "operator": _OPERATORS[sign or word or negated], "values": listed})
+    return LabelSelector.model_validate({"matchExpressions": terms})
+
+
+def part(value: Any, *path: str) -> Manifest:
+    """The map at a path of a manifest that has not been checked yet; empty if there is none."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def choose(scenario: Scenario, namespaces: Iterable[str], labels: LabelSelector, keep_running: bool) -> Scenario:
+    """The scenario without the other pods and controllers. Objects of other kinds take no room, and stay."""
+    wanted = set(namespaces)
+    made = [*scenario.objects, *(each.body for each in scenario.events if each.verb == "create")]
+    workloads = {key_of(each): each for each in made if each["kind"] == "Pod" or each["kind"] in CONTROLLERS}
+    _check_namespaces(wanted, {key[1] for key in workloads})
+    others = {
+        key
+        for key, each in workloads.items()
+        if (wanted and key[1] not in wanted) or not labels.matches(_pod_labels(each))
+    }
+    if len(others) == len(workloads):
+        raise InputError("selector: no pod or controller of the input has these labels")
+    running = {key for key in others if _holds_room(workloads[key])}
+    if keep_running:
+        others -= running
+    elif running:
+        advice = "so their room is free; keep_running (--keep-running) leaves them on their nodes"
+        warnings.warn(f"{len(running):,} running pods are not in the chosen part, {advice}", ModelWarning, stacklevel=3)
+    return _without(scenario, others)
+
+
+def _check_namespaces(wanted: set[str], present: set[str]) -> None:
+    for name in sorted(wanted - present):
+        raise InputError(f"namespace: no pod or controller of the input is in {name!r}{suggest(name, sorted(present))}")
+
+
+def _pod_labels(manifest: Manifest) -> Manifest:
+    """A controller goes by the labels of its pods, so that it and they are chosen together."""
+    return part(manifest if manifest["kind"] == "Pod" else part(manifest, "spec", "template"), "metadata", "labels")
+
+
+def _holds_room(pod: Manifest) -> bool:
+    return bool(part(pod, "spec").get("nodeName")) and part(pod, "status").get("phase") not in ("Succeeded", "Failed")
+
+
+def _without(scenario: Scenario, keys: set[Key]) -> Scenario:
+    objects = [each for each in scenario.objects if key_of(each) not in keys]
+    events = [each for each in scenario.events if each.key not in keys]
+    return rebuilt(scenario, objects, events, not_chosen=len(keys))
+
+
+def rebuilt(scenario: Scenario, objects: list[Manifest], events: list[Change], **about: object) -> Scenario:
+    until = None if scenario.until_ns is None else go_duration(scenario.until_ns)
+    return Scenario(objects, events, until, config=scenario.config, about=scenario.about | about)
