@@ -1,0 +1,121 @@
+"""The kubelet's part: bound pods start, end after their runtime, and leave after their grace period."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from workbench.lab.client import Client, Refusal
+from workbench.lab.ledger import Ledger, PodLife
+from workbench.objects.pod import RUNTIME
+from workbench.objects.schema import Manifest
+from workbench.objects.units import SECOND, nanoseconds
+
+FAILURE_PROBABILITY = "workbench/failure-probability"
+
+Later = Callable[[float, Callable[[], None]], None]
+"""Does something at a time of the wall clock."""
+
+
+def timestamp() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def running(started: str | None = None) -> Manifest:
+    """The status of a pod that is up and ready."""
+    conditions = [
+        {"type": kind, "status": "True", "lastTransitionTime": timestamp()} for kind in ("PodScheduled", "Ready")
+    ]
+    return {"phase": "Running", "startTime": started or timestamp(), "conditions": conditions}
+
+
+class Kubelet:
+    """One for all nodes. With ``reports``, it writes each pod's start, which the scheduler sees as an update."""
+
+    def __init__(self, client: Client, ledger: Ledger, later: Later, *, seed: int, reports: bool) -> None:
+        self._client, self._ledger, self._later = client, ledger, later
+        self._seed, self._reports = seed, reports
+        self._started: set[PodLife] = set()
+        self._siblings: Counter[str] = Counter()
+        self.timed: set[PodLife] = set()
+        """The pods that it has yet to end."""
+
+    def sync(self, life: PodLife, zero: float) -> None:
+        """Act on the latest version of a pod."""
+        if life.ended is not None:
+            self.timed.discard(life)
+        if life.bound is None or life.ended is not None:
+            return
+        if life not in self._started:
+            self._started.add(life)
+            self._start(life, max(life.bound, zero))
+        metadata = life.manifest["metadata"]
+        if metadata.get("deletionGracePeriodSeconds") and not life.terminating:
+            life.terminating = True
+            self.timed.add(life)
+            self._later(max(time.time(), zero) + metadata["deletionGracePeriodSeconds"], partial(self._remove, life))
+
+    def _start(self, life: PodLife, now: float) -> None:
+        if self._reports and life.manifest["status"].get("phase") != "Running":
+            self._later(now, partial(self._report, life))
+        annotations = life.manifest["metadata"].get("annotations", {})
+        ends = []
+        if RUNTIME in annotations:
+            fails = self._draw(life) < float(annotations.get(FAILURE_PROBABILITY, 0))
+            ends.append((nanoseconds(annotations[RUNTIME]) / SECOND, fails))
+        if deadline := life.manifest["spec"].get("activeDeadlineSeconds"):
+            ends.append((deadline, True))
+        if ends:
+            after, fails = min(ends)
+            self.timed.add(life)
+            self._later(now + after, partial(self._finish, life, fails))
+
+    def _draw(self, life: PodLife) -> float:
+        # A controller's pods have random names, so each is known by its place among its siblings.
+        family = f"{life.key[1]}/{life.manifest['metadata'].get('generateName') or life.key[2]}"
+        self._siblings[family] += 1
+        return random.Random(f"{self._seed}/{family}/{self._siblings[family]}").random()
+
+    def _report(self, life: PodLife) -> None:
+        if life.ended is None and not life.terminating:
+            with self._unless_gone(life):
+                self._write(life, running())
+
+    def _finish(self, life: PodLife, fails: bool) -> None:
+        if life.ended is not None:
+            return
+        # The Job controller counts its back-off from the finish of the containers.
+        state = {"terminated": {"exitCode": int(fails), "finishedAt": timestamp()}}
+        containers = [
+            {"name": each["name"], "image": each["image"], "ready": False, "state": state}
+            for each in life.manifest["spec"]["containers"]
+        ]
+        with self._unless_gone(life):
+            self._ledger.sending("delete", life.key)
+            self._write(life, {"phase": "Failed" if fails else "Succeeded", "containerStatuses": containers})
+            if life.terminating:
+                self._client.delete(life.key, uid=life.uid)
+
+    def _remove(self, life: PodLife) -> None:
+        if life.ended is not None:
+            return
+        if life.manifest["metadata"].get("finalizers"):
+            # The Job controller may hold on to the pod until it has a last phase.
+            return self._finish(life, fails=True)
+        with self._unless_gone(life):
+            self._ledger.sending("delete", life.key)
+            self._client.delete(life.key, uid=life.uid)
+
+    def _write(self, life: PodLife, status: Manifest) -> None:
+        self._client.patch(life.key, {"metadata": {"uid": life.uid}, "status": status}, "status")
+
+    @contextmanager
+    def _unless_gone(self, life: PodLife) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self._ledger.unsent("delete", life.key)
+            if refusal.code not in (404, 409) and "metadata.uid" not in str(refusal):
+                raise

@@ -1,0 +1,123 @@
+"""Makes a scenario's manifests, which may come from another cluster, fit for a new API server."""
+
+import json
+from collections.abc import Iterator
+
+from workbench.lab.kubelet import timestamp
+from workbench.objects.kinds import ADMITTED_FIRST, Key, key_of
+from workbench.objects.schema import Manifest
+
+WORKLOADS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job")
+PLAYED = (
+    *ADMITTED_FIRST,
+    *("Node", "CSIDriver", "CSINode", "CSIStorageCapacity", "PersistentVolumeClaim", "PersistentVolume"),
+    *("VolumeAttachment", "Service", "PodDisruptionBudget", *WORKLOADS, "ControllerRevision", "Pod"),
+)
+"""The kinds that reach the API server, each after those that it refers to. A webhook, say, would make it call out."""
+
+_SYSTEM_CLASSES = {2_000_000_000: "system-cluster-critical", 2_000_001_000: "system-node-critical"}
+_JOB_FINALIZER = "batch.kubernetes.io/job-tracking"
+# Any value will do: only the garbage collector would look, and it cannot look up a kind that it does not know.
+_UNKNOWN_UID = "00000000-0000-0000-0000-000000000000"
+
+
+class Translator:
+    """It remembers what exists, since references go by uid and the API server gives out its own."""
+
+    def __init__(self, *, controllers: bool) -> None:
+        self.uids: dict[Key, str] = {}
+        self._controllers = controllers
+
+    def implied(self, manifest: Manifest) -> Iterator[Manifest]:
+        """What must exist before this object can, and does not yet."""
+        needed: list[Manifest] = []
+        if namespace := key_of(manifest)[1]:
+            needed.append({"kind": "Namespace", "metadata": {"name": namespace}})
+        spec = _pod_spec(manifest)
+        if spec.get("priority") is not None:
+            name, policy = _priority_class(spec), spec.get("preemptionPolicy")
+            needed.append(_named("PriorityClass", name, value=spec["priority"], preemptionPolicy=policy))
+            if name := spec.get("runtimeClassName"):
+                overhead = {"podFixed": spec["overhead"]} if spec.get("overhead") else None
+                needed.append(_named("RuntimeClass", name, handler="none", overhead=overhead))
+        return (each for each in needed if key_of(each) not in self.uids)
+
+    def translate(self, written: Manifest) -> Manifest:
+        """A copy to create. The status is still in it, though the API server keeps only a node's."""
+        manifest: Manifest = json.loads(json.dumps(written, default=lambda moment: moment.isoformat()))
+        manifest["metadata"] = self._metadata(manifest)
+        spec = manifest.get("spec") or {}
+        if pod_spec := _pod_spec(manifest):
+            _complete_pod_spec(pod_spec)
+        match manifest["kind"]:
+            case "Node" if self._controllers:
+                status = manifest["status"] = manifest.get("status") or {}
+                status["conditions"] = with_readiness(status.get("conditions"))
+            case "Service":
+                # Only its selector bears on scheduling, and its addresses are of another network.
+                manifest["spec"] = {"clusterIP": "None", "selector": spec.get("selector")}
+                manifest.pop("status", None)
+            case "Job" if spec.get("selector"):
+                spec["manualSelector"] = True
+            case "PersistentVolume" if (claim := spec.get("claimRef")) and claim.get("uid"):
+                key = ("PersistentVolumeClaim", claim.get("namespace") or "default", claim.get("name"))
+                claim["uid"] = self.uids.get(key, claim["uid"])
+            case "Pod":
+                (manifest.get("status") or {}).pop("qosClass", None)
+        return manifest
+
+    def _metadata(self, manifest: Manifest) -> Manifest:
+        old, (_, namespace, name) = manifest["metadata"], key_of(manifest)
+        owners = []
+        for owner in old.get("ownerReferences") or ():
+            uid = self.uids.get((owner["kind"], namespace, owner["name"]))
+            # The garbage collector would delete the dependants of an owner that was left out of the scenario.
+            version = owner.get("apiVersion", "apps/v1") if uid or not self._controllers else "absent.workbench/v1"
+            owners.append({**owner, "uid": uid or _UNKNOWN_UID, "apiVersion": version})
+        tracked = self._controllers and _JOB_FINALIZER in (old.get("finalizers") or ())
+        return {
+            "name": name,
+            "namespace": namespace,
+            "labels": old.get("labels"),
+            "annotations": old.get("annotations"),
+            "ownerReferences": owners,
+            "finalizers": [_JOB_FINALIZER] if tracked else None,
+        }
+
+
+def with_readiness(conditions: list[Manifest] | None) -> list[Manifest]:
+    """A node is ready unless it says otherwise."""
+    if any(each["type"] == "Ready" for each in conditions or ()):
+        return list(conditions or ())
+    return [*(conditions or ()), {"type": "Ready", "status": "True", "lastHeartbeatTime": timestamp()}]
+
+
+def _named(kind: str, name: str, **fields: object) -> Manifest:
+    return {"kind": kind, "metadata": {"name": name}, **fields}
+
+
+def _pod_spec(manifest: Manifest) -> Manifest:
+    spec = manifest.get("spec") or {}
+    if manifest["kind"] in WORKLOADS:
+        return (spec.get("template") or {}).get("spec") or {}
+    return spec if manifest["kind"] == "Pod" else {}
+
+
+def _priority_class(spec: Manifest) -> str:
+    """Admission takes a priority only from a class, so a pod that has its number already gets a class to match."""
+    never = "-never" if spec.get("preemptionPolicy") == "Never" else ""
+    return _SYSTEM_CLASSES.get(spec["priority"], f"workbench-{spec['priority']}{never}")
+
+
+def _complete_pod_spec(spec: Manifest) -> None:
+    """Fill in what the API server demands and the scheduler has no use for."""
+    if spec.get("priority") is not None:
+        spec["priorityClassName"] = _priority_class(spec)
+    spec.pop("ephemeralContainers", None)
+    for index, container in enumerate((*(spec.get("containers") or ()), *(spec.get("initContainers") or ()))):
+        container["name"] = container.get("name") or f"container-{index}"
+        container["image"] = container.get("image") or "none"
+        resources = container.get("resources") or {}
+        for name, amount in (resources.get("requests") or {}).items():
+            if name not in ("cpu", "memory", "ephemeral-storage"):
+                resources["limits"] = {name: amount, **(resources.get("limits") or {})}

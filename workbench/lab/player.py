@@ -1,0 +1,170 @@
+"""Plays a script on a control plane, in real time."""
+
+import heapq
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from workbench.lab.kubelet import Kubelet
+from workbench.lab.ledger import Ledger, PodLife
+from workbench.lab.log import SchedulerLog
+from workbench.lab.plane import SCHEDULER, ControlPlane
+from workbench.lab.script import Script
+from workbench.lab.writer import Writer
+from workbench.objects.schema import Manifest
+
+_KUBELET_THREADS = 4
+_TICK = 0.1
+# How long nothing must happen before we believe it. The Job controller gathers pod events for a second.
+_QUIET, _QUIET_WITH_CONTROLLERS = 0.5, 2.5
+
+
+class Player:
+    """One thread sends the events in order, two follow the watches, and a few act for the kubelet."""
+
+    log: SchedulerLog
+
+    def __init__(self, plane: ControlPlane, script: Script, seed: int) -> None:
+        self.ledger = Ledger()
+        self.zero: float | None = None
+        self.lateness = 0.0
+        """By how many seconds the latest event missed its time."""
+        self._plane, self._script = plane, script
+        self._writer = Writer(plane.client, self.ledger, controllers=script.controllers)
+        self._kubelet = Kubelet(plane.client, self.ledger, self._later, seed=seed, reports=script.starts_matter)
+        self._lock = threading.Condition()
+        self._timers: list[tuple[float, int, Callable[[], None]]] = []
+        self._order = itertools.count()
+        self._stopped, self._all_sent = threading.Event(), threading.Event()
+        self._errors: list[Exception] = []
+
+    def set_up(self, progress: Callable[[float], None]) -> None:
+        """Make the cluster of time 0."""
+        self._spawn(self._follow_pods)
+        self._spawn(self._follow_nodes)
+        for done, change in enumerate(self._script.setup):
+            self._writer.apply(change)
+            progress(done / len(self._script.setup))
+
+    def play(self, until: float | None, at_least: float, progress: Callable[[float], None]) -> float:
+        """Release the scheduler, and play until the end. Returns its time."""
+        zero = self._plane.release_scheduler()
+        self.log = SchedulerLog(self._plane.processes.log(SCHEDULER), zero)
+        with self._lock:
+            self.zero = zero
+            for life in self.ledger.pods.values():
+                self._kubelet.sync(life, zero)
+        self._spawn(partial(self._send_events, zero, until))
+        for _ in range(_KUBELET_THREADS):
+            self._spawn(self._serve_timers)
+        while True:
+            now = time.time() - zero
+            self._check()
+            if until is not None and now >= until + _TICK:
+                return until
+            if until is None and now >= at_least and self._settled(zero):
+                return now
+            progress(now)
+            time.sleep(_TICK)
+
+    def name_victims(self) -> None:
+        """Up to 1.25 a victim gets no condition and no line in the log, only an Event."""
+        for event in self._plane.client.request("GET", "/api/v1/events?fieldSelector=reason=Preempted")["items"]:
+            if life := self.ledger.pods.get(event["involvedObject"].get("uid")):
+                life.end_reason = "preempted"
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped.set()
+            self._lock.notify_all()
+
+    def _check(self) -> None:
+        self._plane.processes.check()
+        if self._errors:
+            raise self._errors[0]
+
+    def _spawn(self, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._errors.append(error)
+
+        threading.Thread(target=guarded, daemon=True).start()
+
+    def _follow_pods(self) -> None:
+        for change, manifest in self._plane.client.watch("Pod"):
+            with self._lock:
+                if self._stopped.is_set():
+                    return
+                life = self.ledger.see_pod(change, manifest)
+                if self.zero is not None:
+                    self._kubelet.sync(life, self.zero)
+
+    def _follow_nodes(self) -> None:
+        for change, manifest in self._plane.client.watch("Node"):
+            with self._lock:
+                if self._stopped.is_set():
+                    return
+                self.ledger.see_node(change, manifest)
+
+    def _send_events(self, zero: float, until: float | None) -> None:
+        for change in self._script.events:
+            at = change.at_ns / 1e9
+            if (until is not None and at > until) or self._stopped.wait(zero + at - time.time()):
+                return
+            self.lateness = max(self.lateness, time.time() - zero - at)
+            self._writer.apply(change)
+        self._all_sent.set()
+
+    def _later(self, moment: float, action: Callable[[], None]) -> None:
+        heapq.heappush(self._timers, (moment, next(self._order), action))
+        self._lock.notify_all()
+
+    def _serve_timers(self) -> None:
+        while not self._stopped.is_set():
+            with self._lock:
+                wait = self._timers[0][0] - time.time() if self._timers else 1
+                if wait > 0:
+                    self._lock.wait(min(wait, 1))
+                    continue
+                action = heapq.heappop(self._timers)[2]
+            action()
+
+    def _settled(self, zero: float) -> bool:
+        """No event or runtime remains, and each pending pod has failed since the last change or cannot be tried."""
+        quiet = _QUIET_WITH_CONTROLLERS if self._script.controllers else _QUIET
+        changed = max(self.ledger.changed, zero)
+        if not self._all_sent.is_set() or self._kubelet.timed or time.time() < changed + quiet:
+            return False
+        self.log.catch_up(time.time() - zero)
+        with self._lock:
+            pending = [life for life in self.ledger.latest.values() if life.bound is None and life.ended is None]
+        if not all(self._has_had_its_turn(life, zero) for life in pending) or self.ledger.changed > changed:
+            return False
+        return not (self._script.controllers and any(map(_backs_off, self._plane.client.items("Job"))))
+
+    def _has_had_its_turn(self, life: PodLife, zero: float) -> bool:
+        stays = self.log.stays.get("/".join(life.key[1:]))
+        if not stays or life.manifest["spec"].get("schedulingGates"):
+            return True
+        last = stays[-1].attempts[-1] if stays[-1].attempts else None
+        if last is None or last.result in (None, "scheduled"):
+            return False
+        # We hear of a change a moment after the scheduler does, or before. Either way it may have acted on it.
+        return last.time > self.ledger.changed - zero - _TICK
+
+
+def _backs_off(job: Manifest) -> bool:
+    """Whether a Job is waiting to replace a pod that failed."""
+    spec, status = job["spec"], job["status"]
+    if spec.get("suspend") or any(each["status"] == "True" for each in status.get("conditions", ())):
+        return False
+    left = (
+        spec["completions"] - status.get("succeeded", 0)
+        if "completions" in spec
+        else int(not status.get("succeeded")) * spec["parallelism"]
+    )
+    return bool(status.get("failed")) and status.get("active", 0) < min(spec["parallelism"], left)

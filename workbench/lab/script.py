@@ -1,0 +1,84 @@
+"""What the lab will do with a scenario, worked out before any program starts."""
+
+import json
+from dataclasses import dataclass
+from typing import Self
+
+from workbench.lab.manifests import PLAYED, WORKLOADS
+from workbench.objects.decoder import Decoder
+from workbench.objects.kinds import ADMITTED_FIRST, key_of, source_of
+from workbench.objects.schema import Manifest
+from workbench.scenario import Change, Scenario
+
+_CONTROLLED = (*WORKLOADS, "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget")
+
+
+@dataclass(frozen=True)
+class Script:
+    setup: list[Change]
+    """Done before time 0, in this order."""
+    events: list[Change]
+    controllers: bool
+    """Whether kube-controller-manager would have anything to do."""
+    starts_matter: bool
+    """Whether a controller or preemption will read the status of a running pod."""
+
+    @classmethod
+    def of(cls, scenario: Scenario, *, controllers: bool) -> Self:
+        objects = [each for each in scenario.objects if each["kind"] in PLAYED and not _finished(each)]
+        objects.sort(key=lambda each: (PLAYED.index(each["kind"]), _pending(each)))
+        initial = [Change(0, "create", key_of(each), each, source_of(each)) for each in objects]
+        events = [each for each in scenario.events if each.key[0] in PLAYED and not _finished(each.body)]
+        changes = initial + events
+        controllers = controllers and any(map(_concerns_a_controller, changes))
+        # A workload that has made nothing yet waits for time 0, or its pods would have a head start.
+        owners = {
+            (owner["kind"], key_of(each)[1], owner["name"])
+            for each in scenario.objects
+            for owner in each["metadata"].get("ownerReferences") or ()
+        }
+        waits = [controllers and _is_new_workload(each) and each.key not in owners for each in initial]
+        return cls(
+            setup=[each for each, late in zip(initial, waits, strict=True) if not late],
+            events=[each for each, late in zip(initial, waits, strict=True) if late] + events,
+            controllers=controllers,
+            starts_matter=controllers or _may_preempt([each.body for each in changes if each.verb == "create"]),
+        )
+
+
+def _finished(manifest: Manifest) -> bool:
+    return manifest.get("kind") == "Pod" and (manifest.get("status") or {}).get("phase") in ("Succeeded", "Failed")
+
+
+def _pending(manifest: Manifest) -> bool:
+    return manifest["kind"] == "Pod" and not manifest["spec"].get("nodeName")
+
+
+def _is_new_workload(change: Change) -> bool:
+    return change.key[0] in WORKLOADS and not change.body.get("status")
+
+
+def _may_preempt(manifests: list[Manifest]) -> bool:
+    """Whether one of these pods outranks another, and is allowed to evict it."""
+    decoder, specs = Decoder(), []
+    for manifest in manifests:
+        if manifest["kind"] in ADMITTED_FIRST:
+            decoder.remember(decoder.resource(manifest))
+        elif manifest["kind"] == "Pod":
+            specs.append(decoder.pod(manifest).spec)
+    lowest = min((spec.priority for spec in specs), default=0)
+    return any(spec.priority > lowest and spec.preemption_policy != "Never" for spec in specs)
+
+
+def _concerns_a_controller(change: Change) -> bool:
+    kind, spec = change.key[0], change.body.get("spec") or {}
+    if kind in _CONTROLLED or (change.verb == "delete" and kind in ("Node", "Namespace")):
+        return True
+    if kind == "Pod":
+        return any(volume.get("ephemeral") for volume in spec.get("volumes") or ())
+    if kind != "Node":
+        return False
+    conditions = (change.body.get("status") or {}).get("conditions") or ()
+    unwell = any((each["type"] == "Ready") != (each.get("status") == "True") for each in conditions)
+    taints = json.dumps(spec.get("taints"), default=str)
+    return unwell or bool(spec.get("unschedulable")) or "NoExecute" in taints or "node.kubernetes.io/" in taints

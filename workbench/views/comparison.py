@@ -1,0 +1,45 @@
+"""A model's run beside the real one."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from workbench.analysis.levels import changes, level
+from workbench.analysis.pods import left_at, numbers, waits
+from workbench.tables import Tables
+from workbench.views import style
+
+SIDE_COLOURS = {"model": style.COLOURS[0], "real": style.COLOURS[1]}
+_MARKS = {"failed": "|", "scheduled": "o"}
+
+
+def pending(ax: Axes, model: Tables, real: Tables) -> None:
+    """How many pods were waiting, in each run."""
+    for (side, colour), run, width in zip(SIDE_COLOURS.items(), (model, real), (2.6, 1.3), strict=True):
+        pods = waits(run)
+        start, end = numbers(pods.created), left_at(pods)
+        times = changes(start, end, (0.0, run.end))
+        ax.step(times, level(start, end, times), where="post", color=colour, linestyle="-", linewidth=width, label=side)
+    ax.set_ylim(bottom=0)
+    ax.locator_params(axis="y", integer=True)
+    style.label(ax, y="pending pods")
+    style.time_axis(ax, 0, max(model.end, real.end))
+    style.legend(ax)
+
+
+def attempts(ax: Axes, model: Tables, real: Tables, pods: pd.DataFrame) -> None:
+    """Each of these pods' attempts, the model's above the real ones, with a cross where they part."""
+    for (side, colour), run, shift in zip(SIDE_COLOURS.items(), (model, real), (-0.19, 0.19), strict=True):
+        rows = {uid: row + shift for row, uid in enumerate(pods[f"{side}_uid"]) if pd.notna(uid)}
+        shown = waits(run).query("uid in @rows")
+        ax.hlines(shown.uid.map(rows), shown.created, shown.created + shown.wait, colour, linewidth=0.6)
+        tried = run.attempts[run.attempts.uid.isin(rows)]
+        for marker, some in zip(
+            _MARKS.values(), (tried.result != "scheduled", tried.result == "scheduled"), strict=True
+        ):
+            ax.plot(tried.time[some], tried.uid[some].map(rows), marker, color=colour, linestyle="", markersize=5)
+    ax.plot(pods.time.astype(float), range(len(pods)), "x", color=style.INK, linestyle="", markersize=6)
+    style.name_rows(ax, [name.removeprefix("default/") for name in pods.pod])
+    style.time_axis(ax, 0, max(model.end, real.end))
+    marks = {**_MARKS, "they part": "x"}
+    style.legend(ax, {name: Line2D([], [], marker=mark, color=style.INK, linestyle="") for name, mark in marks.items()})
