@@ -15,6 +15,12 @@ import workbench
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib")
 _PACKAGE = Path(workbench.__file__).parent
 
+INSTALLED = tuple(
+    os.path.join(folder, "")
+    for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), _PACKAGE)
+)
+"""The folders whose contents a version describes."""
+
 
 def checksum(path: Path) -> str:
     """The SHA-256 of a file, or of the names and contents of a folder's files."""
@@ -60,10 +66,9 @@ def versions() -> dict[str, str]:
 
 def own_modules() -> dict[str, Path]:
     """The loaded modules that are the user's own files: not installed, and not this package."""
-    installed = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), str(_PACKAGE))
     files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
     return {
         name: Path(file)
         for name, file in files.items()
-        if isinstance(file, str) and not file.startswith(installed) and os.path.isfile(file)
+        if isinstance(file, str) and not file.startswith(INSTALLED) and os.path.isfile(file)
     }

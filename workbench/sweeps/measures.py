@@ -10,6 +10,9 @@ from workbench.reports.facts import show
 
 Measures: TypeAlias = dict[str, float | str | None]
 
+LOWER_BOUND = "_is_lower_bound"
+"""Ends the name of a flag beside a measure that pending pods leave open, since a table cannot hold "more than"."""
+
 _KEY = "workbench/measures"
 
 
@@ -32,22 +35,27 @@ def record(measures: Any = None, /, **more: object) -> None:
     attempts   12
     """
     values = plain({} if measures is None else measures) | plain(more)
+    facts = {name: shown(values, name) for name in values if not name.endswith(LOWER_BOUND)}
     # As text, because a notebook's JSON has no infinity and no NaN.
-    show({name: shown(value) for name, value in values.items()}, {_KEY: {"format": 1, "json": json.dumps(values)}})
+    show(facts, {_KEY: {"format": 1, "json": json.dumps(values)}})
 
 
-def shown(value: object) -> str:
+def shown(measures: Mapping[str, object], name: str) -> str:
+    value = measures[name]
     if not isinstance(value, float):
         return str(value)
-    return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
+    number = f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
+    return f"> {number}" if measures.get(name + LOWER_BOUND) else number
 
 
 def plain(measures: Any) -> Measures:
     """The measures as Python's own numbers and texts. The parts of a compound name are joined by ``_``."""
     if not hasattr(measures, "items"):
         raise InputError(f"measures come as a mapping or a Series of names and values, not {type(measures).__name__}")
-    named = (("_".join(map(str, key)) if isinstance(key, tuple) else str(key), each) for key, each in measures.items())
-    return {name: _scalar(name, value) for name, value in named}
+    named = {"_".join(map(str, key)) if isinstance(key, tuple) else str(key): each for key, each in measures.items()}
+    # By its name, since importing the class would load SciPy into every worker.
+    flags = {name + LOWER_BOUND: True for name, value in named.items() if type(value).__name__ == "MoreThan"}
+    return {name: _scalar(name, value) for name, value in named.items()} | flags
 
 
 def _scalar(name: str, value: Any) -> float | str | None:

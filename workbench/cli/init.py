@@ -1,0 +1,27 @@
+"""``workbench init``: the notebooks and their data, copied out of the package."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import workbench
+
+
+def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where notebooks/ and data/ go.")]) -> None:
+    """Copy the notebooks and their data to a folder of your own."""
+    from workbench.reports.files import write_whole
+    from workbench.reports.origins import checksum, files_in
+
+    package = Path(workbench.__file__).parent
+    # A wheel holds them inside the package; in a checkout they stand beside it.
+    source = package / "shipped" if (package / "shipped").is_dir() else package.parent
+    copied = 0
+    for file in [*files_in(source / "notebooks"), *files_in(source / "data")]:
+        target = folder / file.relative_to(source)
+        if not target.exists():
+            write_whole(target, file.read_bytes())
+            copied += 1
+        elif checksum(target) != checksum(file):
+            typer.echo(f"Kept your {target}, which differs from ours. To get ours, move it away and run this again.")
+    typer.echo(f"Copied {copied} files to {folder}. Open them with `jupyter lab` in that folder.")

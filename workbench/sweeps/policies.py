@@ -1,0 +1,56 @@
+"""A grid of policies on one workload, as a function of the point."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from workbench.api.run import Run
+from workbench.api.simulation import simulate
+from workbench.objects.errors import InputError
+from workbench.policy import Policy
+from workbench.scenario import Scenario
+from workbench.sweeps.grid import Grid, Point, axes_of, points_of
+from workbench.sweeps.jobs import FunctionJob
+
+
+class PolicyJob(FunctionJob):
+    """A simulation for each point."""
+
+    def __init__(
+        self, workload: Scenario | Callable[..., Scenario], policy: Policy | Mapping[str, Policy] | None
+    ) -> None:
+        if policy is None:
+            policy = Policy.kubernetes(config=getattr(workload, "config", None))
+        named = policy if isinstance(policy, Mapping) else {"": policy}
+        if not all(isinstance(each, Policy) for each in named.values()):
+            raise InputError(f"policy: expected a Policy, or a map of names and policies, not {policy!r}")
+        self._trial = _Trial(workload, dict(named))
+        self._axis = {"policy": list(policy)} if isinstance(policy, Mapping) else {}
+        super().__init__(self._trial)
+        self.title = "policies"
+
+    def points(self, grid: Grid) -> list[Point]:
+        if "policy" in grid:
+            raise InputError("name the policies outside the grid, as policy={'a': ..., 'b': ...}")
+        axes = axes_of({**self._axis, **grid})
+        points = points_of(axes, 100_000)
+        for each in points_of({name: axes[name] for name in axes if name not in self._trial.not_switches}, len(points)):
+            self._trial.policy(each)
+        return points
+
+
+class _Trial:
+    def __init__(self, workload: Scenario | Callable[..., Scenario], policies: dict[str, Policy]) -> None:
+        self._workload, self._policies = workload, policies
+        self._workload_takes = set(inspect.signature(workload).parameters) if callable(workload) else set()
+        self.not_switches = {"seed", *self._workload_takes}
+
+    def policy(self, point: Point) -> Policy:
+        switches = {name: each for name, each in point.items() if name not in self.not_switches}
+        return self._policies[switches.pop("policy", "")].replace(**switches)
+
+    def __call__(self, **point: Any) -> Run:
+        scenario = self._workload
+        if callable(scenario):
+            scenario = scenario(**{name: each for name, each in point.items() if name in self._workload_takes})
+        return simulate(scenario, self.policy(point), seed=point.get("seed", 0))
