@@ -11,9 +11,10 @@ ENVIRONMENT := $(if $(filter .venv/bin,$(BIN)),.venv/installed)
 report: $(ENVIRONMENT)
 	@"$(BIN)/workbench" report notebooks/backoff.ipynb --out out/backoff.html
 
-# A notebook's cells share a kernel, so each file stays on one worker.
+# A notebook's cells share a kernel, so each file stays on one worker. Notebooks are slowest, and go first.
 test: $(ENVIRONMENT)
-	"$(BIN)/python" -m pytest -n auto --dist loadfile --doctest-modules --nbval --nbval-current-env $(CHECKED) tests workbench
+	"$(BIN)/python" -m pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -ra \
+		--doctest-modules --nbval --nbval-current-env $(CHECKED) tests workbench
 
 jupyter: $(ENVIRONMENT)
 	"$(BIN)/jupyter" lab

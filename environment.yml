@@ -1,0 +1,40 @@
+# conda env create -f environment.yml, or micromamba create -f environment.yml
+name: kube-scheduler-workbench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - beautifulsoup4>=4.13
+  - cloudpickle>=3.1
+  - distributed>=2025.1
+  - hypothesis>=6.120
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - loky>=3.5
+  - matplotlib-base>=3.9
+  - nbconvert-core>=7.16
+  - numpy>=2.0
+  - pandas>=2.2
+  - papermill>=2.6
+  - pooch>=1.8
+  - psutil>=5.9
+  - pyarrow>=17
+  - pydantic>=2.11
+  - pyyaml>=6.0
+  - rich>=13
+  - scipy>=1.15
+  - tqdm>=4.66
+  - typer>=0.15
+  - hatchling
+  - nbval>=0.11
+  - pytest>=8
+  - pytest-xdist>=3.8
+  # Where conda-forge has no build of the next three, leave them out: see docs/development.md.
+  - etcd  # lab only
+  - kubernetes-client=1.34.3  # lab only
+  - kubernetes-server=1.34.3  # lab only
+  - pip
+  - pip:
+      - --editable .

@@ -1,0 +1,21 @@
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program by any of its names. Without it a test is skipped, but in CI it fails."""
+
+    def find(*names):
+        if path := next(filter(None, map(shutil.which, names)), None):
+            return path
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def chromium(program):
+    return program("chromium", "chromium-browser", "google-chrome")
