@@ -66,8 +66,11 @@ def test_a_function_is_known_by_its_code_and_all_that_it_uses():
         return subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": hash_seed})
 
     assert of(10, "1") == of(10, "2") != of(60, "1")
-    first, second = ((lambda cap: lambda: cap)(cap) for cap in (10, 60))
-    assert fingerprint(first) != fingerprint(second)
+
+    def capped(cap):
+        return lambda: cap
+
+    assert fingerprint(capped(10)) != fingerprint(capped(60))
 
 
 @pytest.mark.parametrize(

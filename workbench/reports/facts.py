@@ -6,7 +6,7 @@ from html import escape
 
 def show(facts: Mapping[str, str], metadata: Mapping[str, object]) -> None:
     """Display the facts. ``metadata`` is kept in the executed notebook, where nbval does not compare it."""
-    from IPython import get_ipython  # type: ignore[attr-defined]
+    from IPython import get_ipython
     from IPython.display import display
 
     width = max(map(len, facts), default=0)

@@ -139,7 +139,7 @@ def _manager(private: Path, environment: Mapping[str, str]) -> type[AsyncKernelM
             assert self.kernel_spec is not None
             self.kernel_spec.env = {"MPLBACKEND": "module://matplotlib_inline.backend_inline", **environment}
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # What cells print is in the notebook; the rest is the kernel's own chatter.
             await super().start_kernel(**options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 

@@ -17,7 +17,7 @@ _PACKAGE = Path(workbench.__file__).parent
 
 INSTALLED = tuple(
     os.path.join(folder, "")
-    for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), _PACKAGE)
+    for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), str(_PACKAGE))
 )
 """The folders whose contents a version describes."""
 

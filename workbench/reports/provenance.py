@@ -61,7 +61,7 @@ def describe(
 
 def _parameters() -> dict[str, Any]:
     """A kernel is not told a cell's tags, but it keeps each cell's source for tracebacks, in order."""
-    from IPython import get_ipython  # type: ignore[attr-defined]
+    from IPython import get_ipython
 
     if (shell := get_ipython()) is None:
         return {}

@@ -111,6 +111,6 @@ def _panel(ax: Axes, across: pd.Series, measure: str, lines: Mapping[str, pd.Dat
     if not to_scale:
         step = -(-len(values) // _TICKS)
         names = [text if len(text) <= 20 else f"...{text[-17:]}" for text in map(str, values[::step])]
-        slant = {"rotation": 30, "ha": "right"} if len("".join(names)) > 28 else {}
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(names)) > 28 else {}
         ax.set_xticks(range(0, len(values), step), names, parse_math=False, **slant)
     label(ax, str(across.name), measure)

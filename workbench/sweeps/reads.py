@@ -65,7 +65,7 @@ def watching(reads: Reads) -> Iterator[None]:
 
 def watch_kernel(log: str) -> None:
     """Watch from now on, and write down after each cell what was read."""
-    from IPython import get_ipython  # type: ignore[attr-defined]
+    from IPython import get_ipython
 
     reads = Reads(written=[log])
     _install()
