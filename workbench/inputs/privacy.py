@@ -5,7 +5,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from workbench.objects.errors import InputError
 from workbench.objects.schema import Manifest
+from workbench.objects.values import MAX_DEPTH, TOO_DEEP
 
 CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 PRIVATE_TO_CONTAINER = (
@@ -57,17 +59,19 @@ class Censor:
     def __init__(self) -> None:
         self._variants: dict[str, int] = {}
 
-    def public(self, value: Any, parent: str = "") -> Any:
-        if isinstance(value, list):
-            return [self.public(each, parent) for each in value]
-        if not isinstance(value, dict):
+    def public(self, value: Any, parent: str = "", depth: int = 0) -> Any:
+        if not isinstance(value, (dict, list)):
             return value
+        if depth > MAX_DEPTH:
+            raise InputError(TOO_DEEP)
+        if isinstance(value, list):
+            return [self.public(each, parent, depth + 1) for each in value]
         if parent == "annotations":
             value = public_annotations(value)
         elif value.get("kind") == "Secret" and "data" in value:
             value = {**value, "data": None}
         fields = {
-            key: None if _is_private(key, type(each), parent) else each if type(each) is str else self.public(each, key)
+            key: None if _is_private(key, type(each), parent) else self.public(each, key, depth + 1)
             for key, each in value.items()
             if key != "managedFields" and not (parent in CONTAINER_LISTS and key in PRIVATE_TO_CONTAINER)
         }

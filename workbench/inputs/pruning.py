@@ -1,10 +1,10 @@
 """Cuts a manifest down to what can bear on scheduling, so that pods of one shape share their parts."""
 
 import marshal
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Container, Iterable
 
 from workbench.inputs.privacy import PRIVATE_TO_CONTAINER, Censor, public_annotations
+from workbench.objects.decoder import OWN_METADATA, OWN_SPEC, OWN_STATUS
 from workbench.objects.schema import Manifest
 
 _IDLE_METADATA = ("managedFields", "resourceVersion", "generation", "selfLink")
@@ -35,24 +35,27 @@ def pinned_to(node: str) -> Manifest:
 class Pruner:
     def __init__(self) -> None:
         self._censor = Censor()
-        self._shared: dict[bytes, Any] = {}
+        self._shared: dict[bytes, Manifest] = {}
 
     def prune(self, kind: str, manifest: Manifest) -> Manifest:
         """Takes a whole object or a merge patch, and changes neither."""
         try:
             if kind == "Pod":
                 return self._pod(manifest)
-        except (AttributeError, KeyError, TypeError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             pass  # It has not the form of a pod, and the decoder will say where.
         public: Manifest = self._censor.public(manifest)
         return public
 
-    def _share(self, value: Any, key: str) -> Any:
+    def _share(self, fields: Manifest, own: Container[str]) -> Manifest:
+        """Equal fields, but for the pod's own, become the same objects."""
+        common = fields.copy()
+        kept = {key: common.pop(key) for key in fields if key in own}
         # Version 2 writes equal values alike, whichever of their parts are shared.
-        text = marshal.dumps((key, value), 2)
-        if text not in self._shared:
-            self._shared[text] = self._censor.public(value, key)
-        return self._shared[text]
+        text = marshal.dumps(common, 2)
+        if (shared := self._shared.get(text)) is None:
+            shared = self._shared[text] = self._censor.public(common)
+        return shared | kept if kept else shared
 
     def _pod(self, manifest: Manifest) -> Manifest:
         pod = {}
@@ -61,23 +64,21 @@ class Pruner:
                 pod[key] = self._metadata(value)
             elif key == "spec":
                 pod[key] = self._spec(value)
-            elif key == "status" and "uid" in manifest.get("metadata", ()):
-                pod[key] = self._status(value, manifest["spec"])
+            elif key == "status":
+                served = "uid" in manifest.get("metadata", ())
+                pod[key] = self._share(_status(value, manifest["spec"]) if served else value, OWN_STATUS)
             else:
                 pod[key] = value if type(value) is str else self._censor.public({key: value}).get(key)
         return pod
 
     def _metadata(self, written: Manifest) -> Manifest:
         metadata = without(written, _IDLE_METADATA)
-        for key, value in metadata.items():
-            if key == "annotations" and value:
-                metadata[key] = public_annotations(value)
-            elif type(value) is not str:
-                metadata[key] = self._share(value, key)
-        return metadata
+        if annotations := metadata.get("annotations"):
+            metadata["annotations"] = public_annotations(annotations)
+        return self._share(metadata, OWN_METADATA)
 
     def _spec(self, written: Manifest) -> Manifest:
-        spec = without(written, ("nodeName", *_IDLE_SPEC))
+        spec = without(written, _IDLE_SPEC)
         for key in _STATUS_LISTS.values():
             if spec.get(key):
                 spec[key] = [without(each, _IDLE_CONTAINER) for each in spec[key]]
@@ -86,21 +87,22 @@ class Pruner:
         # Once the pod is on its node, this only makes its spec unlike that of every other.
         if "affinity" in spec and spec["affinity"] == pinned_to(written.get("nodeName", "")):
             del spec["affinity"]
-        shared: Manifest = self._share(spec, "spec")
-        return {**shared, "nodeName": written["nodeName"]} if "nodeName" in written else shared
+        return self._share(spec, OWN_SPEC)
 
-    def _status(self, written: Manifest, spec: Manifest) -> Manifest:
-        status = without(written, _IDLE_STATUS)
-        finished = status.get("phase") in ("Succeeded", "Failed")
-        for key, containers in _STATUS_LISTS.items():
-            states = status.pop(key, None)
-            if states and (finished or _resizing(states, spec[containers])):
-                status[key] = [self._censor.public(without(each, _IDLE_CONTAINER_STATUS)) for each in states]
-        if status.get("conditions"):
-            clocks = () if finished else _CONDITION_CLOCKS
-            kept = [without(each, clocks) for each in status["conditions"] if each["type"] not in _IDLE_CONDITIONS]
-            status["conditions"] = kept if finished else self._share(kept, "conditions")
-        return status
+
+def _status(written: Manifest, spec: Manifest) -> Manifest:
+    """Of a pod from a real cluster. A finished one keeps its times, for a replay."""
+    status = without(written, _IDLE_STATUS)
+    finished = status.get("phase") in ("Succeeded", "Failed")
+    for key, containers in _STATUS_LISTS.items():
+        states = status.pop(key, None)
+        if states and (finished or _resizing(states, spec[containers])):
+            status[key] = [without(each, _IDLE_CONTAINER_STATUS) for each in states]
+    if status.get("conditions"):
+        clocks = () if finished else _CONDITION_CLOCKS
+        kept = (each for each in status["conditions"] if each["type"] not in _IDLE_CONDITIONS)
+        status["conditions"] = [without(each, clocks) for each in kept]
+    return status
 
 
 def _resizing(states: list[Manifest], containers: list[Manifest]) -> bool:

@@ -1,7 +1,9 @@
 """From manifests to typed objects, with the work done once for each shape of pod."""
 
 import json
+import re
 from collections.abc import Hashable, Mapping
+from copy import copy
 from datetime import datetime
 from typing import Any, TypeAlias, cast
 
@@ -20,8 +22,14 @@ AnyObject: TypeAlias = Pod | Node | Resource
 
 # Timestamps in a manifest only order pods. Counting from a far future keeps them all before time 0.
 _FAR_FUTURE = 2**33
-_PLAIN_METADATA = frozenset(["name", "namespace", "labels", "annotations", "ownerReferences"])
-_PLAIN_POD = frozenset(["apiVersion", "kind", "metadata", "spec"])
+# The fields in which pods of one shape differ.
+OWN_METADATA = frozenset(["name", "generateName", "uid", "annotations", "creationTimestamp"])
+OWN_SPEC = frozenset(["nodeName"])
+OWN_STATUS = frozenset(["startTime"])
+_SECTIONS = frozenset(["metadata", "spec", "status"])
+_MOST_MODELS = 100_000
+_TEXT = frozenset([str])
+_UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _NOTHING: Mapping[str, Any] = {}
 
 
@@ -37,8 +45,9 @@ class Decoder:
         self._classes: dict[str, dict[str, Resource]] = {"PriorityClass": {}, "RuntimeClass": {}, "StorageClass": {}}
         self._admitted: dict[Hashable, tuple[Manifest, PodSpec]] = {}
         self._shapes: dict[Hashable, Shape] = {}
-        # Generated pods share their parts. Each entry keeps those alive, so that their ids stay theirs.
-        self._by_identity: dict[Hashable, tuple[Manifest, Shape, object]] = {}
+        # Pods from a generator or a dump share their parts, and the first serves as a model for the rest.
+        # Each entry keeps those parts alive, so that their ids stay theirs.
+        self._models: dict[Hashable, tuple[Pod, Manifest, Manifest]] = {}
 
     def remember(self, resource: Resource, *, exists: bool = True) -> None:
         """Tell admission of an object that came, changed or went."""
@@ -49,7 +58,7 @@ class Decoder:
         else:
             known.pop(resource.name, None)
         self._admitted.clear()
-        self._by_identity.clear()
+        self._models.clear()
 
     def decode(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0) -> AnyObject:
         match manifest["kind"]:
@@ -93,27 +102,20 @@ class Decoder:
         return cast(Manifest, merge_patch(manifest, admission.defaults(manifest, self._classes)))
 
     def pod(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0) -> Pod:
-        meta, written = manifest["metadata"], manifest.get("spec")
-        parts = (written, meta.get("labels"), meta.get("ownerReferences"))
-        identity = (meta.get("namespace"), id(parts[0]), id(parts[1]), id(parts[2]))
-        annotations = meta.get("annotations") or _NOTHING
-        plain = _PLAIN_POD.issuperset(manifest) and _PLAIN_METADATA.issuperset(meta)
-        if plain and identity in self._by_identity and _all_text(annotations):
-            spec, shape, _ = self._by_identity[identity]
-            return _new_pod({**manifest, "spec": spec}, shape, annotations, uid, now)
+        identity = _identity(manifest)
+        if identity in self._models:
+            model, spec, _ = self._models[identity]
+            return _like(model, spec, manifest, uid, now)
         metadata = validate(Envelope, manifest, note=self._note).metadata
         status = validate(PodStatus, manifest.get("status") or {}, "status", self._note)
-        spec, shape = self._shape(written, metadata, status)
-        if plain:
-            self._by_identity[identity] = spec, shape, parts
-        pod = _new_pod({**manifest, "spec": spec}, shape, metadata.annotations, uid, now)
-        scheduled, disrupted = status.condition("PodScheduled"), status.condition("DisruptionTarget")
-        pod.started_ns = _before_time_zero(status.start_time)
-        pod.nominated_node_name = status.nominated_node_name or None
-        pod.terminating = metadata.deletion_timestamp is not None
-        pod.preempted = disrupted is not None and disrupted.reason == "PreemptionByScheduler"
-        pod.finished = status.phase in ("Succeeded", "Failed")
-        pod.failure = scheduled.message if scheduled and scheduled.status == "False" else None
+        spec, shape = self._shape(manifest.get("spec"), metadata, status)
+        pod = _new_pod(manifest, spec, shape, metadata.annotations, uid, now)
+        _set_status(pod, metadata, status)
+        if len(self._models) >= _MOST_MODELS:
+            self._models.clear()
+        # Each pod with resource claims is noted, so that the warning has their count.
+        if identity and not shape.spec.resource_claims:
+            self._models[identity] = copy(pod), spec, manifest
         return pod
 
     def _shape(self, written: object, metadata: Metadata, status: PodStatus) -> tuple[Manifest, Shape]:
@@ -138,21 +140,68 @@ class Decoder:
         if key not in self._shapes:
             requests = pod_requests(spec, held), pod_requests(spec, held, non_zero=True)
             self._shapes[key] = Shape(namespace, metadata.labels, metadata.owner, spec, *requests)
-        return {**admitted, "nodeName": node_name} if node_name else admitted, self._shapes[key]
+        return admitted, self._shapes[key]
 
 
-def _all_text(annotations: object) -> bool:
-    return isinstance(annotations, dict) and all(type(value) is str for value in annotations.values())
+def _identity(manifest: Manifest) -> Hashable:
+    """Equal for pods that share all but their own fields. None if those fields need a closer look."""
+    metadata, spec, status = manifest["metadata"], manifest.get("spec"), manifest.get("status") or _NOTHING
+    annotations = metadata.get("annotations") or _NOTHING
+    if not (type(spec) is type(status) is type(annotations) is dict):
+        return None
+    node_name, started = spec.get("nodeName"), status.get("startTime")
+    if not (
+        _TEXT.issuperset(map(type, annotations.values()))
+        and (node_name is None or type(node_name) is str)
+        and (started is None or (type(started) is str and _UTC_TIME.fullmatch(started)))
+    ):
+        return None
+    sections = (manifest, _SECTIONS), (metadata, OWN_METADATA), (spec, OWN_SPEC), (status, OWN_STATUS)
+    identity: list[object] = [not node_name]
+    for fields, own in sections:
+        for key, value in fields.items():
+            if key not in own:
+                identity += key, value if type(value) is str else id(value)
+        identity.append(None)
+    return tuple(identity)
 
 
-def _new_pod(manifest: Manifest, shape: Shape, annotations: Mapping[str, str], uid: int, now: Nanoseconds) -> Pod:
-    name = manifest["metadata"]["name"]
+def _like(model: Pod, spec: Manifest, manifest: Manifest, uid: int, now: Nanoseconds) -> Pod:
+    pod = _new_pod(manifest, spec, model.shape, manifest["metadata"].get("annotations") or _NOTHING, uid, now)
+    pod.terminating = model.terminating
+    if status := manifest.get("status"):
+        started = status.get("startTime")
+        try:
+            pod.started_ns = _before_time_zero(started and datetime.fromisoformat(started))
+        except ValueError as error:
+            raise InputError(f"status.startTime: {error}") from None
+        pod.nominated_node_name, pod.failure = model.nominated_node_name, model.failure
+        pod.preempted, pod.finished = model.preempted, model.finished
+    return pod
+
+
+def _new_pod(
+    manifest: Manifest, spec: Manifest, shape: Shape, annotations: Mapping[str, str], uid: int, now: Nanoseconds
+) -> Pod:
+    """``spec`` is the admitted one, which names no node."""
+    name, node_name = manifest["metadata"]["name"], manifest["spec"].get("nodeName") or None
     try:
         runtime = nanoseconds(annotations[RUNTIME]) if RUNTIME in annotations else None
     except InputError as error:
         raise InputError(f"metadata.annotations.{RUNTIME}: {error}") from None
-    key, node_name = f"{shape.namespace}/{name}", manifest["spec"].get("nodeName")
+    manifest = {**manifest, "spec": {**spec, "nodeName": node_name} if node_name else spec}
+    key = f"{shape.namespace}/{name}"
     return Pod(uid, name, key, shape, shape.spec.priority, annotations, manifest, now, runtime, node_name)
+
+
+def _set_status(pod: Pod, metadata: Metadata, status: PodStatus) -> None:
+    scheduled, disrupted = status.condition("PodScheduled"), status.condition("DisruptionTarget")
+    pod.started_ns = _before_time_zero(status.start_time)
+    pod.nominated_node_name = status.nominated_node_name or None
+    pod.terminating = metadata.deletion_timestamp is not None
+    pod.preempted = disrupted is not None and disrupted.reason == "PreemptionByScheduler"
+    pod.finished = status.phase in ("Succeeded", "Failed")
+    pod.failure = scheduled.message if scheduled and scheduled.status == "False" else None
 
 
 def _before_time_zero(moment: datetime | None) -> Nanoseconds | None:

@@ -9,12 +9,13 @@ from typing import IO, Any
 import yaml
 
 from workbench.objects.errors import InputError
-from workbench.objects.files import CHUNK, as_text, open_bytes, title
+from workbench.objects.files import as_text, open_bytes, title
 from workbench.objects.jsonstream import JsonError, JsonStream
 from workbench.objects.values import TOO_DEEP, Shrink, check_nesting, keep, scalar
 from workbench.objects.yamlstream import YamlStream
 
 MAX_BYTES = 16 * 2**30
+_YAML_WITHIN = 2**20
 
 
 def read_documents(path: str | PathLike[str], shrink: Shrink = keep) -> list[Any]:
@@ -48,7 +49,7 @@ def _parse(text: IO[str], shrink: Shrink) -> list[Any]:
         return JsonStream(text, shrink).documents()
     except JsonError as error:
         # YAML can begin as JSON does. It parts from it early, so a dump that breaks off is not read twice.
-        if error.offset > CHUNK:
+        if error.offset > _YAML_WITHIN:
             raise
         text.seek(0)
         try:

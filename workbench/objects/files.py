@@ -13,7 +13,7 @@ from typing import IO
 from workbench.objects.errors import InputError
 
 STANDARD_INPUT = "-"
-CHUNK = 2**20
+CHUNK = 2**17
 
 
 def title(path: str | PathLike[str]) -> str:
@@ -28,7 +28,7 @@ def open_bytes(path: str | PathLike[str], limit: int) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
             file: IO[bytes] = sys.stdin.buffer if str(path) == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
             if str(path) == STANDARD_INPUT or not os.path.isfile(path):
-                pipe, file = file, stack.enter_context(SpooledTemporaryFile(256 * CHUNK))
+                pipe, file = file, stack.enter_context(SpooledTemporaryFile(2**28))
                 while file.tell() <= limit and (chunk := pipe.read(CHUNK)):
                     file.write(chunk)
             if file.seek(0, os.SEEK_END) > limit:

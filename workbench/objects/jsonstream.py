@@ -14,6 +14,8 @@ _SPACE = re.compile(r"\s*")
 _LOG_START, _LOG_END = "==== START logs for ", re.compile(r"==== END logs for [^\n]* ====")
 # What ends or fails this near to the end of the text in hand may only have been cut short.
 _MARGIN = 1024
+# With this much in hand, few values are cut short and read twice.
+_AHEAD = 2**15
 
 
 class JsonError(InputError):
@@ -92,7 +94,7 @@ class JsonStream:
         """The next character that is not a space; empty at the end of the file."""
         while True:
             self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
-            if self._at + _MARGIN < len(self._text) or not self._read_on():
+            if self._at + _AHEAD < len(self._text) or not self._read_on():
                 return self._text[self._at : self._at + 1]
 
     def _read_on(self) -> bool:

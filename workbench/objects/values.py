@@ -62,9 +62,11 @@ def number(text: str) -> float:
 
 
 def check_nesting(documents: list[Any]) -> None:
+    """Leaves out what a `Shrink` has made into a type of its own."""
     level: Iterable[Any] = [documents]
     for _ in range(MAX_DEPTH + 1):
         parts = (part for each in level for part in (each.values() if isinstance(each, dict) else each))
-        level = {id(part): part for part in parts if isinstance(part, (dict, list))}.values()
-    if level:
-        raise InputError(TOO_DEEP)
+        level = {id(part): part for part in parts if type(part) in (dict, list)}.values()
+        if not level:
+            return
+    raise InputError(TOO_DEEP)
