@@ -1,12 +1,104 @@
-"""The result of a run."""
+"""The result of a run.
+
+``workbench run`` needs only the tables, so each method imports its analysis when it is called.
+"""
+
+from __future__ import annotations
 
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from workbench.tables import Tables
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from workbench.analysis.pods import By
+    from workbench.objects.units import Duration
+    from workbench.views.plots import RunPlots
+
 
 class Run(Tables):
-    """The tables of one run, simulated or real, with their measures and plots."""
+    """The tables of one run, simulated or real, with their measures and plots.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> run = wb.simulate(wb.workloads.batch_cluster(nodes=4, hours=0.5, seed=1))
+    >>> int(run.measures()["pods"])
+    227
+    >>> run.measures(by="cpu").index.tolist()
+    [1.0, 2.0, 4.0, 8.0, 16.0]
+    """
+
+    def __repr__(self) -> str:
+        counts = {"pods": "pods", "scheduled": "bound", "attempts": "attempts"}
+        parts = [f"{self.summary[key]:,} {word}" for key, word in counts.items()]
+        return f"Run({', '.join(parts)}, {self.end:g} s)"
+
+    def _repr_html_(self) -> str:
+        from workbench.views.card import run_card
+
+        return run_card(self)
+
+    @property
+    def plot(self) -> RunPlots:
+        """The plots ``queue_depth``, ``waits``, ``utilisation`` and ``timeline``. Each takes and returns an Axes."""
+        from workbench.views.plots import RunPlots
+
+        return RunPlots(self)
+
+    def measures(
+        self,
+        by: By | None = None,
+        warmup: Duration = 0,
+        *,
+        horizon: Duration | None = None,
+        starved_after: Duration = "5m",
+    ) -> pd.Series | pd.DataFrame:
+        """Waits, fairness, the scheduler's work and the cluster's state. ``docs/measures.md`` defines each.
+
+        Parameters
+        ----------
+        by
+            What divides pods into classes: a column of ``pods``, ``"namespace"``, a label, a resource, or a
+            function of one pod's row, such as ``lambda pod: "large" if pod.cpu >= 8 else "small"``.
+        warmup
+            Pods created before this time are left out, and averages over time start at it.
+        horizon
+            When averages over time stop: a time, or ``"last_arrival"``. The default is the end of the run.
+        starved_after
+            The wait beyond which a pod starves.
+
+        Returns
+        -------
+        Series or DataFrame
+            A value for each measure; with ``by``, a row of them for each class. A value that pods never bound
+            keep us from knowing is a `MoreThan`, and one that the run does not record is NaN.
+        """
+        from workbench.analysis.measuring import Measurer, column
+
+        measurer = Measurer(self, warmup=warmup, horizon=horizon, starved_after=starved_after)
+        return column({**measurer.overall()}) if by is None else measurer.frame(by)
+
+    def queue_depth(self, by: By | None = None) -> pd.DataFrame:
+        """How many pods were in each queue and in flight or, with ``by``, pending in each class.
+
+        The index is ``time``. Each row holds from its time until the next row's.
+        """
+        from workbench.analysis.queues import queue_depth
+
+        return queue_depth(self, by)
+
+    def story(self, pod: str | int) -> pd.DataFrame:
+        """One pod's way: a row for each stay in a queue, each attempt, and its time on a node.
+
+        ``pod`` is ``namespace/name``, a name that only one namespace has, or a ``uid``.
+        If several pods bore the name in turn, the column ``uid`` tells them apart.
+        """
+        from workbench.analysis.queues import story
+
+        return story(self, pod)
 
 
 def load(folder: str | PathLike[str]) -> Run:

@@ -1,0 +1,58 @@
+"""Waits that had not ended when we stopped looking."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+
+class MoreThan(float):
+    """A lower bound, given where pods that were never bound hide the true value.
+
+    It computes as the bound, and prints as what it is.
+
+    Examples
+    --------
+    >>> f"{MoreThan(300):.0f} s", MoreThan(300) > 60
+    ('more than 300 s', True)
+    """
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return f"more than {float(self):g}"
+
+    def __format__(self, spec: str) -> str:
+        return f"more than {format(float(self), spec or 'g').strip()}"
+
+    def __round__(self, digits: Any = None) -> Any:
+        return MoreThan(round(float(self), digits))
+
+
+class Survival:
+    """Kaplan and Meier's estimate of the share of values above each value.
+
+    A censored value is only known to be at least what is given. There must be one value or more.
+
+    >>> waits = Survival([1, 2, 3, 60], censored=[False, False, False, True])
+    >>> waits.quantile(0.5), waits.quantile(0.95), waits.mean()
+    (2.0, more than 60, more than 16.5)
+    """
+
+    def __init__(self, values: ArrayLike, censored: ArrayLike) -> None:
+        curve = stats.ecdf(stats.CensoredData.right_censored(values, censored)).sf
+        self.values, self.shares = curve.quantiles, curve.probabilities
+
+    def above(self, value: float) -> float:
+        steps = np.searchsorted(self.values, value, side="right")
+        return float(self.shares[steps - 1]) if steps else 1.0
+
+    def quantile(self, share: float) -> float:
+        # The shares are products of many fractions, so an exact half may come out a hair above it.
+        reached = np.flatnonzero(self.shares <= (1 - share) * (1 + 1e-9))
+        return float(self.values[reached[0]]) if len(reached) else MoreThan(self.values[-1])
+
+    def mean(self) -> float:
+        area = self.values[0] + np.sum(np.diff(self.values) * self.shares[:-1])
+        return MoreThan(area) if self.shares[-1] > 0 else float(area)

@@ -1,0 +1,153 @@
+"""The measures of one run, for all its pods or for each class."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from workbench.analysis.catalogue import MEASURES
+from workbench.analysis.censored import MoreThan, Survival
+from workbench.analysis.levels import Window, changes, level, overlap, share
+from workbench.analysis.occupancy import Occupancy, everyone
+from workbench.analysis.overtaking import overtaken
+from workbench.analysis.pods import Array, By, class_title, classes, left_at, numbers, seconds, waits
+from workbench.analysis.queues import PLACES, has_history, spans
+from workbench.objects.errors import InputError
+from workbench.objects.units import Duration
+from workbench.tables import Tables
+
+SHORTEST_RUNTIME = 10.0
+"""Bounded slowdown treats a shorter pod as this long, in seconds, so that tiny pods do not rule the mean."""
+
+
+def column(values: Mapping[Hashable, float]) -> pd.Series:
+    """Floats, unless that would turn a `MoreThan` into a plain number."""
+    return pd.Series(values, dtype=object if any(isinstance(each, MoreThan) for each in values.values()) else float)
+
+
+def table(rows: Mapping[Hashable, Mapping[str, float]], names: list[str], title: str) -> pd.DataFrame:
+    index = pd.Index(list(rows), name=title, tupleize_cols=False)
+    columns = {name: column(dict(enumerate(row[name] for row in rows.values()))) for name in names}
+    return pd.DataFrame(columns).set_axis(index)
+
+
+class Measurer:
+    """Does once the work that all classes share. `Run.measures` describes the options."""
+
+    def __init__(
+        self, run: Tables, *, warmup: Duration = 0, horizon: Duration | None = None, starved_after: Duration = "5m"
+    ) -> None:
+        self._run = run
+        self._window = _window(run, warmup, horizon)
+        self._starved_after = seconds("starved_after", starved_after)
+        self._everyone = everyone(run)
+        self._occupancy = Occupancy(run)
+        pods = waits(run)
+        self._pods = pods.assign(slowdown=_slowdown(pods, run.end), overtaken=overtaken(pods), **self._work(pods))
+
+    def overall(self) -> dict[str, float]:
+        return self._of(np.ones(len(self._everyone), bool))
+
+    def by_class(self, by: By) -> dict[Hashable, dict[str, float]]:
+        return {name: self._of(members) for name, members in classes(self._everyone, by).items()}
+
+    def frame(self, by: By) -> pd.DataFrame:
+        return table(self.by_class(by), list(MEASURES), class_title(by))
+
+    def _work(self, pods: pd.DataFrame) -> dict[str, Array]:
+        """Each pod's totals over its attempts and stays. What the run did not record is NaN."""
+        names = ["api_calls", "victims", "busy", *PLACES]
+        if not has_history(self._run):
+            return {name: np.full(len(pods), np.nan) for name in names}
+        attempts, stays, uids = self._run.attempts, spans(self._run), pd.Index(pods.uid)
+
+        def totals(owners: Array, values: Array) -> Array:
+            return np.bincount(owners + 1, values, len(pods) + 1)[1:]
+
+        victims = numbers(attempts.victims)
+        unrecorded = np.isnan(victims).all() and (self._everyone.end_reason == "preempted").any()
+        tried, stayed = uids.get_indexer(attempts.uid), uids.get_indexer(stays.uid)
+        stay = overlap(numbers(stays.start), numbers(stays.end), self._window)
+        return {
+            "api_calls": totals(tried, numbers(attempts.api_calls)),
+            "victims": totals(tried, victims if unrecorded else np.nan_to_num(victims)),
+            "busy": totals(tried, overlap(numbers(attempts.time), numbers(attempts.released), self._window)),
+            **{place: totals(stayed, stay * np.asarray(stays.place == place)) for place in PLACES},
+        }
+
+    def _of(self, members: Array) -> dict[str, float]:
+        pods = self._pods[members[self._pods.index]]
+        counted = pods[pods.created >= self._window[0]]
+        gone = self._everyone[members]
+        found = {
+            **_of_waits(counted, self._starved_after),
+            **_of_work(counted),
+            "preempted": float(((gone.end_reason == "preempted") & (gone.ended >= self._window[0])).sum()),
+            **_of_queues(pods, self._window),
+            **self._occupancy.measures(members, self._window),
+        }
+        return {name: found.get(name, np.nan) for name in MEASURES}
+
+
+def _window(run: Tables, warmup: Duration, horizon: Duration | None) -> Window:
+    start, end = seconds("warmup", warmup), run.end
+    if start > 0 and start >= end:
+        raise InputError(f"warmup: {start:g} s leaves nothing of a run that ends at {end:g} s")
+    if horizon is not None:
+        last_arrival = numbers(run.pods.created).max(initial=0)
+        end = min(end, last_arrival if horizon == "last_arrival" else seconds("horizon", horizon))
+        if end < start:
+            raise InputError(f"horizon: {end:g} s is before the end of the warm-up, at {start:g} s")
+    return start, end
+
+
+def _slowdown(pods: pd.DataFrame, end: float) -> Array:
+    held = np.nan_to_num(np.fmin(numbers(pods.ended), end) - numbers(pods.bound))
+    runtime = np.where(pods.runtime.isna(), held, numbers(pods.runtime))
+    return np.asarray(np.maximum((numbers(pods.wait) + runtime) / np.maximum(runtime, SHORTEST_RUNTIME), 1))
+
+
+def _of_waits(pods: pd.DataFrame, starved_after: float) -> dict[str, float]:
+    censored = pods.censored.to_numpy()
+    counts = {"pods": float(len(pods)), "bound": float((~censored).sum()), "censored": float(censored.sum())}
+    if pods.empty:
+        return counts
+    wait, slowdown = Survival(numbers(pods.wait), censored), numbers(pods.slowdown)
+    return {
+        **counts,
+        "wait_mean": wait.mean(),
+        **{f"wait_p{percent}": wait.quantile(percent / 100) for percent in (50, 95, 99)},
+        "wait_max": wait.quantile(1),
+        "slowdown": Survival(slowdown, censored).mean(),
+        "jain": float(slowdown.mean() ** 2 / (slowdown**2).mean()),
+        "overtaking": float(pods.overtaken.mean()),
+        "starvation": wait.above(starved_after),
+    }
+
+
+def _of_work(pods: pd.DataFrame) -> dict[str, float]:
+    attempts, calls, victims = (float(numbers(pods[name]).sum()) for name in ("attempts", "api_calls", "victims"))
+    binds = int((~pods.censored).sum())
+
+    def per_bind(total: float) -> float:
+        return MoreThan(total) if binds == 0 and total > 0 else share(total, binds)
+
+    return {
+        "attempts": attempts,
+        "attempts_per_bind": per_bind(attempts),
+        "api_calls_per_bind": per_bind(calls),
+        "victims": victims,
+    }
+
+
+def _of_queues(pods: pd.DataFrame, window: Window) -> dict[str, float]:
+    length = window[1] - window[0]
+    start, end = numbers(pods.created), left_at(pods)
+    busy = float(numbers(pods.busy).sum())
+    return {
+        "busy_time": busy,
+        "busy": share(busy, length),
+        "depth_mean": share(overlap(start, end, window).sum(), length),
+        "depth_max": float(level(start, end, changes(start, end, window)).max()),
+        **{f"depth_{place}": share(numbers(pods[place]).sum(), length) for place in PLACES},
+    }

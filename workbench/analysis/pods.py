@@ -1,0 +1,113 @@
+"""What a run's pod table says: how long each pod waited, which class it is in, and which pod a name means."""
+
+from collections.abc import Callable, Hashable
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from workbench.objects.errors import InputError, suggest
+from workbench.objects.units import SECOND, Duration, nanoseconds
+from workbench.tables import Tables
+
+Array: TypeAlias = NDArray[Any]
+By: TypeAlias = str | Callable[[Any], Hashable]
+"""A pod column, label or resource, or a function of one pod's row."""
+
+NO_CLASS = "(none)"
+MOST_CLASSES = 500
+
+
+def seconds(name: str, duration: Duration) -> float:
+    try:
+        return nanoseconds(duration) / SECOND
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def numbers(column: pd.Series) -> Array:
+    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def left_at(pods: pd.DataFrame) -> Array:
+    """When each pod stopped being pending; infinity if it never did."""
+    return np.asarray(np.fmin(np.fmin(numbers(pods.bound), numbers(pods.ended)), np.inf))
+
+
+def waits(run: Tables) -> pd.DataFrame:
+    """A row for each pod that the scheduler serves, with the columns ``wait`` and ``censored`` added.
+
+    A censored pod was deleted while pending, or was still pending at the end; ``wait`` is its wait so far.
+    """
+    pods = run.pods[run.pods.state != "ignored"]
+    # A real cluster's times come from two clocks, and their difference can fall just below zero.
+    wait = np.maximum(np.minimum(left_at(pods), run.end) - numbers(pods.created), 0).round(9)
+    return pods.assign(wait=wait, censored=pods.bound.isna())
+
+
+def classes(pods: pd.DataFrame, by: By) -> dict[Hashable, Array]:
+    """Each class, in natural order, with a mask of its pods."""
+    codes, names = pd.factorize(pd.Series(_class_of_each(pods, by), dtype=object))
+    if len(names) > MOST_CLASSES:
+        raise InputError(
+            f"by: this makes {len(names):,} classes, and the limit is {MOST_CLASSES}; "
+            "pass a function that gathers them, such as lambda pod: pod.cpu >= 8"
+        )
+    found = {name: codes == code for code, name in sorted(enumerate(names), key=lambda pair: natural(pair[1]))}
+    return {**found, NO_CLASS: codes < 0} if (codes < 0).any() else found
+
+
+def _class_of_each(pods: pd.DataFrame, by: By) -> list[Any]:
+    if callable(by):
+        return [by(pod) for pod in pods.itertuples(index=False, name="Pod")]
+    if not isinstance(by, str):
+        raise InputError(f"by: expected a pod column, a label or a function of a pod, not {by!r}")
+    columns = [name for name in pods.columns if name not in ("labels", "requests")]
+    if by in columns or pods.empty:
+        return list(pods.get(by, ()))
+    if by == "namespace":
+        return [name.partition("/")[0] for name in pods.pod]
+    known = {*columns, "namespace"}
+    for column, default in (("labels", None), ("requests", 0.0)):
+        maps = [each or {} for each in pods[column]]
+        known.update(*maps)
+        if by in known:
+            return [each.get(by, default) for each in maps]
+    raise InputError(f"by: no pod has a column, label or resource {by!r}{suggest(by, sorted(known))}")
+
+
+def natural(name: object) -> tuple[int, float, str]:
+    """Numbers go in order of size, even when they are a label's text."""
+    if isinstance(name, Real) or (isinstance(name, str) and name.replace(".", "", 1).isdecimal()):
+        return 0, float(name), str(name)
+    return 2 if name == NO_CLASS else 1, 0.0, str(name)
+
+
+def class_name(name: object) -> str:
+    """A class as text.
+
+    >>> class_name(16.0), class_name("large")
+    ('16', 'large')
+    """
+    return f"{name:.15g}" if isinstance(name, float) else str(name)
+
+
+def class_title(by: By) -> str:
+    return by if isinstance(by, str) else "class"
+
+
+def find(run: Tables, pod: str | int) -> pd.DataFrame:
+    """The pod with this uid, or all that bore this name. The namespace may be left out where that is clear."""
+    pods = run.pods
+    if isinstance(pod, Integral):
+        found = pods[pods.uid == pod]
+    else:
+        found = pods[(pods.pod == str(pod)) | pods.pod.str.endswith(f"/{pod}")]
+    if found.empty:
+        hint = suggest(pod, pods.pod[:5000]) if isinstance(pod, str) else ""
+        raise InputError(f"pod: {pod!r} was never pending in this run{hint}")
+    if found.pod.nunique() > 1:
+        raise InputError(f"pod: {pod!r} could be any of {', '.join(found.pod.unique()[:5])}; give the namespace")
+    return found

@@ -1,0 +1,91 @@
+"""What a notebook shows for a run or an experiment. All text is escaped."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from workbench.analysis.censored import Survival
+from workbench.analysis.pods import numbers, waits
+from workbench.analysis.replications import CONTROL, Replications
+from workbench.analysis.words import figure
+from workbench.tables import Tables
+
+# The classes keep MathJax away from dollar signs in users' names.
+_BOX = (
+    '<div class="tex2jax_ignore mathjax_ignore" style="display:inline-block;max-width:60em;padding:.6em 1em;'
+    'border:1px solid #8886;border-radius:6px;line-height:1.5">{}</div>'
+)
+_MOST_REASONS = 3
+
+
+def box(*parts: str) -> str:
+    return _BOX.format("".join(parts))
+
+
+def line(text: object, *, bold: bool = False) -> str:
+    return f'<div style="font-weight:{600 if bold else 400}">{escape(str(text))}</div>'
+
+
+def grid(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def cells(tag: str, values: Sequence[object]) -> str:
+        look = 'style="text-align:left;padding:.1em 1em .1em 0;vertical-align:top"'
+        return "<tr>" + "".join(f"<{tag} {look}>{escape(str(each))}</{tag}>" for each in values) + "</tr>"
+
+    body = "".join(cells("td", row) for row in rows)
+    return f'<table style="margin:.4em 0;table-layout:auto">{cells("th", header)}{body}</table>'
+
+
+def run_card(run: Tables) -> str:
+    pods, info = waits(run), run.info
+    release = (info.get("policy") or {}).get("release")
+    how = "Real scheduler" if info.get("source") == "lab" else "Simulation"
+    title = [f"{how}{f' of Kubernetes {release}' if release else ''}", f"{figure(run.end)} s"]
+    title += [] if info.get("seed") is None else [f"seed {info['seed']}"]
+    stuck = pods[pods.censored & pods.ended.isna()]
+    cells = {
+        "nodes": f"{run.nodes.node.nunique():,}",
+        "pods": f"{len(pods):,}",
+        "bound": f"{(~pods.censored).sum():,}",
+        "still pending": f"{len(stuck):,}",
+        "attempts": f"{pods.attempts.sum():,.0f}",
+    }
+    if len(pods):
+        curve = Survival(numbers(pods.wait), pods.censored.to_numpy())
+        times = {"mean": curve.mean(), "median": curve.quantile(0.5), "p95": curve.quantile(0.95)}
+        cells |= {
+            f"{name} wait": f"{figure(value)} s" for name, value in {**times, "longest": curve.quantile(1)}.items()
+        }
+    reasons = stuck.assign(why=stuck.message.fillna(stuck.state)).groupby("why").pod.agg(["size", "first"])
+    notes = [
+        f"Pending: {pod}{f' and {count - 1:,} more' if count > 1 else ''}: {why}"
+        for why, count, pod in reasons.nlargest(_MOST_REASONS, "size").itertuples()
+    ]
+    if ignored := len(run.pods) - len(pods):
+        notes.append(f"Pods that name another scheduler, and are left out: {ignored:,}")
+    if unreal := (info.get("policy") or {}).get("unreal"):
+        notes.append(f"No real scheduler accepts: {', '.join(unreal)}")
+    notes += [f"Warning: {text}" for text in info.get("warnings") or ()]
+    about = (info.get("scenario") or {}).get("description", "")
+    return box(
+        line(", ".join(title), bold=True), line(about), grid(list(cells), [[*cells.values()]]), *map(line, notes)
+    )
+
+
+def experiment_card(result: Replications) -> str:
+    names = {"wait_mean": "mean wait (s)", "wait_max": "longest wait (s)", "attempts_per_bind": "attempts per bind"}
+    means = result.table(*names)
+    rows = [
+        [
+            f"{policy} \N{DAGGER}" if unreal else policy,
+            *(figure(means[name][policy]) for name in names),
+            "the baseline" if policy == result.baseline else result.verdict(policy),
+        ]
+        for policy, unreal in result.unreal.items()
+    ]
+    notes = [f"The {CONTROL} is the baseline with other tie-breaks, so any effect that it shows is chance."]
+    notes += [
+        f"\N{DAGGER} {policy}: no real scheduler accepts {', '.join(unreal)}."
+        for policy, unreal in result.unreal.items()
+        if unreal and policy != CONTROL
+    ]
+    title = f"Means over {len(result.seeds)} seeds, with {100 * result.confidence:g}% intervals"
+    return box(line(title, bold=True), grid(["policy", *names.values(), "effect"], rows), *map(line, notes))

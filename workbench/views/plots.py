@@ -1,0 +1,167 @@
+"""The plots of one run."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from workbench.analysis import occupancy, queues
+from workbench.analysis.censored import Survival
+from workbench.analysis.levels import Window
+from workbench.analysis.pods import Array, By, class_name, class_title, classes, numbers, seconds, waits
+from workbench.objects.errors import InputError, suggest
+from workbench.objects.units import Duration
+from workbench.tables import Tables
+from workbench.views import style, timeline
+
+_MOST_STEPS = 1500
+_BINS = 400
+_SHORTEST_WAIT = 1e-3
+
+
+class RunPlots:
+    """``run.plot``. Each plot draws on the Axes that it is given, or on a new one, and returns it.
+
+    ``start`` and ``end`` pick a span of the run. ``by`` is as in `Run.measures`.
+    """
+
+    def __init__(self, run: Tables) -> None:
+        self._run = run
+
+    def __repr__(self) -> str:
+        return "RunPlots(queue_depth, timeline, utilisation, waits)"
+
+    def queue_depth(
+        self, *, by: By | None = None, start: Duration = 0, end: Duration | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """The pending pods over time, stacked by queue or, with ``by``, by class."""
+        window = self._window(start, end)
+        depths, note = _steps(queues.queue_depth(self._run, by), window)
+        ax = style.prepare(ax)
+        entries: dict[str, Artist] = {}
+        below = np.zeros(len(depths))
+        for name, colour in zip(depths.columns, cycle(style.COLOURS)):
+            above = below + numbers(depths[name])
+            colour = style.QUEUE_COLOURS[name] if by is None else colour
+            band = ax.fill_between(depths.index, below, above, step="post", color=colour, linewidth=0)
+            if by is not None or name != "gated" or depths[name].any():
+                entries[timeline.place_name(name) if by is None else class_name(name)] = band
+            below = above
+        ax.set_ylim(0, max(below.max() * 1.05, 1, ax.get_ylim()[1]))
+        ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        style.label(ax, y=f"pending pods{note}")
+        style.time_axis(ax, *window)
+        style.legend(ax, dict(reversed(entries.items())), title=None if by is None else class_title(by))
+        return ax
+
+    def utilisation(
+        self, *resources: str, start: Duration = 0, end: Duration | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """The share of each resource that bound pods request. The default is all that any pod requests."""
+        window = self._window(start, end)
+        shares, note = _steps(occupancy.utilisation(self._run), window)
+        for name in resources:
+            if name not in shares:
+                raise InputError(f"no pod requests a resource {name!r}{suggest(name, shares.columns)}")
+        ax = style.prepare(ax)
+        names = resources or [name for name in shares if name != "pods" and shares[name].notna().any()]
+        lines = {name: ax.step(shares.index, shares[name], where="post", linewidth=1.3)[0] for name in names}
+        ax.set_ylim(0, max(1.02, np.nanmax(shares[list(names)].to_numpy(), initial=0) * 1.02))
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        style.label(ax, y=f"share requested{note}")
+        style.time_axis(ax, *window)
+        style.legend(ax, lines)
+        return ax
+
+    def waits(self, *, by: By | None = None, warmup: Duration = 0, label: str = "", ax: Axes | None = None) -> Axes:
+        """The share of pods still waiting after each length of time, on logarithmic axes.
+
+        A curve that ends in an arrowhead ends in a pod that was never bound. To compare runs, draw each on the
+        same ``ax`` with its own ``label``.
+        """
+        pods = waits(self._run)
+        pods = pods[pods.created >= seconds("warmup", warmup)]
+        groups: Mapping[Hashable, Array] = {"": np.ones(len(pods), bool)} if by is None else classes(pods, by)
+        ax = style.prepare(ax)
+        for name, members in groups.items():
+            if members.any():
+                curve = Survival(numbers(pods.wait)[members], pods.censored.to_numpy()[members])
+                _draw_survival(ax, curve, ", ".join(filter(None, [label, class_name(name)])))
+        ax.set(xscale="log", yscale="log")
+        curves = [line for line in ax.lines if line.get_gid() == "waits"]
+        ax.set_ylim(min([0.01, *(np.asarray(line.get_ydata())[-2] / 1.5 for line in curves)]), 1.2)
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.10g}%"))
+        ax.tick_params(which="minor", labelbottom=False, labelleft=False)
+        style.label(ax, "wait (s)", "share of pods still waiting")
+        named = {str(line.get_label()): line for line in curves if line.get_label()}
+        style.legend(ax, named, title=None if by is None else class_title(by))
+        return ax
+
+    def timeline(
+        self,
+        pods: str | int | Sequence[str | int] | None = None,
+        *,
+        start: Duration | None = None,
+        end: Duration | None = None,
+        marks: Mapping[Duration, str] | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """The way of one or several pods through the queues, with their attempts and the events that woke them.
+
+        Parameters
+        ----------
+        pods
+            One name or uid, drawn with a lane for each queue; or a list, drawn with a row for each pod.
+            The default is the ten pods that waited longest.
+        start, end
+            The default is the time for which these pods were pending.
+        marks
+            Moments to point out, such as ``{"1.5s": "node added"}``: the tables hold no event that woke nobody.
+        """
+        chosen = waits(self._run).nlargest(10, "wait").uid.sort_values().tolist() if pods is None else pods
+        names = [chosen] if isinstance(chosen, str | int | np.integer) else list(chosen)
+        if not 0 < len(names) <= timeline.MOST_PODS:
+            raise InputError(f"pods: a timeline draws 1 to {timeline.MOST_PODS} pods, not {len(names)}")
+        stories = pd.concat([queues.story(self._run, name) for name in dict.fromkeys(names)], ignore_index=True)
+        first, last = timeline.pending_span(stories)
+        window = self._window(first if start is None else start, end, last)
+        moments = {seconds("marks", time): str(text) for time, text in (marks or {}).items()}
+        titles = self._run.pods.set_index("uid").pod
+        return timeline.draw(stories, titles, window, moments, ax, lanes=isinstance(chosen, str | int | np.integer))
+
+    def _window(self, start: Duration, end: Duration | None, default_end: float = 0) -> Window:
+        first = seconds("start", start)
+        if end is None:
+            return first, next(last for last in (default_end, self._run.end, first + 1) if last > first)
+        if (last := seconds("end", end)) <= first:
+            raise InputError(f"end: {last:g} s is not after the start, at {first:g} s")
+        return first, last
+
+
+def _steps(levels: pd.DataFrame, window: Window) -> tuple[pd.DataFrame, str]:
+    """The window's part of a step function. More steps than pixels are averaged, and the note says so."""
+    times = numbers(levels.index.to_series())
+    first, last = np.clip(window, times[0], times[-1])
+    edges = np.concatenate([[first], times[(times > first) & (times < last)], [last]])
+    shown = levels.iloc[np.searchsorted(times, edges, side="right") - 1].set_axis(edges)
+    if len(shown) <= _MOST_STEPS:
+        return shown, ""
+    bins = np.linspace(first, last, _BINS + 1)
+    areas = np.cumsum(np.nan_to_num(shown.to_numpy(dtype=float)[:-1]) * np.diff(edges)[:, None], axis=0)
+    means = [np.diff(np.interp(bins, edges, np.insert(area, 0, 0))) / np.diff(bins) for area in areas.T]
+    frame = pd.DataFrame(np.transpose(means), index=bins[:-1], columns=levels.columns).reindex(bins, method="ffill")
+    return frame, f" (mean over {float(f'{bins[1] - bins[0]:.2g}'):g} s)"
+
+
+def _draw_survival(ax: Axes, curve: Survival, name: str) -> None:
+    times = np.maximum([0, *curve.values], _SHORTEST_WAIT)
+    # The gid tells the curves of this and earlier calls from whatever else is on the Axes.
+    (line,) = ax.step(times, [1, *curve.shares], where="post", gid="waits")
+    line.set_label(name)
+    if curve.shares[-1] > 0:
+        ax.plot(times[-1], curve.shares[-1], ">", color=line.get_color(), linestyle="", markersize=6)

@@ -1,0 +1,133 @@
+"""Pods' ways through the queues, drawn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+
+from workbench.analysis.levels import Window
+from workbench.analysis.queues import POPPED_EARLY, REQUEUED
+from workbench.views import style
+
+MOST_PODS = 60
+
+_LANES = ("running", "in_flight", "active", "backoff", "unschedulable", "gated")
+_ATTEMPTS = {"scheduled": ("bound", "o"), "unschedulable": ("rejected", "x"), "error": ("error", "s")}
+_BAR = 0.17
+_FONT = 7.5
+
+
+def place_name(place: str) -> str:
+    return place.replace("_", " ")
+
+
+def pending_span(stories: pd.DataFrame) -> Window:
+    """From the first creation to the last bind, with a margin."""
+    pending = stories[stories.place != "running"]
+    first, last = (pending.start.min(), pending.end.max()) if len(pending) else (0, 0)
+    margin = (last - first) or 1
+    return max(0.0, float(first - 0.02 * margin)), float(last + 0.08 * margin)
+
+
+def draw(
+    stories: pd.DataFrame, names: pd.Series, window: Window, marks: Mapping[float, str], ax: Axes | None, *, lanes: bool
+) -> Axes:
+    """Draw the rows of `story`: with a lane for each place, or else with a row for each pod."""
+    if lanes:
+        rows = [place for place in _LANES if place != "gated" or (stories.place == place).any()]
+        titles, key = [place_name(place) for place in rows], stories.place
+    else:
+        rows = stories.uid.unique().tolist()
+        titles, key = [names[uid].removeprefix("default/") for uid in rows], stories.uid
+    stays = stories.assign(y=pd.Index(rows).get_indexer(key), woken=_woken(stories))
+    stays = stays[(stays.end >= window[0]) & (stays.start <= window[1])]
+
+    ax = style.prepare(ax, height=max(2.2, 0.9 + 0.44 * len(rows)))
+    style.name_rows(ax, titles)
+    style.time_axis(ax, *window)
+    bars = _draw_stays(ax, stays)
+    if lanes:
+        _draw_links(ax, stays)
+    points = _draw_points(ax, stays)
+    _name_events(ax, stays[stays.woken & (stays.start >= window[0])], window)
+    _draw_marks(ax, marks, window)
+    title = names[stories.uid.iloc[0]] if lanes and len(stories) else None
+    style.legend(ax, points if lanes else {**bars, **points}, title=title)
+    return ax
+
+
+def _woken(stories: pd.DataFrame) -> pd.Series:
+    """The stays that an event began, but for a pod's first and for its return from an attempt."""
+    return ~stories.event.isin(["", REQUEUED]) & stories.uid.duplicated()
+
+
+def _draw_stays(ax: Axes, stays: pd.DataFrame) -> dict[str, Artist]:
+    entries: dict[str, Artist] = {}
+    # Brief stays go on top, and their outline keeps them visible at any scale.
+    for place in ("running", "gated", "unschedulable", "backoff", "active", "in_flight"):
+        here, colour = stays[stays.place == place], style.QUEUE_COLOURS[place]
+        if len(here):
+            x = here[["start", "end", "end", "start"]].to_numpy()
+            y = here.y.to_numpy()[:, None] + [-_BAR, -_BAR, _BAR, _BAR]
+            ax.add_collection(PolyCollection(list(np.dstack([x, y])), color=colour, linewidth=0.8), autolim=False)
+            entries[place_name(place)] = Patch(color=colour)
+    return dict(reversed(entries.items()))
+
+
+def _draw_links(ax: Axes, stays: pd.DataFrame) -> None:
+    after = stays.uid.duplicated()
+    ax.vlines(stays.start[after], stays.y.shift()[after], stays.y[after], color="#B0B0B0", linewidth=0.6, zorder=0.8)
+
+
+def _draw_points(ax: Axes, stays: pd.DataFrame) -> dict[str, Artist]:
+    look: dict[str, Any] = {"linestyle": "", "color": style.INK, "markersize": 5, "markeredgewidth": 1}
+    entries: dict[str, Artist] = {}
+    for result, (name, marker) in _ATTEMPTS.items():
+        if len(ended := stays[stays.result == result]):
+            entries[name] = ax.plot(ended.end, ended.y, marker=marker, markerfacecolor="white", **look)[0]
+    if len(woken := stays[stays.woken]):
+        entries["moved by an event"] = ax.plot(woken.start, woken.y - _BAR, marker=7, **look)[0]
+    return entries
+
+
+def _width(ax: Axes, text: str, window: Window) -> float:
+    """About how many seconds of the axis this text covers, once a legend has taken its share."""
+    points = 0.8 * ax.bbox.width * 72 / ax.figure.dpi
+    return float((len(text) + 2) * 0.6 * _FONT / points * (window[1] - window[0]))
+
+
+def _name_events(ax: Axes, woken: pd.DataFrame, window: Window) -> None:
+    """Name as many events as there is room for: the last, which often ends the wait, then each new one."""
+    for y, row in woken.groupby("y"):
+        taken: list[Window] = []
+        causes = row[row.event != POPPED_EARLY]
+        for stay in pd.concat([causes.tail(1), row.drop_duplicates("event"), row.head(300)]).itertuples():
+            width = _width(ax, stay.event, window)
+            leftwards = stay.start + width > window[1]
+            left = stay.start - width if leftwards else stay.start
+            if all(left > right or left + width < other for other, right in taken):
+                taken.append((left, left + width))
+                _write(ax, stay.event, (stay.start, y - _BAR), "data", leftwards, rise=7)
+
+
+def _draw_marks(ax: Axes, marks: Mapping[float, str], window: Window) -> None:
+    ends: list[float] = []
+    for time, text in sorted(marks.items()):
+        if window[0] <= time <= window[1]:
+            # A mark goes on the lowest line that has room for it.
+            line = next((index for index, end in enumerate(ends) if end < time), len(ends))
+            ends[line : line + 1] = [time + _width(ax, text, window)]
+            ax.axvline(time, color=style.INK, linestyle=":", linewidth=1)
+            _write(ax, text, (time, 1), ax.get_xaxis_transform(), False, rise=-8 - 9 * line)
+    ax.set_ylim(top=-0.7 - 0.3 * len(ends))
+
+
+def _write(ax: Axes, text: str, at: tuple[float, float], coordinates: Any, leftwards: bool, *, rise: float) -> None:
+    note = ax.annotate(text, at, (0 if leftwards else 2, rise), xycoords=coordinates, textcoords="offset points")
+    note.set(ha="right" if leftwards else "left", fontsize=_FONT, color=style.INK, parse_math=False, in_layout=False)
+    note.set_bbox({"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5})
