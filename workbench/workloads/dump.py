@@ -76,7 +76,8 @@ def churn(
     survey = _Survey(scenario)
     if not survey.copied:
         raise InputError(
-            "churn needs a pod to copy: one that is tied to no node or volume, and that a node has room for"
+            "churn needs a pod to copy, tied to no node or volume, and a node with room for the copy; "
+            f"the input has no such pair (pods: {survey.pods:,}, nodes: {len(survey.nodes):,})"
         )
     count = sum(each.count for each in survey.copied)
     work = total((each.requests, options.runtime * each.count / count) for each in survey.copied)
@@ -113,7 +114,7 @@ class _Survey:
     def __init__(self, scenario: Scenario) -> None:
         self._decoder = Decoder()
         self._originals: dict[str, _Original] = {}
-        self._nodes: list[Node] = []
+        self.nodes: list[Node] = []
         self._used: dict[str, Counter[str]] = {}
         self.pods = 0
         for manifest in sorted(scenario.objects, key=lambda each: each["kind"] not in ADMITTED_FIRST):
@@ -121,8 +122,8 @@ class _Survey:
                 self._add(manifest)
             except InputError as error:
                 raise located(error, source_of(manifest), key_of(manifest)) from None
-        free = {node.name: Counter(node.allocatable) - self._used.get(node.name, Counter()) for node in self._nodes}
-        open_nodes = [node for node in self._nodes if not node.unschedulable]
+        free = {node.name: Counter(node.allocatable) - self._used.get(node.name, Counter()) for node in self.nodes}
+        open_nodes = [node for node in self.nodes if not node.unschedulable]
 
         def takes(node: Node, original: _Original) -> bool:
             spec = original.shape.spec
@@ -138,7 +139,7 @@ class _Survey:
 
     def _add(self, manifest: Manifest) -> None:
         if manifest["kind"] == "Node":
-            self._nodes.append(self._decoder.node(manifest))
+            self.nodes.append(self._decoder.node(manifest))
         elif manifest["kind"] in ADMITTED_FIRST:
             self._decoder.remember(self._decoder.resource(manifest))
         elif manifest["kind"] == "Pod" and not (pod := self._decoder.pod(manifest)).finished:
