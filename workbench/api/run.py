@@ -100,6 +100,21 @@ class Run(Tables):
 
         return story(self, pod)
 
+    def metrics(self) -> pd.DataFrame:
+        """kube-scheduler's metrics at the end of the run, under its names.
+
+        There is a row for each series: ``name``, ``type``, a column for each label (empty if unused), and ``value``.
+        """
+        from workbench.analysis import metrics
+
+        return metrics.frame(self)
+
+    def metrics_text(self) -> str:
+        """The same metrics in Prometheus's text format, as ``/metrics`` serves them."""
+        from workbench.analysis import metrics
+
+        return metrics.text(self)
+
 
 def load(folder: str | PathLike[str]) -> Run:
     """Read a run folder."""

@@ -1,0 +1,148 @@
+"""kube-scheduler's own metrics, as a scrape at the end of the run would find them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from workbench.analysis.pods import numbers
+from workbench.analysis.queues import spans
+from workbench.tables import QUEUES, Tables
+
+LABELS = ("attempts", "event", "plugin", "profile", "queue", "result", "le")
+
+# Upper bounds: the first, and how many. Each is twice the one before.
+_LATENCY, _WAIT, _TRIES, _VICTIMS = (0.001, 15), (0.01, 20), (1, 5), (1, 7)
+
+
+class Sample(NamedTuple):
+    family: str
+    type: str
+    labels: Mapping[str, str]
+    value: float
+    suffix: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"scheduler_{self.family}{self.suffix}"
+
+
+def frame(run: Tables) -> pd.DataFrame:
+    rows = [
+        [each.name, each.type, *(each.labels.get(label, "") for label in LABELS), float(each.value)]
+        for each in _samples(run)
+    ]
+    return pd.DataFrame(rows, columns=["name", "type", *LABELS, "value"])
+
+
+def text(run: Tables) -> str:
+    lines, family = [], ""
+    for each in _samples(run):
+        if each.family != family:
+            family = each.family
+            lines.append(f"# TYPE scheduler_{family} {each.type}")
+        labels = ",".join(f'{name}="{_escaped(each.labels[name])}"' for name in LABELS if name in each.labels)
+        lines.append(each.name + (f"{{{labels}}}" if labels else "") + f" {each.value:.15g}")
+    return "\n".join(lines) + "\n"
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+
+
+def _samples(run: Tables) -> Iterator[Sample]:
+    stays, pods = spans(run), run.pods.set_index("uid")
+    attempts = run.attempts.assign(profile=run.attempts.uid.map(pods.profile.fillna("").astype("category")))
+    waiting = stays.place[np.isinf(stays.end)].value_counts()
+    yield from (Sample("pending_pods", "gauge", {"queue": queue}, waiting[queue]) for queue in QUEUES)
+    yield from _incoming(run)
+    yield from _unschedulable(stays, attempts, pods)
+    yield from _of_attempts(attempts)
+    yield from _of_binds(run, stays, attempts)
+
+
+def _counts(family: str, kind: str, counts: Mapping[Any, int], *labels: str) -> Iterator[Sample]:
+    return (Sample(family, kind, dict(zip(labels, key, strict=True)), count) for key, count in sorted(counts.items()))
+
+
+def _sizes(rows: pd.DataFrame, *columns: str) -> Counter[Any]:
+    return Counter(rows.groupby(list(columns), observed=True).size().to_dict())
+
+
+def _incoming(run: Tables) -> Iterator[Sample]:
+    counts = _sizes(run.moves, "queue", "event")
+    for queue, event in [key for key in counts if key[0] == "gated"]:
+        gated = counts.pop((queue, event))
+        if _switch(run, "gating_counts_as_incoming"):
+            counts["unschedulable", event] += gated
+    counts.update({("unschedulable", event): count for event, count in run.info.get("recounts", {}).items()})
+    return _counts("queue_incoming_pods_total", "counter", counts, "queue", "event")
+
+
+def _switch(run: Tables, name: str) -> bool:
+    return bool((run.info.get("policy") or {}).get("switches", {}).get(name, True))
+
+
+def _unschedulable(stays: pd.DataFrame, attempts: pd.DataFrame, pods: pd.DataFrame) -> Iterator[Sample]:
+    """A pod counts for each of its rejectors from its requeue to its next pop."""
+    queued = stays.drop_duplicates("uid", keep="last").query("place != 'in_flight'").uid
+    last = attempts.drop_duplicates("uid", keep="last")
+    held = _sizes(last[last.uid.isin(queued)], "rejectors", "profile")
+    counts: Counter[Any] = Counter()
+    for rejectors, profile in _sizes(attempts, "rejectors", "profile"):
+        counts.update({(plugin, profile): held[rejectors, profile] for plugin in rejectors.split(",") if plugin})
+    gated = pods.loc[stays.uid[stays.place == "gated"].unique()]
+    # The tables do not name the plugin that gates a pod. Before a first attempt, upstream has only this one.
+    never_popped = gated[(gated.attempts == 0) & gated.in_flight_since.isna()]
+    counts.update(("SchedulingGates", profile) for profile in never_popped.profile.fillna(""))
+    return _counts("unschedulable_pods", "gauge", counts, "plugin", "profile")
+
+
+def _of_attempts(attempts: pd.DataFrame) -> Iterator[Sample]:
+    yield from _counts("schedule_attempts_total", "counter", _sizes(attempts, "profile", "result"), "profile", "result")
+    # An attempt that found no node is timed until PostFilter ends, without the requeue and its status patch.
+    over = attempts.finished.where(attempts.node.notna(), attempts.decided)
+    labels = attempts[["profile", "result"]]
+    yield from _histogram("scheduling_attempt_duration_seconds", _LATENCY, over - attempts.time, labels)
+    yield from _histogram("scheduling_algorithm_duration_seconds", _LATENCY, attempts.decided - attempts.time)
+    labels = attempts.permit_result.to_frame("result")
+    yield from _histogram("permit_wait_duration_seconds", _LATENCY, attempts.permit_wait, labels)
+    yield Sample("preemption_attempts_total", "counter", {}, attempts.victims.count())
+    yield from _histogram("preemption_victims", _VICTIMS, attempts.victims[attempts.victims > 0])
+
+
+def _of_binds(run: Tables, stays: pd.DataFrame, attempts: pd.DataFrame) -> Iterator[Sample]:
+    binds = attempts[attempts.result == "scheduled"].drop_duplicates("uid").set_index("uid")
+    pods = run.pods.set_index("uid").loc[binds.index]
+    yield from _histogram("pod_scheduling_attempts", _TRIES, pods.attempts)
+    first_active = stays[stays.place != "gated"].drop_duplicates("uid").set_index("uid").start
+    wait = binds.finished.fillna(pods.bound) - first_active.reindex(binds.index)
+    labels = pd.DataFrame(
+        {"attempts": [f"{count:.0f}" if count < 15 else "15+" for count in pods.attempts]}, wait.index
+    )
+    # The metric's name, unlike the scheduler's behaviour, is no switch of a policy.
+    renamed = (run.info.get("policy") or {}).get("release") not in ("1.20", "1.25")
+    yield from _histogram(f"pod_scheduling_{'sli_' if renamed else ''}duration_seconds", _WAIT, wait, labels)
+
+
+def _histogram(
+    family: str, buckets: tuple[float, int], values: pd.Series, labels: pd.DataFrame | None = None
+) -> Iterator[Sample]:
+    bounds = [buckets[0] * 2**power for power in range(buckets[1])]
+    known = values.dropna()
+    if labels is None:
+        # Observations that the run did not record are not the same as none.
+        series = [({}, known)] if len(known) or values.empty else []
+    else:
+        groups = known.groupby([labels[name] for name in labels], observed=True)
+        series = [(dict(zip(labels, key, strict=True)), each) for key, each in groups]
+    for names, each in series:
+        # Differences of float times miss a bound by a hair unless they are rounded to the clock's nanoseconds.
+        seen = np.sort(numbers(each).round(9))
+        for bound, count in zip(bounds, np.searchsorted(seen, bounds, side="right"), strict=True):
+            yield Sample(family, "histogram", {**names, "le": f"{bound:.10g}"}, count, "_bucket")
+        yield Sample(family, "histogram", {**names, "le": "+Inf"}, len(seen), "_bucket")
+        yield Sample(family, "histogram", names, round(seen.sum(), 9), "_sum")
+        yield Sample(family, "histogram", names, len(seen), "_count")
