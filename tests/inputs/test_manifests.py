@@ -132,6 +132,10 @@ def test_bad_input_is_refused_with_its_file_and_place(read, documents, message):
         read(*documents)
 
 
+def test_a_probe_may_have_a_grace_period(read):
+    assert names(read(in_container(livenessProbe={"terminationGracePeriodSeconds": 5}))) == ["Pod a"]
+
+
 def test_a_folder_without_manifests_is_refused(tmp_path):
     with pytest.raises(wb.InputError, match="has no YAML or JSON file"):
         wb.read(tmp_path)

@@ -80,6 +80,11 @@ def test_a_row_can_say_where_its_pod_may_go(table):
     assert (pod.spec.tolerations[0].key, pod.spec.tolerations[0].operator) == ("gpu", "Exists")
 
 
+def test_a_spreadsheets_own_dates_and_capitals_are_read(table):
+    first, second = pods(table("ARRIVAL,LABELS.TEAM,NVIDIA.COM/GPU\n45728.5,ml,1\n45729,,", units={"arrival": "d"}))
+    assert (first.labels, first.requests, second.created) == ({"team": "ml"}, {"nvidia.com/gpu": 1}, 12 * 3600)
+
+
 def test_a_column_that_is_not_used_is_named(table):
     with pytest.warns(wb.ModelWarning, match="no use is made of the columns 'mem_gb'"):
         assert table("arrival,mem_gb\n0,4").about == {"unused_columns": ["mem_gb"]}
@@ -91,7 +96,8 @@ def test_a_column_that_is_not_used_is_named(table):
         ("time,cpu\n0,1", {}, "no column 'arrival'"),
         ("arrival,cpu", {}, "there are no rows"),
         ("arrival,cpus\n0,1", {}, "cpus: unknown column; did you mean 'cpu'"),
-        ("arrival,cpu\n0,1\n,1", {}, "t.csv: line 3: arrival: this cell is empty"),
+        ("arrival,cpu\n0,1\n,1", {}, "t.csv: line 3: arrival: this row has no time"),
+        ("arrival\n45728.5\n45729", {}, "seconds or a spreadsheet's dates"),
         ("arrival\n-5", {}, "line 2: arrival: '-5' is a negative time"),
         ("arrival\n1740823200000", {}, "if it does not count in s, give its unit"),
         ("arrival\n01/02/2025\n02/02/2025", {}, "the day or the month first"),

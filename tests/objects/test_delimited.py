@@ -44,6 +44,7 @@ def test_a_row_knows_its_line_and_lacks_no_column(rows):
         ('name,cpu_milli\n"a,1\nb,2\n', "line 2: .* quote that is not closed"),
         ("name,cpu_mili\na,1\n", "no column 'cpu_milli'; did you mean 'cpu_mili'"),
         ("name,cpu_milli,Name\na,1,b\n", "two columns are named 'name'"),
+        ("name,cpu_milli\na,1\nTotal,1\n", "line 3: this looks like a row of totals"),
         ("\n", "the file is empty"),
     ],
 )

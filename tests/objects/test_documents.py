@@ -103,7 +103,7 @@ BROKEN = {
     "alias in its anchor": ("a: &a [*a]", "names no anchor"),
     "alias across documents": ("a: &a 1\n---\nb: *a", "line 3, column 4: this alias names no anchor"),
     "template": ("name: {{ .Release.Name }}", "render it first"),
-    "tab": ("a:\n\tb: 1", "line 2, column 1: .* not tabs"),
+    "tab": ("a:\n\tb: 1", "line 2, column 1: .* look for a tab"),
     "infinity": ("a: .inf", "no number .inf"),
     "binary": ("a\0b\0c\1\2", "not"),
     "JSON cut short": ('{"items": [\n{"a": 1},\n{"a": ', "line 3: this is not valid JSON: the file ends too soon"),

@@ -60,7 +60,7 @@ def read_table(
     mapped = {_field(field, "columns"): column for field, column in (columns or {}).items()}
     rows = table_rows(table, list(({"arrival": "arrival"} | mapped).values()))
     layout = _Layout(rows[0], mapped, units or {})
-    times = arrivals(rows, layout.columns["arrival"], layout.units.get("arrival", "s"))
+    times = arrivals(rows, layout.columns["arrival"], layout.units.get("arrival"))
     # Pods without a name are numbered as they arrive, whatever the order of the rows.
     ordered = sorted(zip(times, rows, strict=True), key=lambda each: each[0])
     events = [layout.event(at, row, number) for number, (at, row) in enumerate(ordered, 1)]
@@ -68,10 +68,11 @@ def read_table(
 
 
 def _known(name: str) -> str | None:
+    # Keys keep their letter case, unless the whole header was put in capitals.
     if name.lower().startswith(_LABEL):
-        return _LABEL + name[len(_LABEL) :]
+        return name if name.startswith(_LABEL) else name.lower()
     if re.fullmatch(r"[\w-]+(\.[\w-]+)+/[\w.-]+|hugepages-\w+", name):
-        return name
+        return name if name[0].islower() else name.lower()
     return fold(name) if fold(name) in _FIELDS else None
 
 

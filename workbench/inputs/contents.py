@@ -7,6 +7,7 @@ from typing import Any
 from workbench.inputs.catalogue import CONTROLLERS, UNUSED, settle_kind
 from workbench.inputs.indentation import refuse_buried
 from workbench.inputs.pruning import Pruner
+from workbench.inputs.selection import part
 from workbench.objects.errors import InputError, suggest
 from workbench.objects.kinds import Document, Key, key_of, located, make_key, source_of
 from workbench.objects.schema import Manifest
@@ -26,6 +27,7 @@ _SCENARIO_FIELDS = {
     "objects": list,
     "events": list,
 }
+_FORM_NAMES: dict[type, str] = {list: "a list", dict: "a map of fields", str: "text"}
 # The lists of kube-scheduler-simulator's export.
 _EXPORTED = {
     "namespaces": ("v1", "Namespace"),
@@ -202,9 +204,8 @@ def _settle(kind: str, version: object, where: str) -> str:
 
 def _misspelt(manifest: Manifest, otherwise: object) -> object:
     """A better word on a missing kind or name, if a near spelling of it is there."""
-    metadata = manifest.get("metadata")
-    levels = [("", manifest, ["kind", "metadata"]), ("metadata.", metadata, ["name"])]
-    for path, fields, needed in levels if isinstance(metadata, dict) else levels[:1]:
+    levels = [("", manifest, ["kind", "metadata"]), ("metadata.", part(manifest, "metadata"), ["name"])]
+    for path, fields, needed in levels:
         for key in fields:
             if hint := suggest(key, [name for name in needed if name not in fields]):
                 return f"{path}{key}: unknown field{hint}"
@@ -224,5 +225,4 @@ def _check_fields(document: Manifest, forms: dict[str, type], where: str) -> Non
         if key not in forms:
             raise located(f"{key}: unknown field{suggest(key, forms) or '; the fields are ' + ', '.join(forms)}", where)
         if value is not None and not isinstance(value, forms[key]):
-            expected = {list: "a list", dict: "a map of fields"}.get(forms[key], "text")
-            raise located(f"{key}: expected {expected}", where)
+            raise located(f"{key}: expected {_FORM_NAMES[forms[key]]}", where)

@@ -18,7 +18,8 @@ def refuse_buried(value: Any, path: str = "", *, unread: bool = False) -> None:
             refuse_buried(each, f"{path}[{index}]", unread=unread)
     elif isinstance(value, dict):
         for key, each in value.items():
-            if unread and key in HOMES:
+            # A probe has a grace period of its own.
+            if unread and key in HOMES and key != "terminationGracePeriodSeconds":
                 raise InputError(f"{path}.{key}: {misplaced(key)}".lstrip("."))
             if isinstance(each, (dict, list)) and key != "managedFields":
                 refuse_buried(each, f"{path}.{key}", unread=unread or key in _UNREAD)

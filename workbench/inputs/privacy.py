@@ -30,14 +30,14 @@ _LABEL_MAPS = frozenset(["labels", "matchLabels", "nodeSelector", "selector"])
 
 
 @lru_cache(maxsize=4096)
-def _is_private(key: str, form: type, parent: str) -> bool:
-    if form is str:
+def _is_private(key: str, form: str, parent: str) -> bool:
+    if form == "str":
         if key == "message":
             # A container that ends can leave the tail of its log here.
             return parent in ("terminated", "waiting")
         return parent not in _LABEL_MAPS and "/" not in key and bool(_PRIVATE_WORD.search(key))
     # Helm's values are a map, and a selector's are a list.
-    return (form is dict or (form is list and key != "values")) and bool(_PRIVATE_GROUP.search(key))
+    return (form == "dict" or (form == "list" and key != "values")) and bool(_PRIVATE_GROUP.search(key))
 
 
 @lru_cache(maxsize=4096)
@@ -71,7 +71,7 @@ class Censor:
         elif value.get("kind") == "Secret" and "data" in value:
             value = {**value, "data": None}
         fields = {
-            key: None if _is_private(key, type(each), parent) else self.public(each, key, depth + 1)
+            key: None if _is_private(key, type(each).__name__, parent) else self.public(each, key, depth + 1)
             for key, each in value.items()
             if key != "managedFields" and not (parent in CONTAINER_LISTS and key in PRIVATE_TO_CONTAINER)
         }

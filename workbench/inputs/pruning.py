@@ -58,7 +58,7 @@ class Pruner:
         return shared | kept if kept else shared
 
     def _pod(self, manifest: Manifest) -> Manifest:
-        pod = {}
+        pod: Manifest = {}
         for key, value in manifest.items():
             if key == "metadata":
                 pod[key] = self._metadata(value)

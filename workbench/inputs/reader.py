@@ -1,11 +1,9 @@
 """From paths to a scenario."""
 
-import gc
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from workbench.inputs.selection import choose, parse_selector, part
 from workbench.objects.documents import read_documents
 from workbench.objects.errors import InputError, ModelWarning
 from workbench.objects.files import title
+from workbench.objects.memory import without_collection
 from workbench.objects.units import Duration, Nanoseconds, nanoseconds
 from workbench.scenario import Scenario
 
@@ -67,7 +66,7 @@ def read(
     Scenario(1 objects, 0 events)
     """
     labels, window = parse_selector(selector or ""), _window(replay)
-    with _without_collection():
+    with without_collection():
         scenario = _gather(_files(paths), columns, units)
     if namespace or selector:
         namespaces = namespace.split(",") if isinstance(namespace, str) else namespace or ()
@@ -81,18 +80,6 @@ def _window(replay: bool | Duration) -> Nanoseconds | None:
         return None if isinstance(replay, bool | None) else nanoseconds(replay)
     except InputError as error:
         raise InputError(f"replay: {error}") from None
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """A dump is millions of objects with no cycles, which the collector would walk again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
@@ -141,7 +128,7 @@ def _gather(files: list[Path], columns: Mapping[str, str] | None, units: Mapping
 
 def _warn_of_foreign_controllers(scenario: Scenario) -> None:
     others = (each for each in scenario.objects if each["kind"] not in CONTROLLERS)
-    kinds = Counter(each["kind"] for each in others if part(each, "spec", "template", "spec"))
+    kinds = Counter(each["kind"] for each in others if "containers" in part(each, "spec", "template", "spec"))
     for kind, count in kinds.items():
         message = f"{kind} ({count}): it has a pod template, but no controller here makes its pods"
         warnings.warn(message, ModelWarning, stacklevel=3)

@@ -20,6 +20,8 @@ _CLOCK = re.compile(r"(?:(\d{1,5})(?:-| days?,? ))?(\d{1,6}):(\d\d):(\d\d(?:[.,]
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)([./-])(\d\d?)\2\d\d")
 # No experiment waits 30 years for its first pod: such numbers count from 1970.
 _UNIX_TIME = 10**9 * SECOND
+# A spreadsheet keeps a date as the days since 1900.
+_SHEET_DATES = range(40_000 * SECOND, 50_000 * SECOND)
 _NO_DATE = datetime(1, 1, 1)
 
 
@@ -46,15 +48,22 @@ def _length(row: Row, column: str, unit: str) -> Nanoseconds | None:
         raise row.error(column, f"{row[column]!r} {str(error).partition(' ')[2]}{hint}") from None
 
 
-def arrivals(rows: Sequence[Row], column: str, unit: str) -> list[Nanoseconds]:
+def arrivals(rows: Sequence[Row], column: str, unit: str | None) -> list[Nanoseconds]:
     """When each row arrives. Dates and Unix times count from the earliest."""
     for row in rows:
         if row.blank(column):
-            raise row.error(column, "this cell is empty")
-    if _length(rows[0], column, unit) is None:
+            raise row.error(column, "this row has no time")
+    if _length(rows[0], column, unit or "s") is None:
         return _since_first(rows, column)
-    times = [duration(row, column, unit) for row in rows]
+    times = [duration(row, column, unit or "s") for row in rows]
     first = min(times)
+    if (
+        unit is None
+        and _NUMBER.fullmatch(rows[0].plain(column))
+        and first in _SHEET_DATES
+        and max(times) in _SHEET_DATES
+    ):
+        raise rows[0].error(column, "these may be seconds or a spreadsheet's dates; give the unit, s or d")
     return [time - first for time in times] if first >= _UNIX_TIME else times
 
 
@@ -90,14 +99,14 @@ def _day_first(rows: Sequence[Row], column: str) -> bool:
 
 
 def _date(row: Row, column: str, day_first: bool) -> datetime:
-    from dateutil import parser
+    from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
 
     text = row[column]
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     with suppress(ValueError, OverflowError):
         day_first = day_first and bool(_DAY_OR_MONTH_FIRST.match(text))
-        date = parser.parse(text, default=_NO_DATE, dayfirst=day_first, tzinfos=_zone)
+        date: datetime = parser.parse(text, default=_NO_DATE, dayfirst=day_first, tzinfos=_zone)
         if date.year != _NO_DATE.year and not _NUMBER.fullmatch(text):
             return date
     raise row.error(

@@ -17,6 +17,7 @@ MAX_BYTES = 256 * 2**20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _BLANKS = frozenset(["", "-", "#n/a", "<na>", "n/a", "na", "nan", "nat", "none", "null"])
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _SPACES = " '\u00a0\u202f\u2019"
 _LEADING_NUMBER = re.compile(rf"([+-]?)([0-9.,](?:[0-9.,{_SPACES}]*[0-9])?)\s*(.*)", re.DOTALL)
 # A number as it is written where this is the decimal mark, with or without groups of three digits.
@@ -139,6 +140,9 @@ def read_rows(path: str | PathLike[str], required: Sequence[str]) -> list[Row]:
             hint = f"a cell that holds {separator!r} needs quotes"
             raise InputError(f"{source}: line {line}: {len(cells)} cells under {width} columns; {hint}")
         table.rows.append(Row(table, line, cells))
+    for row in table.rows[1:][-1:]:
+        if _TOTAL.fullmatch(next(filter(None, row.cells))):
+            raise InputError(f"{row.source}: this looks like a row of totals; remove it")
     return table.rows
 
 

@@ -35,7 +35,7 @@ class YamlStream:
                     documents.append(self._value(self._next(), 1))
         except yaml.MarkedYAMLError as error:
             began = f", {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-            hint = "; indent with spaces, not tabs" if "cannot start any token" in str(error.problem) else ""
+            hint = "; look for a tab or a backtick" if "cannot start any token" in str(error.problem) else ""
             raise _at(error.problem_mark, f"this is not valid YAML: {error.problem}{began}{hint}") from None
         except yaml.reader.ReaderError as error:
             raise InputError(f"this is not YAML or JSON text: {error.reason} (at byte {error.position})") from None
