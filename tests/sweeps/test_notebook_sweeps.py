@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 from contextlib import suppress
 
@@ -59,6 +61,22 @@ wb.record(square=seed**2)
     assert workbench(*arguments, cwd=tmp_path).returncode == 0
     assert set((tmp_path / "started.log").read_text().split()) == {"1", "2", "3"} - finished
     assert results(tmp_path / "out").square.tolist() == [1, 4, 9]
+
+
+def test_ctrl_c_stops_a_point_that_would_never_end(tmp_path):
+    notebook(tmp_path / "n.ipynb", "seed = 0", "import time\nopen('started', 'w').close()\ntime.sleep(3600)")
+    as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    command = [*WORKBENCH, "sweep", "n.ipynb", "--out", "out"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, **as_in_a_terminal) as sweep:
+        try:
+            wait_for((tmp_path / "started").exists)
+            family = psutil.Process(sweep.pid).children(recursive=True)
+            os.killpg(sweep.pid, signal.SIGINT)
+            _, said = sweep.communicate(timeout=120)
+        finally:
+            sweep.kill()
+    assert (sweep.returncode, "Traceback" in said) == (130, False)
+    wait_for(lambda: not any(map(alive, family)))
 
 
 def alive(process):

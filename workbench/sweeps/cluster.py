@@ -3,12 +3,13 @@
 import logging
 import os
 import pickle
+import signal
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ import cloudpickle
 import dask
 import loky
 from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed.comm import resolve_address
 
 from workbench.objects.errors import InputError
 from workbench.reports.origins import own_modules, versions
@@ -149,8 +151,9 @@ def _own_modules_by_value() -> Iterator[None]:
 @contextmanager
 def _remote(address: str, parcel: _Parcel) -> Iterator[Client]:
     try:
+        resolve_address(address)
         client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
+    except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise InputError(f"scheduler {address}: {error}") from None
     with client:
         try:
@@ -169,7 +172,7 @@ def _remote(address: str, parcel: _Parcel) -> Iterator[Client]:
 def _local(points: int) -> Iterator[Client]:
     with (
         dask.config.set(_LOCAL),
-        tempfile.TemporaryDirectory(prefix="wb-") as scratch,
+        tempfile.TemporaryDirectory(prefix="wb-", ignore_cleanup_errors=True) as scratch,
         LocalCluster(
             n_workers=1 if IN_WORKER in os.environ else min(points, loky.cpu_count()),
             threads_per_worker=1,
@@ -180,8 +183,22 @@ def _local(points: int) -> Iterator[Client]:
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             memory_limit=0,
             local_directory=scratch,
+            env={"TMPDIR": scratch},
             silence_logs=logging.CRITICAL + 1,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        yield client
+        try:
+            # Ctrl-C goes to the whole process group, and we answer it for all.
+            client.run(_ignore_interrupts)
+            yield client
+        finally:
+            # Dask would wait for a point that is still running. A kernel ends with its worker.
+            for nanny in cluster.workers.values():
+                nanny.close_gracefully()
+                with suppress(OSError, TypeError):
+                    os.kill(nanny.pid, signal.SIGTERM)
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -99,7 +99,10 @@ def _installed() -> list[str]:
 
 def _bar(total: int, done: int, shown: bool) -> Any:
     seconds = 0.1 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10
-    return tqdm(total=total, initial=done, unit="point", disable=not shown, mininterval=seconds)
+    bar = tqdm(total=total, unit="point", disable=not shown, mininterval=seconds)
+    # A notebook stores the bar's first state, which must not depend on what an earlier run left.
+    bar.n = bar.initial = bar.last_print_n = done
+    return bar
 
 
 def _table(points: list[Point], entries: list[Mapping[str, Any]]) -> pa.Table:
