@@ -22,6 +22,7 @@ dependencies:
   - psutil>=5.9
   - pyarrow>=17
   - pydantic>=2.11
+  - python-dateutil>=2.9
   - pyyaml>=6.0
   - rich>=13
   - scipy>=1.15
