@@ -78,6 +78,16 @@ def test_a_long_list_is_handed_over_one_item_at_a_time(tmp_path):
         assert shrunk["items"] == [["PodList", n] for n in range(40)]
 
 
+@pytest.mark.parametrize("manager", ["kubelet", "a ] b", "a [ b"])
+def test_managed_fields_cost_no_field_and_no_line_number(manager):
+    items = [{"managedFields": [{"manager": manager, "fieldsV1": {"f:a": {}}}], "n": n} for n in range(2000)]
+    text = json.dumps({"items": items}, indent=4)
+    assert [each["n"] for each in parse(text)[0]["items"]] == list(range(2000))
+    line = text[: text.index('"n": 1900')].count("\n") + 1
+    with pytest.raises(InputError, match=f"line {line}: this is not valid JSON"):
+        parse(text.replace('"n": 1900', '"n": ]'))
+
+
 TEXT = st.sampled_from([*SCALARS, "", ".inf"]) | st.text(st.characters(codec="utf-8"), max_size=8)
 VALUES = st.recursive(
     TEXT | st.none() | st.booleans() | st.integers(-(2**62), 2**62) | st.floats(-1e9, 1e9),

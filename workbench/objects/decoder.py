@@ -156,13 +156,14 @@ def _identity(manifest: Manifest) -> Hashable:
         and (started is None or (type(started) is str and _UTC_TIME.fullmatch(started)))
     ):
         return None
-    sections = (manifest, _SECTIONS), (metadata, OWN_METADATA), (spec, OWN_SPEC), (status, OWN_STATUS)
-    identity: list[object] = [not node_name]
-    for fields, own in sections:
+    # Only shared specs are alike, but a name such as the namespace may be equal without being shared.
+    rest = spec if node_name is None else {**spec, "nodeName": None}
+    identity: list[object] = [not node_name, *rest, *map(id, rest.values())]
+    for fields, own in (manifest, _SECTIONS), (metadata, OWN_METADATA), (status, OWN_STATUS):
+        identity.append(None)
         for key, value in fields.items():
             if key not in own:
                 identity += key, value if type(value) is str else id(value)
-        identity.append(None)
     return tuple(identity)
 
 
