@@ -31,6 +31,7 @@ _HOMES = {
     "record": "sweeps",
     "simulate": "api.simulation",
     "sweep": "sweeps",
+    "workload": "api.choice",
 }
 _MODULES = ("analysis", "lab", "views", "workloads")
 

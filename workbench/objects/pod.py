@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from workbench.objects.podspec import PodSpec
 from workbench.objects.schema import Manifest
@@ -21,6 +22,8 @@ class Shape:
     spec: PodSpec = field(repr=False)
     requests: Mapping[str, int]
     non_zero_requests: Mapping[str, int] = field(repr=False)
+    terms: tuple[Any, ...] | None = field(default=None, repr=False)
+    """Its pod affinity terms, once the scheduler has indexed them."""
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -46,6 +49,8 @@ class Pod:
     finished: bool = False
     failure: str | None = None
     """The message of its ``PodScheduled`` condition."""
+    end_reason: str | None = None
+    """Why it is leaving or has left: completed, failed, deleted, preempted or evicted."""
 
     def __repr__(self) -> str:
         return f"Pod({self.key})"

@@ -1,0 +1,40 @@
+"""A progress line for long runs, shown only to someone who is watching."""
+
+import sys
+import time
+from typing import Any
+
+_QUIET_FOR, _EVERY = 2.0, 0.25  # seconds of real time; they affect nothing but the display
+
+
+def _in_live_notebook() -> bool:
+    """papermill and nbval take no input, and must not find a progress line among a cell's outputs."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    request = shell.get_parent() if hasattr(shell, "get_parent") and shell else {}
+    return bool(request.get("content", {}).get("allow_stdin"))
+
+
+class Progress:
+    def __init__(self, wanted: bool | None) -> None:
+        self._notebook = wanted is not False and _in_live_notebook()
+        self._on = wanted or (wanted is None and (self._notebook or sys.stderr.isatty()))
+        self._next = time.monotonic() + (0 if wanted else _QUIET_FOR)
+        self._display: Any = None
+        self._width = 0
+
+    def due(self) -> bool:
+        return bool(self._on) and time.monotonic() >= self._next
+
+    def show(self, line: str) -> None:
+        self._next = time.monotonic() + _EVERY
+        if not self._notebook:
+            print(f"\r{line:{self._width}}\r", end="", file=sys.stderr, flush=True)
+        elif self._display:
+            self._display.update({"text/plain": line}, raw=True)
+        else:
+            self._display = sys.modules["IPython"].display.display({"text/plain": line}, raw=True, display_id=True)
+        self._width = len(line)
+
+    def close(self) -> None:
+        if self._width:
+            self.show("")

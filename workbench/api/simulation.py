@@ -1,0 +1,232 @@
+"""Running a scenario under a policy, to the end or one event at a time."""
+
+import gc
+import platform
+import warnings
+from math import inf
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+
+from workbench import __version__
+from workbench.api.interrupt import deferred_interrupt
+from workbench.api.narrator import Narrator
+from workbench.api.progress import Progress
+from workbench.api.run import Run
+from workbench.api.summary import summarise
+from workbench.cluster.nodes import Nodes
+from workbench.engine.world import World
+from workbench.framework.plugin import Plugin
+from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.units import SECOND, Duration, nanoseconds
+from workbench.policy.policy import Policy, build_setup, choose_policy
+from workbench.scenario import Scenario
+
+Controllers = Literal["all", "none"]
+Record = Literal["all", "pods"]
+
+_STEPS_A_SLICE = 500
+_LEAP = 2 * SECOND
+
+
+class Simulation:
+    """A run that you can stop and look into. The arguments are those of `simulate`.
+
+    Examples
+    --------
+    >>> pod = {"kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{"name": "c"}]}}
+    >>> simulation = Simulation(Scenario([pod]))
+    >>> simulation.queues["active"]
+    ['default/a']
+    >>> simulation.step()
+    ['0.000000 s: default/a is popped for attempt 1']
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        policy: Policy | str | None = None,
+        seed: int = 0,
+        *,
+        controllers: Controllers = "all",
+        record: Record = "all",
+        _cache: bool = True,
+    ) -> None:
+        if not isinstance(scenario, Scenario):
+            raise InputError(f"expected a Scenario, not {type(scenario).__name__}; workbench.read makes one from files")
+        if not isinstance(seed, Integral) or seed < 0:
+            raise InputError(f"seed: expected a whole number from 0, not {seed!r}")
+        for name, value, options in (
+            ("controllers", controllers, ("all", "none")),
+            ("record", record, ("all", "pods")),
+        ):
+            if value not in options:
+                raise InputError(f"{name}: expected {' or '.join(options)}, not {value!r}")
+        self._scenario, self._policy = scenario, choose_policy(policy, scenario.config)
+        self._settings = {"seed": int(seed), "controllers": controllers, "recorded": record}
+        self._setup = build_setup(self._policy)
+        self._world = World(
+            scenario,
+            self._setup,
+            seed=int(seed),
+            controllers=controllers == "all",
+            detailed=record == "all",
+            cache=_cache,
+        )
+        self._world.start()
+        self._narrator: Narrator | None = None
+        self._warned: set[str] = set()
+        self._ended_by = "stopped"
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{len(pods)} {place}" for place, pods in self.queues.items())
+        return f"Simulation(at {self.now:g} s: {sizes})"
+
+    @property
+    def now(self) -> float:
+        """The virtual time, in seconds."""
+        return self._world.clock.now / SECOND
+
+    @property
+    def queues(self) -> dict[str, list[str]]:
+        """The pods in active, backoff, unschedulable, gated and in_flight; the first two in the order of leaving."""
+        return {
+            place: [each.pod.key for each in pods] for place, pods in self._world.scheduler.queue.contents().items()
+        }
+
+    @property
+    def nodes(self) -> Nodes:
+        """The nodes and their pods, as plugins see them now."""
+        return Nodes(self._world.scheduler.cluster)
+
+    @property
+    def plugins(self) -> dict[str, Plugin]:
+        """This run's copy of each plugin, by name. Of several profiles, the first to have a plugin gives it."""
+        return {name: plugin for each in reversed(self._setup.profiles) for name, plugin in each.plugins.items()}
+
+    def step(self) -> list[str]:
+        """Go on until something happens, and say what. The list is empty once the run is over."""
+        world, until = self._world, self._scenario.until_ns
+        narrator = self._narrator = self._narrator or Narrator(world)
+        with narrator.listening():
+            while not narrator.lines and world.step(inf if until is None else until):
+                narrator.look()
+        if not narrator.lines:
+            self._finish(until)
+        return narrator.lines
+
+    def run(self, until: Duration | None = None, *, progress: bool | None = None) -> Run:
+        """Go on to the time ``until``, or else to the scenario's end, and give the tables so far.
+
+        Ctrl-C stops it between two events. It can then be looked into, or run on.
+        """
+        end = self._scenario.until_ns if until is None else _time("until", until)
+        display, collecting = Progress(progress), gc.isenabled()
+        # A run makes millions of small objects and next to no cycles, so the collector would only cost time.
+        gc.disable()
+        try:
+            with deferred_interrupt() as check:
+                while self._run_slice(inf if end is None else end):
+                    check()
+                    if display.due():
+                        display.show(self._progress_line())
+            self._finish(end)
+            return self.result()
+        finally:
+            self._world.clock.leap_until = -1
+            display.close()
+            if collecting:
+                gc.enable()
+
+    def _run_slice(self, end: float) -> bool:
+        world, clock = self._world, self._world.clock
+        for _ in range(_STEPS_A_SLICE):
+            clock.leap_until = min(clock.next_time() + _LEAP, end)
+            if not world.step(end):
+                return False
+        return True
+
+    def _finish(self, end: int | None) -> None:
+        self._ended_by = "settled" if end is None else "until"
+        self._world.clock.now = max(self._world.clock.now, end or 0)
+
+    def _progress_line(self) -> str:
+        world, total = self._world, len(self._scenario.events)
+        queue = world.scheduler.queue
+        played = f"{world.player.played:,} of {total:,} events, " if total else ""
+        return f"{self.now:,.0f} s simulated: {played}{queue.cycle:,} attempts, {len(queue.queued):,} pods waiting"
+
+    def result(self) -> Run:
+        """The tables up to now."""
+        world = self._world
+        tables = world.tables()
+        remarks = warn_of(world, self._warned)
+        info = {
+            "source": "model",
+            "policy": self._policy.describe(),
+            **self._settings,
+            "end": self.now,
+            "ended_by": self._ended_by,
+            "summary": summarise(tables),
+            "scenario": self._scenario.about,
+            "recounts": dict(world.scheduler.watches.recounts),
+            "warnings": remarks,
+            "versions": {"workbench": __version__, "python": platform.python_version(), "numpy": np.__version__},
+        }
+        return Run(tables, info)
+
+
+def warn_of(world: World, already: set[str]) -> list[str]:
+    """Warn, once each and with a count, of what the model leaves out."""
+    remarks = {note: f"{note} ({count:,} times)" if count > 1 else note for note, count in world.notes.items()}
+    for note, remark in remarks.items():
+        if note not in already:
+            already.add(note)
+            warnings.warn(remark, ModelWarning, stacklevel=2)
+    return list(remarks.values())
+
+
+def _time(name: str, duration: Duration) -> int:
+    try:
+        return nanoseconds(duration)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def simulate(
+    scenario: Scenario,
+    policy: Policy | str | None = None,
+    seed: int = 0,
+    *,
+    until: Duration | None = None,
+    controllers: Controllers = "all",
+    record: Record = "all",
+    progress: bool | None = None,
+) -> Run:
+    """Play a scenario under a policy. The same arguments give the same tables in any process.
+
+    Parameters
+    ----------
+    policy
+        A `Policy`, or the name of a release. By default 1.34, with the scenario's own configuration if it has one.
+    seed
+        Breaks ties between nodes, and seeds plugins and controllers. The workload has its own seed.
+    until
+        When to stop, in place of the scenario's own end.
+    controllers
+        With ``"none"``, no controller makes pods, taints nodes, evicts or binds volumes.
+    record
+        With ``"pods"``, the tables of attempts and moves stay empty, so that memory follows pods and not attempts.
+    progress
+        By default, a long run shows its progress in a terminal or a live notebook.
+
+    Examples
+    --------
+    >>> node = {"kind": "Node", "metadata": {"name": "n1"}, "status": {"capacity": {"cpu": 4, "pods": 110}}}
+    >>> pod = {"kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{"name": "c"}]}}
+    >>> simulate(Scenario([node, pod])).pods[["pod", "node", "attempts"]]
+             pod node  attempts
+    0  default/a   n1         1
+    """
+    return Simulation(scenario, policy, seed, controllers=controllers, record=record).run(until, progress=progress)

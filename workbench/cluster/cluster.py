@@ -1,0 +1,157 @@
+"""What the scheduler believes the cluster to be."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+
+from workbench.cluster.columns import Array, Column, Columns, OfNode, OfPod, likeness
+from workbench.cluster.terms import TermIndex
+from workbench.objects.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
+from workbench.objects.pod import Pod
+from workbench.objects.resource import Resource
+
+
+class Cluster:
+    """Two counters tell when cached work is out of date.
+
+    ``version`` goes up on every change. ``epoch`` goes up on all but the most common ones: a pod taking or
+    leaving room, and nominations. ``pod_reads`` shows whether a plugin has looked at anything that only
+    ``version`` covers.
+    """
+
+    def __init__(self) -> None:
+        self.epoch = self.version = self.pod_reads = 0
+        self.nodes: list[Node] = []
+        self.rows: dict[str | None, int] = {}
+        self.known: dict[int, Pod] = {}
+        """Every pod that the watch has shown, pending or bound."""
+        self.placed: dict[int, Pod] = {}
+        """Bound and assumed pods."""
+        self.pods_on: dict[str | None, dict[int, Pod]] = {}
+        self.priorities: Counter[int] = Counter()
+        """Of the placed pods."""
+        self.nominations: dict[int, tuple[Pod, str]] = {}
+        self.objects: dict[str, dict[tuple[str, str], Resource]] = {}
+        self.terms = TermIndex()
+        self.columns = Columns()
+        self.memos: dict[Hashable, Any] = {}
+        """Results that hold for one epoch."""
+        self._alike: dict[Hashable, dict[int, Pod]] = {}
+        self._zones: dict[tuple[str, str], dict[str, None]] = {}
+
+    def _new_epoch(self) -> None:
+        self.epoch += 1
+        self.version += 1
+        self.memos.clear()
+
+    def column(self, key: Hashable, of_node: OfNode, of_pod: OfPod | None) -> Column:
+        found = self.columns.by_key.get(key)
+        return found or self.columns.create(key, (of_node, of_pod), self.nodes, self.rows, self._alike.values())
+
+    # Nodes.
+
+    def set_node(self, node: Node) -> None:
+        if not self.nodes:
+            self.columns.clear()  # a column of no rows does not know its type
+        row = self.rows.setdefault(node.name, len(self.nodes))
+        old = self.nodes[row : row + 1]
+        if old and _zone(old[0]) != _zone(node):
+            self._leave_zone(old[0])
+        self._zones.setdefault(_zone(node), {})[node.name] = None
+        self.nodes[row : row + 1] = [node]
+        self.columns.splice(row, len(old), node, self.pods_on.setdefault(node.name, {}).values())
+        self._new_epoch()
+
+    def remove_node(self, node: Node) -> None:
+        """Its pods stay on record, and count again if the node comes back."""
+        row = self.rows.pop(node.name)
+        self._leave_zone(self.nodes.pop(row))
+        self.rows.update((each.name, index) for index, each in enumerate(self.nodes[row:], row))
+        self.columns.splice(row, 1, None)
+        self._new_epoch()
+
+    def _leave_zone(self, node: Node) -> None:
+        del self._zones[_zone(node)][node.name]
+        if not self._zones[_zone(node)]:
+            del self._zones[_zone(node)]
+
+    def search_order(self) -> Array | None:
+        """The rows, taking one node from each zone in turn; None if that is the order they are in."""
+        if "search order" not in self.memos:
+            rows = [self.rows[name] for name in chain(*zip_longest(*self._zones.values())) if name is not None]
+            self.memos["search order"] = None if rows == sorted(rows) else np.array(rows)
+        order: Array | None = self.memos["search order"]
+        return order
+
+    # Pods.
+
+    def see(self, old: Pod | None, new: Pod | None) -> None:
+        """The watch shows a pod for the first time, changed, or gone."""
+        if new:
+            self.known[new.uid] = new
+        elif old:
+            del self.known[old.uid]
+        if old and new and old.shape is new.shape:
+            return
+        if new and self.terms.add(new):
+            self._new_epoch()
+        if old:
+            self.terms.remove(old)
+
+    def place(self, pod: Pod) -> None:
+        """Assume a pod, or confirm or update one that is bound."""
+        uid, old, key = pod.uid, self.placed.get(pod.uid), likeness(pod)
+        if old is None or likeness(old) != key or old.node_name != pod.node_name:
+            self.unplace(uid)
+            self._count(pod, 1)
+        self.placed[uid] = self.pods_on.setdefault(pod.node_name, {})[uid] = self._alike.setdefault(key, {})[uid] = pod
+
+    def unplace(self, uid: int) -> None:
+        if (pod := self.placed.pop(uid, None)) is None:
+            return
+        key = likeness(pod)
+        del self.pods_on[pod.node_name][uid], self._alike[key][uid]
+        if not self._alike[key]:
+            del self._alike[key]
+        self._count(pod, -1)
+        if not self.priorities[pod.priority]:
+            del self.priorities[pod.priority]
+
+    def _count(self, pod: Pod, sign: int) -> None:
+        self.version += 1
+        self.priorities[pod.priority] += sign
+        if (row := self.rows.get(pod.node_name)) is not None:
+            for column, weight in self.columns.weights(pod):
+                column.values[row] += sign * weight
+
+    def nominate(self, pod: Pod, node_name: str | None) -> None:
+        """Hold room for a pod on a node or, with no node, stop holding it."""
+        if node_name:
+            self.nominations[pod.uid] = pod.on_node(node_name), node_name
+        elif self.nominations.pop(pod.uid, None) is None:
+            return
+        self.version += 1
+
+    # Everything else.
+
+    def set_object(self, resource: Resource, *, exists: bool) -> None:
+        of_kind, key = self.objects.setdefault(resource.kind, {}), (resource.namespace, resource.name)
+        if exists:
+            of_kind[key] = resource
+        else:
+            del of_kind[key]
+        if resource.kind == "Namespace":
+            self.columns.clear()  # which pods a term matches depends on the labels of their namespaces
+        self._new_epoch()
+
+    def namespace_labels(self, name: str) -> Mapping[str, str]:
+        namespace = self.objects.get("Namespace", {}).get(("", name))
+        return namespace.labels if namespace else {"kubernetes.io/metadata.name": name}
+
+
+def _zone(node: Node) -> tuple[str, str]:
+    labels = node.labels
+    return labels.get(BETA_REGION, labels.get(REGION, "")), labels.get(BETA_ZONE, labels.get(ZONE, ""))

@@ -1,0 +1,215 @@
+"""How a plugin sees nodes: all at once, as columns."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from workbench.cluster.cluster import Cluster
+from workbench.cluster.columns import Array, Column, OfNode, OfPod
+from workbench.objects.node import Node
+from workbench.objects.pod import Pod
+
+T = TypeVar("T")
+_MOST_MEMOS = 1024
+
+
+def _zero(node: Node) -> int:
+    return 0
+
+
+def _asks(pod: Pod, resource: str) -> int:
+    return 1 if resource == "pods" else pod.requests.get(resource, 0)
+
+
+class Nodes:
+    """Some or all of the nodes. Each method gives an array with one entry for each; do not change it.
+
+    Amounts are millicores of cpu and whole units of all else. The resource ``"pods"`` counts pods.
+    """
+
+    __slots__ = ("_cluster", "_columns", "rows")
+    hypothetical = False
+    """Whether pods have been added or removed, as for preemption. Each node is then its own "what if"."""
+
+    def __init__(self, cluster: Cluster, rows: Array | None = None) -> None:
+        self._cluster, self._columns, self.rows = cluster, cluster.columns.by_key, rows
+
+    def __len__(self) -> int:
+        return len(self._cluster.nodes if self.rows is None else self.rows)
+
+    def __iter__(self) -> Iterator["NodeInfo"]:
+        return (NodeInfo(self, position, node) for position, node in enumerate(self._nodes()))
+
+    def __getitem__(self, position: int) -> "NodeInfo":
+        return NodeInfo(self, position, self._cluster.nodes[position if self.rows is None else self.rows[position]])
+
+    def __repr__(self) -> str:
+        return f"Nodes({len(self)} of {len(self._cluster.nodes)})"
+
+    def _nodes(self) -> list[Node]:
+        nodes = self._cluster.nodes
+        return nodes if self.rows is None else [nodes[row] for row in self.rows.tolist()]
+
+    def _read(self, column: Column) -> Array:
+        if column.of_pod:
+            self._cluster.pod_reads += 1
+        return column.read_only if self.rows is None else column.values[self.rows]
+
+    def _pods(self, position: int, node: Node) -> list[Pod]:
+        self._cluster.pod_reads += 1
+        return list(self._cluster.pods_on[node.name].values())
+
+    @property
+    def names(self) -> list[str]:
+        return [node.name for node in self._nodes()]
+
+    @property
+    def everywhere(self) -> "Nodes":
+        """All the nodes, as they really are."""
+        return Nodes(self._cluster)
+
+    def take(self, values: Array) -> Array:
+        """These nodes' entries, from an array over `everywhere`."""
+        return values if self.rows is None else values[self.rows]
+
+    def subset(self, positions: Array) -> "Nodes":
+        return Nodes(self._cluster, positions if self.rows is None else self.rows[positions])
+
+    def what_if(self, positions: Array) -> "WhatIf":
+        """Some of these nodes, to add pods to and remove pods from."""
+        return WhatIf(self._cluster, positions if self.rows is None else self.rows[positions])
+
+    def allocatable(self, resource: str) -> Array:
+        key = "allocatable", resource
+        return self._read(
+            self._columns.get(key) or self._cluster.column(key, lambda node: node.allocatable.get(resource, 0), None)
+        )
+
+    def requested(self, resource: str) -> Array:
+        key = "requested", resource
+        return self._read(self._columns.get(key) or self._cluster.column(key, _zero, lambda pod: _asks(pod, resource)))
+
+    def free(self, resource: str) -> Array:
+        """Allocatable less requested. It is negative on an overcommitted node."""
+        key = "free", resource
+        return self._read(
+            self._columns.get(key)
+            or self._cluster.column(
+                key, lambda node: node.allocatable.get(resource, 0), lambda pod: -_asks(pod, resource)
+            )
+        )
+
+    def column(self, key: Hashable, of_node: OfNode) -> Array:
+        """``of_node(node)`` for each node: a number, boolean or text.
+
+        It is worked out once for each ``key`` and version of a node, so the key must name all that it depends on.
+        """
+        return self._read(self._columns.get(key) or self._cluster.column(key, of_node, None))
+
+    def count(self, key: Hashable, of_pod: OfPod) -> Array:
+        """The sum of ``of_pod(pod)``, an integer or boolean, over each node's pods.
+
+        It is kept up to date under ``key``, which must name all that it depends on. It may read a pod's
+        namespace, labels, spec, requests, priority and ``terminating``, since pods alike in those share an answer.
+        """
+        return self._read(self._columns.get(key) or self._cluster.column(key, _zero, of_pod))
+
+    def domains(self, label: str) -> Array:
+        """A number from 1 up for each value of a label, and 0 for a node without the label."""
+
+        def number(nodes: Nodes) -> Array:
+            numbers: dict[str | None, int] = {None: 0}
+            return np.array([numbers.setdefault(node.labels.get(label), len(numbers)) for node in nodes._nodes()], int)
+
+        return self.take(self.memo(("domains", label), number))
+
+    def memo(self, key: Hashable, compute: Callable[["Nodes"], T]) -> T:
+        """``compute(everywhere)``, kept until a node or another object changes. It must not look at pods."""
+        memos = self._cluster.memos
+        if key not in memos:
+            if len(memos) >= _MOST_MEMOS:
+                memos.clear()
+            memos[key] = compute(self.everywhere)
+        value: T = memos[key]
+        return value
+
+
+class WhatIf(Nodes):
+    """Nodes with pods added or removed. The cluster itself does not change."""
+
+    __slots__ = ("_adjusted", "changes")
+    hypothetical = True
+    rows: Array
+
+    def __init__(self, cluster: Cluster, rows: Array) -> None:
+        super().__init__(cluster, rows)
+        self.changes: list[dict[int, tuple[Pod, int]]] = [{} for _ in range(len(rows))]
+        """For each node, by uid: the pod, and 1 if it was added or -1 if it was removed."""
+        self._adjusted: dict[Column, Array] = {}
+
+    def add(self, position: int, pod: Pod) -> None:
+        self._change(position, pod, 1)
+
+    def remove(self, position: int, pod: Pod) -> None:
+        self._change(position, pod, -1)
+
+    def _change(self, position: int, pod: Pod, sign: int) -> None:
+        if self.changes[position].pop(pod.uid, None) is None:
+            self.changes[position][pod.uid] = pod, sign
+        if self._adjusted:
+            for column, weight in self._cluster.columns.weights(pod):
+                if column in self._adjusted:
+                    self._adjusted[column][position] += sign * weight
+
+    def _read(self, column: Column) -> Array:
+        if column.of_pod is None:
+            return super()._read(column)
+        if column not in self._adjusted:
+            weigh = column.of_pod
+            shifts = [sum(sign * weigh(pod) for pod, sign in each.values()) for each in self.changes]
+            self._adjusted[column] = super()._read(column) + np.array(shifts, np.int64)
+        return self._adjusted[column].copy()
+
+    def _pods(self, position: int, node: Node) -> list[Pod]:
+        changes = self.changes[position]
+        kept = [pod for pod in super()._pods(position, node) if pod.uid not in changes]
+        return kept + [pod for pod, sign in changes.values() if sign > 0]
+
+    def subset(self, positions: Array) -> "WhatIf":
+        part = WhatIf(self._cluster, self.rows[positions])
+        part.changes = [dict(self.changes[position]) for position in positions.tolist()]
+        part._adjusted = {column: values[positions] for column, values in self._adjusted.items()}
+        return part
+
+    what_if = subset
+
+
+class NodeInfo:
+    """One node and its pods. It has the node's ``name``, ``labels``, ``annotations``, ``taints`` and so on."""
+
+    __slots__ = ("_nodes", "node", "position")
+
+    def __init__(self, nodes: Nodes, position: int, node: Node) -> None:
+        self._nodes, self.position, self.node = nodes, position, node
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.node, name)
+
+    def __repr__(self) -> str:
+        return repr(self.node)
+
+    @property
+    def pods(self) -> list[Pod]:
+        """Bound and assumed."""
+        return self._nodes._pods(self.position, self.node)
+
+    @property
+    def allocatable(self) -> Mapping[str, int]:
+        return self.node.allocatable
+
+    def requested(self, resource: str) -> int:
+        return sum(_asks(pod, resource) for pod in self.pods)
+
+    def free(self, resource: str) -> int:
+        return self.allocatable.get(resource, 0) - self.requested(resource)

@@ -1,0 +1,62 @@
+"""An index of the pod affinity terms in the cluster, so that nothing scans pods for them."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from workbench.objects.affinity import PodAffinityTerm
+from workbench.objects.pod import Pod, Shape
+
+
+class Term(NamedTuple):
+    identity: str
+    """Equal for terms that mean the same."""
+    role: Literal["affinity", "anti-affinity", "preferred"]
+    weight: int
+    """Of a preferred term; negative for anti-affinity."""
+    owner_namespace: str
+    rule: PodAffinityTerm
+
+    def matches(self, pod: Pod, namespace_labels: Mapping[str, str]) -> bool:
+        rule = self.rule
+        if rule.namespace_selector is None:
+            reached = pod.namespace in (rule.namespaces or (self.owner_namespace,))
+        else:
+            reached = pod.namespace in rule.namespaces or rule.namespace_selector.matches(namespace_labels)
+        return reached and rule.label_selector is not None and rule.label_selector.matches(pod.labels)
+
+
+def terms_of(shape: Shape) -> tuple[Term, ...]:
+    if shape.terms is None:
+        near, far = shape.spec.affinity.pod_affinity, shape.spec.affinity.pod_anti_affinity
+        rules: list[tuple[Literal["affinity", "anti-affinity", "preferred"], int, PodAffinityTerm]] = []
+        rules += [("affinity", 0, rule) for rule in near.required]
+        rules += [("anti-affinity", 0, rule) for rule in far.required]
+        rules += [("preferred", each.weight, each.pod_affinity_term) for each in near.preferred]
+        rules += [("preferred", -each.weight, each.pod_affinity_term) for each in far.preferred]
+        shape.terms = tuple(
+            Term(repr((role, weight, shape.namespace, rule)), role, weight, shape.namespace, rule)
+            for role, weight, rule in rules
+        )
+    return shape.terms
+
+
+class TermIndex:
+    """The distinct terms of all known pods, pending ones too, since a nominated pod's terms count."""
+
+    def __init__(self) -> None:
+        self.terms: dict[str, Term] = {}
+        self._owners: dict[str, int] = {}
+
+    def add(self, pod: Pod) -> bool:
+        """Whether the pod brings a new term."""
+        before = len(self.terms)
+        for term in terms_of(pod.shape):
+            self.terms[term.identity] = term
+            self._owners[term.identity] = self._owners.get(term.identity, 0) + 1
+        return len(self.terms) > before
+
+    def remove(self, pod: Pod) -> None:
+        for term in terms_of(pod.shape):
+            self._owners[term.identity] -= 1
+            if not self._owners[term.identity]:
+                del self.terms[term.identity], self._owners[term.identity]

@@ -1,0 +1,217 @@
+"""Appends what happens to flat lists, and turns them into tables at the end."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.apiserver import ApiServer
+from workbench.engine.clock import Clock
+from workbench.framework.algorithm import Outcome
+from workbench.objects.node import Node
+from workbench.objects.pod import Pod
+from workbench.objects.units import SECOND, Nanoseconds
+from workbench.queue.entry import IN_FLIGHT, QueuedPod
+from workbench.tables import SCHEMAS, table_amounts
+
+_MOVE, _ATTEMPT = 4, 8  # values in a record
+
+
+class Recorder:
+    def __init__(self, clock: Clock, api: ApiServer, *, detailed: bool) -> None:
+        self._clock, self._detailed = clock, detailed
+        self.pods: dict[int, Pod] = {}
+        """The latest version of each."""
+        self._residents: set[int] = set()
+        self._bound: dict[int, Nanoseconds] = {}
+        self._ended: dict[int, Nanoseconds] = {}
+        self._nodes: list[list[Any]] = []
+        self._open: dict[str, list[Any]] = {}
+        self.tries: Counter[int] = Counter()
+        self.moves: list[Any] = []
+        """Uid, time, queue and event, for one move after another."""
+        self.attempts: list[Any] = []
+        self.move: Callable[[Iterable[Any]], None] = self.moves.extend if detailed else deque(maxlen=0).extend
+        api.observe("Pod", self._on_pod)
+        api.observe("Node", self._on_node)
+
+    def attempt(
+        self,
+        entry: QueuedPod,
+        outcome: Outcome,
+        decided: Nanoseconds,
+        released: Nanoseconds,
+        finished: Nanoseconds,
+        calls: int,
+    ) -> None:
+        if self._detailed:
+            self.attempts += entry.cycle, entry.uid, entry.popped_ns, outcome, decided, released, finished, calls
+        else:
+            self.tries[entry.uid] += 1
+
+    def attempts_since(self, start: int) -> Iterable[tuple[int, Outcome]]:
+        """``start`` is an earlier length of ``attempts``."""
+        return zip(self.attempts[start + 1 :: _ATTEMPT], self.attempts[start + 3 :: _ATTEMPT], strict=True)
+
+    def moves_since(self, start: int) -> Iterable[tuple[int, str, str]]:
+        return zip(*(self.moves[start + field :: _MOVE] for field in (0, 2, 3)), strict=True)
+
+    def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
+        if new is None:
+            assert old
+            self._ended[old.uid] = self._clock.now
+        elif not new.finished:
+            self.pods[new.uid] = new
+            if new.node_name and new.uid not in self._bound:
+                self._bound[new.uid] = self._clock.now
+                if old is None:
+                    self._residents.add(new.uid)
+
+    def _on_node(self, old: Node | None, new: Node | None) -> None:
+        recorded = attrgetter("allocatable", "labels", "unschedulable")
+        if old and new and recorded(old) == recorded(new):
+            return
+        if old:
+            self._open.pop(old.name)[2] = self._clock.now
+        if new:
+            self._open[new.name] = [new, self._clock.now, None]
+            self._nodes.append(self._open[new.name])
+
+    def tables(self, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]) -> dict[str, pa.Table]:
+        """``why`` explains a pending pod that has not failed."""
+        size = max(self.pods, default=0) + 1
+        names = pa.array([self.pods[uid].key if uid in self.pods else "" for uid in range(size)], pa.string())
+        attempts = self._attempt_table(names)
+        tries = np.bincount(attempts["uid"].to_numpy(), minlength=size)
+        tries[list(self.tries)] = list(self.tries.values())
+        residents = [pod for pod in self.pods.values() if pod.uid in self._residents]
+        others = [pod for pod in self.pods.values() if pod.uid not in self._residents]
+        uids = _integers(self.moves[0::_MOVE])
+        moves = {
+            "uid": uids,
+            "pod": names.take(uids),
+            "time": _integers(self.moves[1::_MOVE]) / SECOND,
+            "queue": pa.array(self.moves[2::_MOVE], pa.string()),
+            "event": pa.array(self.moves[3::_MOVE], pa.string()),
+        }
+        return {
+            "pods": self._pod_table(others, tries, pending, why),
+            "residents": self._pod_table(residents, tries, pending, why),
+            "nodes": self._node_table(),
+            "attempts": attempts,
+            "moves": _table("moves", moves),
+        }
+
+    def _attempt_table(self, names: pa.Array) -> pa.Table:
+        flat = self.attempts
+        order = np.argsort(_integers(flat[0::_ATTEMPT]))
+        uids, popped, decided, released, finished, calls = (
+            _integers(flat[i::_ATTEMPT])[order] for i in (1, 2, 4, 5, 6, 7)
+        )
+        outcomes, codes = _distinct(flat[3::_ATTEMPT])
+
+        def each(value: Callable[[Outcome], object], column: str) -> pa.Array:
+            values = pa.array(map(value, outcomes), SCHEMAS["attempts"].field(column).type, size=len(outcomes))
+            return (values.dictionary_encode() if column == "message" else values).take(codes[order])
+
+        readers: dict[str, Callable[[Outcome], object]] = {
+            **{name: attrgetter(name) for name in ("result", "node", "message", "permit_result")},
+            "rejectors": attrgetter("rejectors.label"),
+            "nominated": lambda outcome: outcome.nominated or None,
+            "victims": lambda outcome: None if outcome.victims is None else len(outcome.victims),
+            "permit_wait": lambda outcome: _seconds(outcome.permit_wait),
+        }
+        times = {"time": popped, "decided": decided, "released": released, "finished": finished}
+        columns = {
+            "uid": uids,
+            "pod": names.take(uids),
+            "api_calls": calls,
+            **{name: values / SECOND for name, values in times.items()},
+            **{name: each(read, name) for name, read in readers.items()},
+        }
+        return _table("attempts", columns)
+
+    def _pod_table(
+        self, pods: Sequence[Pod], tries: Any, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]
+    ) -> pa.Table:
+        bound, ended = self._bound, self._ended
+        uids = [pod.uid for pod in pods]
+        entries = [None if uid in bound or uid in ended else pending.get(uid) for uid in uids]
+        shapes, codes = _distinct([pod.shape for pod in pods])
+        by_shape = {
+            "priority": [shape.spec.priority for shape in shapes],
+            "profile": [shape.spec.scheduler_name for shape in shapes],
+            **_amounts("requests", [shape.requests for shape in shapes]),
+            "labels": [sorted(shape.labels.items()) for shape in shapes],
+        }
+        columns = {
+            "uid": uids,
+            "pod": [pod.key for pod in pods],
+            "created": [pod.created_ns / SECOND for pod in pods],
+            "bound": [_seconds(bound.get(uid)) for uid in uids],
+            "ended": [_seconds(ended.get(uid)) for uid in uids],
+            "node": [pod.node_name for pod in pods],
+            "attempts": tries[uids],
+            "state": [
+                entry.where if entry else "ended" if uid in ended else "running" if uid in bound else "ignored"
+                for uid, entry in zip(uids, entries, strict=True)
+            ],
+            "end_reason": [pod.end_reason if pod.uid in ended else None for pod in pods],
+            "message": [None if pod.node_name else why(pod) for pod in pods],
+            "in_flight_since": [
+                each.popped_ns / SECOND if each and each.where is IN_FLIGHT else None for each in entries
+            ],
+            "runtime": [_seconds(pod.runtime_ns) for pod in pods],
+            **{
+                name: pa.array(values, SCHEMAS["pods"].field(name).type).take(codes)
+                for name, values in by_shape.items()
+            },
+        }
+        return _table("pods", columns)
+
+    def _node_table(self) -> pa.Table:
+        nodes = [node for node, _, _ in self._nodes]
+        columns = {
+            "node": [node.name for node in nodes],
+            "start": [start / SECOND for _, start, _ in self._nodes],
+            "end": [_seconds(end) for _, _, end in self._nodes],
+            "unschedulable": [node.unschedulable for node in nodes],
+            **_amounts("allocatable", [node.allocatable for node in nodes]),
+            "labels": [sorted(node.labels.items()) for node in nodes],
+        }
+        return _table("nodes", columns)
+
+
+def _amounts(column: str, rows: Sequence[Mapping[str, int]]) -> dict[str, list[Any]]:
+    amounts = [table_amounts(row) for row in rows]
+    return {
+        "cpu": [row.get("cpu", 0.0) for row in amounts],
+        "memory": [row.get("memory", 0.0) for row in amounts],
+        column: [sorted(row.items()) for row in amounts],
+    }
+
+
+def _seconds(time: Nanoseconds | None) -> float | None:
+    return None if time is None else time / SECOND
+
+
+def _integers(values: list[int]) -> Any:
+    return np.fromiter(values, np.int64, len(values))
+
+
+def _distinct(values: Sequence[Hashable]) -> tuple[list[Any], Any]:
+    """The distinct values, and each value's place among them."""
+    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+
+
+def _table(name: str, columns: Mapping[str, Any]) -> pa.Table:
+    """Columns that are already Arrow arrays keep their type: long texts that recur stay dictionary-encoded."""
+    arrays = {}
+    for field in SCHEMAS[name]:
+        values = columns[field.name]
+        arrays[field.name] = values if isinstance(values, pa.Array) else pa.array(values, field.type)
+    return pa.table(arrays)

@@ -1,0 +1,95 @@
+"""One simulated cluster: the clock, the API server, the scheduler, and the rule for when a run is over."""
+
+from collections import Counter
+from math import inf
+
+import pyarrow as pa
+
+from workbench.engine.apiserver import ApiServer
+from workbench.engine.clock import Clock
+from workbench.engine.kubelet import Kubelet
+from workbench.engine.player import Player
+from workbench.engine.recorder import Recorder
+from workbench.engine.scheduler import Scheduler
+from workbench.engine.setup import Setup
+from workbench.objects.pod import Pod
+from workbench.queue.entry import GATED, QueuedPod
+from workbench.scenario import Scenario
+
+
+class World:
+    """``cache=False`` shares no work between pods. It gives the same tables, slowly."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        setup: Setup,
+        *,
+        seed: int,
+        controllers: bool,
+        detailed: bool = True,
+        cache: bool = True,
+    ) -> None:
+        self.notes: Counter[str] = Counter()
+        """What the input holds and the model leaves out, and how often."""
+        self.clock = Clock()
+        self.api = ApiServer(self.clock, setup.costs, self._note)
+        self.recorder = Recorder(self.clock, self.api, detailed=detailed)
+        self.scheduler = Scheduler(setup, self.clock, self.api, self.recorder, self._note, seed=seed, cache=cache)
+        self.kubelet = Kubelet(self.clock, self.api)
+        self.api.load(manifest for manifest in scenario.objects if manifest["kind"] != "Pod")
+        self.scheduler.start_plugins()
+        self.api.load(manifest for manifest in scenario.objects if manifest["kind"] == "Pod")
+        self._scenario = scenario
+        self._unsettled: list[QueuedPod] = []
+
+    def _note(self, remark: str) -> None:
+        self.notes[remark] += 1
+
+    def let_controllers_act(self) -> None:
+        """Without the scenario's events or the scheduler, let controllers bring about the state that they want."""
+
+    def start(self) -> None:
+        """Let the scenario play and the scheduler work."""
+        self.player = Player(self.clock, self.api, self._scenario.events, self._note)
+        self.clock.at(0, lambda: self.clock.spawn(self.scheduler.loop(), background=True))
+
+    def step(self, until: float = inf) -> bool:
+        """Fire one timer. False if there is none by ``until`` or, with no ``until``, if the run is over."""
+        if until is inf and not self.clock.foreground and self._settled():
+            return False
+        return self.clock.step(until)
+
+    def _settled(self) -> bool:
+        """Whether every pending pod has failed since the cluster last changed, or will never be tried again."""
+        queue, changed_in = self.scheduler.queue, self.scheduler.watches.changed_in
+
+        def hopeful(entry: QueuedPod) -> bool:
+            present = queue.queued.get(entry.uid) is entry or queue.in_flight.get(entry.uid) is entry
+            return present and entry.failed_in <= changed_in and queue.will_retry(entry)
+
+        # This is asked after every timer. One hopeful pod is an answer, so keep those found at hand.
+        while self._unsettled and not hopeful(self._unsettled[-1]):
+            self._unsettled.pop()
+        if not self._unsettled:
+            self._unsettled = list(filter(hopeful, [*queue.queued.values(), *queue.in_flight.values()]))
+        return not self._unsettled
+
+    def why_untried(self, pod: Pod) -> str | None:
+        """Why the scheduler makes no attempt on a pending pod, if it does not."""
+        entry = self.scheduler.queue.queued.get(pod.uid)
+        if pod.spec.scheduler_name not in self.scheduler.algorithms:
+            return f"no profile serves schedulerName {pod.spec.scheduler_name}"
+        if entry and entry.where is GATED:
+            gates = "".join(f" {gate.name}" for gate in pod.spec.scheduling_gates)
+            return f"gated by {entry.rejectors.gate}{gates and ':'}{gates}"
+        return "it is being deleted" if pod.terminating else None
+
+    def tables(self) -> dict[str, pa.Table]:
+        queue = self.scheduler.queue
+        pending = queue.queued | queue.in_flight
+
+        def why(pod: Pod) -> str | None:
+            return self.why_untried(pod) or (pending[pod.uid].reported if pod.uid in pending else pod.failure)
+
+        return self.recorder.tables(pending, why)

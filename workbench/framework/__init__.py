@@ -1,0 +1,1 @@
+"""Extension points, and the scheduling and binding cycles that run them."""

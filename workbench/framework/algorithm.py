@@ -1,0 +1,200 @@
+"""The scheduling cycle up to the choice of a node: filter, then score or else PostFilter."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from workbench.cluster.cluster import Cluster
+from workbench.cluster.columns import Array, Mask
+from workbench.cluster.nodes import Nodes
+from workbench.framework.diagnosis import Diagnosis, unavailable
+from workbench.framework.filtering import CycleError, Filtering
+from workbench.framework.plan import Plan
+from workbench.framework.plugin import BuiltIn, CycleState
+from workbench.framework.profile import CyclePolicy, Profile
+from workbench.framework.scoring import score_nodes
+from workbench.framework.search import Search
+from workbench.framework.status import REJECTS, SUCCESS, UNRESOLVABLE, Status
+from workbench.objects.pod import Pod, Shape
+from workbench.objects.units import Nanoseconds
+from workbench.queue.hints import Registry, Rejectors
+
+_MOST_PLANS = 512
+
+
+class Costs(Protocol):
+    @property
+    def plugin_costs(self) -> Mapping[str, Nanoseconds]: ...
+
+    def cycle_time(self, nodes: int, examined: int, scored: int, plugins: Iterable[str]) -> Nanoseconds: ...
+
+
+@dataclass(slots=True, eq=False)
+class Outcome:
+    """How an attempt went. Pods that fail alike share one."""
+
+    result: str
+    """``scheduled``, ``unschedulable`` or ``error``"""
+    rejectors: Rejectors
+    message: str | None = None
+    node: str | None = None
+    nominated: str | None = None
+    """The node to nominate, ``""`` to give up a nomination, or None to leave it."""
+    victims: tuple[Pod, ...] | None = None
+    duration: Nanoseconds = 0
+    examined: int = 0
+    permit_wait: Nanoseconds | None = None
+    permit_result: str | None = None
+
+
+@dataclass(slots=True)
+class Details:
+    """Ask for these to have every node examined and the reasoning kept."""
+
+    diagnosis: Diagnosis | None = None
+    feasible: list[str] = field(default_factory=list)
+    scores: dict[str, Array | int] = field(default_factory=dict)
+    """Normalised and weighted."""
+
+
+class Algorithm:
+    """Decides for the pods of one profile."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        registry: Registry,
+        cluster: Cluster,
+        search: Search,
+        policy: CyclePolicy,
+        costs: Costs,
+        *,
+        cache: bool,
+    ) -> None:
+        self.profile, self.registry = profile, registry
+        self._cluster, self._search, self._policy, self._costs, self._cache = cluster, search, policy, costs, cache
+        self._costly = [plugin.name for plugin in profile.points["filter"] if plugin.name in costs.plugin_costs]
+        self._nodes = Nodes(cluster)
+        self._plans: dict[Shape, Plan] = {}
+        self._may_err = not all(isinstance(plugin, BuiltIn) for plugin in profile.points["filter"])
+        self.latest: tuple[Plan, CycleState]
+        """Of the last attempt that found a node, for Reserve and what follows."""
+
+    def decide(self, pod: Pod, details: Details | None = None) -> Outcome:
+        cluster, plan = self._cluster, self._plans.get(pod.shape)
+        # Its own nomination sets a pod apart from others of its shape.
+        alike = not (pod.nominated_node_name or pod.uid in cluster.nominations or details)
+        if plan is not None and plan.failed_at == cluster.version and alike:
+            outcome: Outcome = plan.failure
+        else:
+            if plan is None or plan.epoch != cluster.epoch:
+                plan = self._new_plan(pod)
+            try:
+                outcome = self._decide(pod, plan, details)
+            except CycleError as error:
+                return Outcome("error", self.registry.nobody, str(error), nominated="", duration=self._cost(0, 0, ()))
+            if outcome.node is None and not outcome.nominated and plan.cached and alike:
+                plan.failure, plan.failed_at = outcome, cluster.version
+        self._search.start += outcome.examined
+        return outcome
+
+    def diagnose(self, pod: Pod) -> Diagnosis:
+        """The filters' verdicts alone. Asking changes no later decision."""
+        plan = self._plans.get(pod.shape)
+        if plan is None or plan.epoch != self._cluster.epoch:
+            plan = self._new_plan(pod)
+        return Filtering(self._cluster, self._nodes, plan, pod, {}).run()
+
+    def _new_plan(self, pod: Pod) -> Plan:
+        plan = Plan(self.profile, pod, self._cluster.epoch)
+        if self._cache:
+            if len(self._plans) >= _MOST_PLANS:
+                self._plans.clear()
+            self._plans[pod.shape] = plan
+        return plan
+
+    def _cost(self, examined: int, scored: int, plugins: Iterable[str]) -> Nanoseconds:
+        return self._costs.cycle_time(len(self._cluster.nodes), examined, scored, plugins)
+
+    def _decide(self, pod: Pod, plan: Plan, details: Details | None) -> Outcome:
+        cluster, nobody = self._cluster, self.registry.nobody
+        if not cluster.nodes:
+            message = "no nodes available to schedule pods"
+            return Outcome("unschedulable", nobody, message, nominated="", duration=self._cost(0, 0, ()))
+        state: CycleState = {}
+        filtering = Filtering(cluster, self._nodes, plan, pod, state)
+        diagnosis = filtering.run()
+        if self._may_err and (error := diagnosis.error()):
+            raise CycleError("Filter", *error)
+        if details:
+            details.diagnosis = diagnosis
+        busy = [] if diagnosis.outright else [name for name in self._costly if not plan.steps[name].skipped]
+        if diagnosis.refused is not None and np.count_nonzero(diagnosis.refused) == len(cluster.nodes):
+            outcome = self._post_filter(pod, plan, state, diagnosis)
+            if not diagnosis.outright:
+                outcome.examined = _size(filtering.candidates, len(cluster.nodes))
+            outcome.duration = self._cost(outcome.examined, 0, busy)
+            return outcome
+        self.latest = plan, state
+        feasible, nominated = diagnosis.feasible, cluster.rows.get(pod.nominated_node_name)
+        if details:
+            rows, examined = np.flatnonzero(feasible), 0
+            details.feasible = self._nodes.subset(rows).names
+        elif nominated is not None and feasible[nominated] and self._policy.nominated_node_first:
+            return Outcome("scheduled", nobody, node=pod.nominated_node_name, duration=self._cost(1, 1, busy))
+        else:
+            wanted = self.profile.nodes_to_find(_size(filtering.candidates, len(feasible)))
+            rows, examined = self._search.window(feasible, filtering.candidates, wanted)
+        row = rows[0] if len(rows) == 1 else self._best(pod, plan, state, rows, busy, details)
+        duration = self._cost(examined, len(rows), busy)
+        return Outcome("scheduled", nobody, None, cluster.nodes[row].name, duration=duration, examined=examined)
+
+    def _best(
+        self, pod: Pod, plan: Plan, state: CycleState, rows: Array, busy: list[str], details: Details | None
+    ) -> int:
+        weights = self.profile.weights
+        scores = score_nodes(self._cluster, self.profile, plan, pod, state, Nodes(self._cluster, rows))
+        if details:
+            every = plan.constant_scores | scores
+            details.scores = {name: every[name] * weight for name, weight in weights.items() if name in every}
+        total = None
+        for name, values in scores.items():
+            if isinstance(values, np.ndarray):
+                busy += [] if name in busy else [name]
+                values = values if weights[name] == 1 else values * weights[name]
+                total = values if total is None else total + values
+        best = rows if total is None else rows[total == total[total.argmax()]]
+        return int(best[self._search.draw(len(best))])
+
+    def _post_filter(self, pod: Pod, plan: Plan, state: CycleState, diagnosis: Diagnosis) -> Outcome:
+        histogram, names, pending = diagnosis.tally()
+        size, outright = len(self._cluster.nodes), diagnosis.outright
+        head = f"0/{size} nodes are available: {outright.message}." if outright else unavailable(size, histogram)
+        reasons: tuple[str, ...] = ()
+        nominated, victims = None, None
+        for plugin in self.profile.points["postFilter"]:
+            step = plan.steps[plugin.name]
+            status = plugin.post_filter(pod, step.state if step.cached else state, diagnosis) or Status()
+            if status.node is not None:
+                nominated = status.node
+            if status.victims is not None:
+                victims = status.victims
+            last = status.code == UNRESOLVABLE and self._policy.unresolvable_stops_post_filter
+            if last or status.code not in REJECTS:
+                reasons = () if status.code == SUCCESS else status.reasons
+                break
+            reasons += status.reasons
+        rejectors = self.registry.rejectors(names, pending)
+        return Outcome("unschedulable", rejectors, _message(head, reasons), None, nominated, victims)
+
+
+def _size(candidates: Mask | None, everything: int) -> int:
+    return everything if candidates is None else int(np.count_nonzero(candidates))
+
+
+@lru_cache(maxsize=1 << 14)
+def _message(head: str, reasons: tuple[str, ...]) -> str:
+    return f"{head} {', '.join(reasons)}" if reasons else head

@@ -1,0 +1,123 @@
+"""Wraps a user's plugin, so that a fault in it says where it happened, and a wrong answer is caught at once."""
+
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from workbench.events import On
+from workbench.framework.plugin import POINTS, Plugin, Slow, defines
+from workbench.framework.status import REJECTS, SUCCESS, Status
+from workbench.objects.errors import InputError, closest
+
+_OTHERS = ("start", "events", "cacheable", "add_pod", "remove_pod", "normalize_score", "unreserve")
+METHODS = (*POINTS.values(), *_OTHERS)
+
+
+class PluginError(RuntimeError):
+    """A plugin or a backoff function raised an exception, or gave an answer of the wrong form."""
+
+
+def check_methods(plugin: Plugin) -> None:
+    """A method named ``preFilter`` or ``Score`` would never be called."""
+    for name in dir(plugin):
+        meant = closest(name.replace("_", ""), [each.replace("_", "") for each in METHODS], cutoff=1)
+        if meant and name not in METHODS and not name.startswith("_"):
+            raise InputError(f"plugin {plugin.name}: {name} is never called; did you mean {closest(name, METHODS)}?")
+    if not any(defines(plugin, method) for method in METHODS):
+        raise InputError(f"plugin {plugin.name} defines none of {', '.join(POINTS.values())}")
+
+
+def guard(plugin: Plugin) -> None:
+    for method in METHODS:
+        if defines(plugin, method):
+            point = "QueueSort" if method == "sort_key" else method.title().replace("_", "")
+            check = _CHECKS.get(method, _anything)
+            setattr(plugin, method, guarded(getattr(plugin, method), f"plugin {plugin.name}", point, check))
+
+
+def _anything(answer: Any, arguments: tuple[Any, ...]) -> Any:
+    return answer
+
+
+def guarded(
+    function: Callable[..., Any], who: str, point: str, check: Callable[[Any, tuple[Any, ...]], Any] = _anything
+) -> Callable[..., Any]:
+    def blame(error: Exception, arguments: tuple[Any, ...]) -> PluginError:
+        pod = f" for pod {getattr(arguments[0], 'pod', arguments[0]).key}" if arguments else ""
+        return PluginError(f"{who} failed in {point}{pod}: {type(error).__name__}: {error}")
+
+    def slowly(steps: Slow, arguments: tuple[Any, ...]) -> Slow:
+        try:
+            while isinstance(step := next(steps), int):
+                yield step
+            raise TypeError("write `yield from handle.sleep(...)`, and not `yield`")
+        except StopIteration:
+            return checked(lambda: stop.value, arguments)  # noqa: F821
+        except Exception as error:
+            raise blame(error, arguments) from error
+
+    def checked(produce: Callable[[], Any], arguments: tuple[Any, ...]) -> Any:
+        try:
+            answer = produce()
+            if isinstance(answer, Generator) and point in ("PreBind", "Bind"):
+                return slowly(answer, arguments)
+            return check(answer, arguments)
+        except PluginError:
+            raise
+        except Exception as error:
+            raise blame(error, arguments) from error
+
+    return lambda *arguments: checked(lambda: function(*arguments), arguments)
+
+
+def _status(answer: Any, arguments: tuple[Any, ...]) -> Status | None:
+    if not isinstance(answer, Status | None):
+        raise TypeError(f"expected a Status or None, not {answer!r}")
+    return answer
+
+
+def _pre_filter(answer: Any, arguments: tuple[Any, ...]) -> Any:
+    if isinstance(answer, Collection) and not isinstance(answer, str):
+        return set(answer)
+    return _status(answer, arguments)
+
+
+def _filter(answer: Any, arguments: tuple[Any, ...]) -> Any:
+    if isinstance(answer, Status):
+        answer = {answer: np.ones(len(arguments[2]), bool)}
+    if answer is None:
+        return None
+    if not isinstance(answer, Mapping) or not all(isinstance(status, Status) for status in answer):
+        raise TypeError("expected None, or a dict from each Status to a boolean array that marks its nodes")
+    masks = {status: np.array(mask) for status, mask in answer.items() if status.code != SUCCESS}
+    for status, mask in masks.items():
+        if mask.dtype != bool or mask.shape != (len(arguments[2]),):
+            raise TypeError(f"{status} needs one boolean for each of the {len(arguments[2])} nodes")
+    return {status if status.code in REJECTS else Status.error(*status.reasons): mask for status, mask in masks.items()}
+
+
+def _scores(answer: Any, arguments: tuple[Any, ...]) -> Any:
+    if isinstance(answer, Status):
+        return answer
+    scores = np.asarray(answer)
+    if scores.dtype.kind not in "biuf" or scores.shape not in ((), (len(arguments[2]),)) or (scores % 1 != 0).any():
+        raise TypeError(f"expected a whole number for each of the {len(arguments[2])} nodes")
+    return scores.astype(np.int64) if scores.shape else int(scores)
+
+
+def _events(answer: Iterable[On], arguments: tuple[Any, ...]) -> list[On]:
+    events = list(answer)
+    if not all(isinstance(each, On) for each in events):
+        raise TypeError("expected a list of On(...)")
+    return events
+
+
+_CHECKS: dict[str, Callable[[Any, tuple[Any, ...]], Any]] = {
+    **dict.fromkeys(["pre_enqueue", "post_filter", "pre_score", "reserve", "permit", "pre_bind", "bind"], _status),
+    "pre_filter": _pre_filter,
+    "filter": _filter,
+    "score": _scores,
+    "normalize_score": _scores,
+    "events": _events,
+}

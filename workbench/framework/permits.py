@@ -1,0 +1,68 @@
+"""The pods that wait on Permit."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Protocol
+
+from workbench.framework.status import Status
+from workbench.objects.pod import Pod
+from workbench.objects.units import Nanoseconds, go_duration
+
+
+class Clock(Protocol):
+    now: Nanoseconds
+
+    def at(self, time: Nanoseconds, action: Callable[[], object], *, background: bool) -> Any: ...
+
+    def cancel(self, timer: Any) -> None: ...
+
+
+class Waiting:
+    def __init__(self, pod: Pod, timers: dict[str, Any]) -> None:
+        self.pod, self.timers = pod, timers
+        self.refusal: tuple[str, Status] | None = None
+        self.resume: Callable[[], None] | None = None
+
+    def __call__(self, resume: Callable[[], None]) -> None:
+        """A binding cycle yields this object, and is resumed when the wait is over."""
+        self.resume = resume
+        if not self.timers:
+            resume()
+
+
+class Permits:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.waiting: dict[int, Waiting] = {}
+
+    def hold(self, pod: Pod, timeouts: Mapping[str, Nanoseconds]) -> Waiting:
+        timers = {}
+        for plugin, timeout in timeouts.items():
+            late = Status.unschedulable(
+                f"rejected due to timeout after waiting {go_duration(timeout)} at plugin {plugin}"
+            )
+            expire = partial(self.reject, pod.uid, plugin, late)
+            timers[plugin] = self._clock.at(self._clock.now + timeout, expire, background=True)
+        waiting = self.waiting[pod.uid] = Waiting(pod, timers)
+        return waiting
+
+    def allow(self, uid: int, plugin: str) -> None:
+        waiting = self.waiting.get(uid)
+        if waiting and plugin in waiting.timers:
+            self._clock.cancel(waiting.timers.pop(plugin))
+            if not waiting.timers:
+                self._end(waiting)
+
+    def reject(self, uid: int, plugin: str, status: Status) -> bool:
+        """Whether the pod was waiting."""
+        if waiting := self.waiting.get(uid):
+            waiting.refusal = plugin, status
+            while waiting.timers:
+                self._clock.cancel(waiting.timers.popitem()[1])
+            self._end(waiting)
+        return waiting is not None
+
+    def _end(self, waiting: Waiting) -> None:
+        del self.waiting[waiting.pod.uid]
+        if waiting.resume:
+            waiting.resume()

@@ -1,0 +1,154 @@
+"""When no node fits, finds the one where evicting lower-priority pods costs least."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, StrictInt, model_validator
+
+from workbench.cluster.columns import Array
+from workbench.events import On
+from workbench.framework.diagnosis import Diagnosis, Histogram, unavailable
+from workbench.framework.plugin import BuiltIn, CycleState, PluginArgs
+from workbench.framework.status import UNSCHEDULABLE, Status
+from workbench.objects.pod import Pod
+from workbench.objects.resource import Resource
+from workbench.objects.schema import Count
+
+_NOT_HELPFUL = ("Preemption is not helpful for scheduling",)
+_NO_VICTIMS = ("No preemption victims found for incoming pod",)
+_NEVER = Status(UNSCHEDULABLE, ("preemption: not eligible due to preemptionPolicy=Never.",), victims=())
+_WAITING = Status(
+    UNSCHEDULABLE, ("preemption: not eligible due to a terminating pod on the nominated node.",), victims=()
+)
+_EVICTING = Status.unresolvable("waiting for the preemption for this pod to be finished")
+
+
+class Candidate(NamedTuple):
+    node: str
+    victims: list[Pod]
+    violations: int
+
+    def cost(self) -> tuple[float, ...]:
+        priority, started = min(map(_importance, self.victims))
+        return (
+            self.violations,
+            -priority,
+            sum(pod.priority + 2**31 for pod in self.victims),
+            len(self.victims),
+            -started,
+        )
+
+
+def _importance(pod: Pod) -> tuple[int, float]:
+    """Smaller for a pod that matters more. One that has not started counts as starting now."""
+    return -pod.priority, inf if pod.started_ns is None else pod.started_ns
+
+
+class DefaultPreemption(BuiltIn):
+    class Args(PluginArgs):
+        min_candidate_nodes_percentage: StrictInt = Field(default=10, ge=0, le=100)
+        min_candidate_nodes_absolute: Count = 100
+
+        @model_validator(mode="after")
+        def _some(self) -> Self:
+            if not (self.min_candidate_nodes_percentage or self.min_candidate_nodes_absolute):
+                raise ValueError("minCandidateNodesPercentage and minCandidateNodesAbsolute cannot both be 0")
+            return self
+
+    args: Args
+
+    def events(self) -> list[On]:
+        # This only lets the other rejectors judge a pod that is gated while its victims are evicted.
+        return [On("Pod", "delete", hint=lambda pod, old, new: False)]
+
+    def pre_enqueue(self, pod: Pod) -> Status | None:
+        return _EVICTING if self.handle.is_evicting_for(pod) else None
+
+    def post_filter(self, pod: Pod, state: CycleState, diagnosis: Diagnosis) -> Status:
+        if pod.spec.preemption_policy == "Never":
+            return _NEVER
+        resolvable, size = diagnosis.resolvable, len(diagnosis.nodes)
+        if pod.nominated_node_name and self._awaits_victims(pod, diagnosis):
+            return _WAITING
+        hopeful, lowest = int(np.count_nonzero(resolvable)), self.handle.lowest_priority
+        refusals: Histogram = ((_NO_VICTIMS, hopeful),)
+        if hopeful and lowest is not None and lowest < pod.priority:
+            candidates, refusals = self._search(pod, diagnosis, resolvable.nonzero()[0])
+            if candidates:
+                best = min(candidates, key=Candidate.cost)
+                return Status.nominate(best.node, best.victims)
+        message = unavailable(size, (*refusals, (_NOT_HELPFUL, size - hopeful)))
+        return Status(UNSCHEDULABLE, (f"preemption: {message}",), node="", victims=())
+
+    def _awaits_victims(self, pod: Pod, diagnosis: Diagnosis) -> bool:
+        node = self.handle.node(pod.nominated_node_name or "")
+        if node is None or not diagnosis.resolvable[node.position]:
+            return False
+        return any(other.terminating and other.preempted and other.priority < pod.priority for other in node.pods)
+
+    def _search(self, pod: Pod, diagnosis: Diagnosis, rows: Array) -> tuple[list[Candidate], Histogram]:
+        """From a random node on, until there are enough candidates and one of them breaks no budget."""
+        args, priority = self.args, pod.priority
+        wanted = max(len(rows) * args.min_candidate_nodes_percentage // 100, args.min_candidate_nodes_absolute, 1)
+        rows = np.roll(rows, -self.handle.draw(len(rows)))
+        promising = rows[diagnosis.nodes.count(("below", priority), lambda other: other.priority < priority)[rows] > 0]
+        refusals: Histogram = ((_NO_VICTIMS, len(rows) - len(promising)),)
+        candidates: list[Candidate] = []
+        for start in range(0, len(promising), wanted):
+            found, refused = self._try(pod, diagnosis, promising[start : start + wanted])
+            refusals += refused
+            for candidate in found:
+                candidates.append(candidate)
+                if len(candidates) >= wanted and not all(each.violations for each in candidates):
+                    return candidates, refusals
+        return candidates, refusals
+
+    def _try(self, pod: Pod, diagnosis: Diagnosis, rows: Array) -> tuple[list[Candidate], Histogram]:
+        """Empty each node of lower pods, then put them back one at a time. All nodes go through each round together."""
+        trial, budgets = diagnosis.nodes.what_if(rows), self.handle.list("PodDisruptionBudget")
+        lower = [[other for other in node.pods if other.priority < pod.priority] for node in trial]
+        for position, pods in enumerate(lower):
+            for other in pods:
+                trial.remove(position, other)
+        emptied = diagnosis.retry(trial)
+        lines = {
+            position: _reprieve_order(lower[position], budgets) for position in emptied.feasible.nonzero()[0].tolist()
+        }
+        victims: dict[int, list[tuple[Pod, bool]]] = {position: [] for position in lines}
+        for turn in range(max(map(len, lines.values()), default=0)):
+            returning = [(position, line[turn]) for position, line in lines.items() if turn < len(line)]
+            for position, (other, _) in returning:
+                trial.add(position, other)
+            fits = diagnosis.retry(trial).feasible.tolist()
+            for position, each in returning:
+                if not fits[position]:
+                    trial.remove(position, each[0])
+                    victims[position].append(each)
+        names = trial.names
+        candidates = [
+            Candidate(names[position], [other for other, _ in found], sum(violating for _, violating in found))
+            for position, found in victims.items()
+            if found
+        ]
+        return candidates, emptied.tally()[0]
+
+
+def _reprieve_order(pods: list[Pod], budgets: Sequence[Resource]) -> list[tuple[Pod, bool]]:
+    """Each pod, and whether evicting it would break a budget. Those that would come first, then the more important."""
+    allowed = {budget: budget.typed.status.disruptions_allowed for budget in budgets}
+    marked = []
+    for pod in sorted(pods, key=_importance):
+        charged = [budget for budget in budgets if _charges(budget, pod)]
+        for budget in charged:
+            allowed[budget] -= 1
+        marked.append((pod, any(allowed[budget] < 0 for budget in charged)))
+    return sorted(marked, key=lambda each: not each[1])
+
+
+def _charges(budget: Resource, pod: Pod) -> bool:
+    selector = budget.typed.spec.selector
+    if budget.namespace != pod.namespace or not pod.labels or selector is None or selector.empty:
+        return False
+    return bool(selector.matches(pod.labels)) and pod.name not in budget.typed.status.disrupted_pods

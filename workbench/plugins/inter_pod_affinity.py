@@ -1,0 +1,177 @@
+"""Draws pods to, or keeps them from, the domains where certain other pods run."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+
+import numpy as np
+from pydantic import Field, StrictBool, StrictInt
+
+from workbench.cluster.columns import Array, Mask, OfPod
+from workbench.cluster.nodes import Nodes
+from workbench.cluster.terms import Term, terms_of
+from workbench.events import On
+from workbench.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
+from workbench.framework.status import SKIPPED, Status
+from workbench.objects.node import Node
+from workbench.objects.pod import Pod
+
+_FAR = Status.unresolvable("node(s) didn't match pod affinity rules")
+_NEAR = Status.unschedulable("node(s) didn't match pod anti-affinity rules")
+_REPELLED = Status.unschedulable("node(s) didn't satisfy existing pods anti-affinity rules")
+
+
+class Census:
+    """A count of certain pods on each node, to be summed over the domains of one label."""
+
+    def __init__(self, key: Hashable, counts: OfPod, label: str, nodes: Nodes) -> None:
+        self._key, self._counts = key, counts
+        self.domains = nodes.everywhere.domains(label)
+        self._one_node_each = nodes.memo(
+            ("own domains", label),
+            lambda _: np.bincount(self.domains, minlength=1)[1:].max(initial=0) <= 1 and self.domains.all(),
+        )
+
+    def on_nodes(self, nodes: Nodes) -> Array:
+        """Pods on a node that lacks the label are in no domain, and do not count."""
+        counts = nodes.count(self._key, self._counts)
+        return counts if self._one_node_each else counts * (nodes.take(self.domains) > 0)
+
+    def shift(self, nodes: Nodes) -> Array | int:
+        """How each node's own "what if" changes its count."""
+        return self.on_nodes(nodes) - nodes.take(self.on_nodes(nodes.everywhere)) if nodes.hypothetical else 0
+
+    def in_domain(self, nodes: Nodes) -> Array:
+        if self._one_node_each:
+            return self.on_nodes(nodes)
+        totals: Array = np.bincount(self.domains, self.on_nodes(nodes.everywhere))[nodes.take(self.domains)]
+        return totals + self.shift(nodes)
+
+
+def _own(pod: Pod, role: str) -> list[Term]:
+    return [term for term in terms_of(pod.shape) if term.role == role]
+
+
+def _owns(identity: str, other: Pod) -> int:
+    return sum(term.identity == identity for term in terms_of(other.shape))
+
+
+class InterPodAffinity(BuiltIn):
+    class Args(PluginArgs):
+        hard_pod_affinity_weight: StrictInt = Field(default=1, ge=0, le=100)
+        ignore_preferred_terms_of_existing_pods: StrictBool = False
+
+    args: Args
+
+    def _matches_all(self, terms: Sequence[Term], other: Pod) -> bool:
+        """For the incoming pod's terms. Upstream also tries a namespace selector on no labels, and takes either."""
+        labels = self.handle.namespace_labels(other.namespace)
+        return bool(terms) and all(term.matches(other, labels) or term.matches(other, {}) for term in terms)
+
+    def _matched_by(self, terms: Sequence[Term], label: str, nodes: Nodes) -> Census:
+        return Census(
+            ("matched by", *(term.identity for term in terms)), partial(self._matches_all, terms), label, nodes
+        )
+
+    def _aimed_at(self, pod: Pod, wanted: Callable[[Term], object], nodes: Nodes) -> list[tuple[Term, Census]]:
+        """Other pods' terms that match this pod, each with the count of its owners."""
+        labels = self.handle.namespace_labels(pod.namespace)
+        return [
+            (term, Census(("owns", term.identity), partial(_owns, term.identity), term.rule.topology_key, nodes))
+            for term in self.handle.affinity_terms
+            if wanted(term) and term.matches(pod, labels)
+        ]
+
+    def _prepare_filter(self, pod: Pod, nodes: Nodes) -> CycleState:
+        near = _own(pod, "affinity")
+        return {
+            "near": [self._matched_by(near, term.rule.topology_key, nodes) for term in near],
+            "own peer": self._matches_all(near, pod),
+            "far": [self._matched_by([term], term.rule.topology_key, nodes) for term in _own(pod, "anti-affinity")],
+            "repelling": [
+                census for _, census in self._aimed_at(pod, lambda term: term.role == "anti-affinity", nodes)
+            ],
+        }
+
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        if not self.handle.affinity_terms:
+            return SKIPPED
+        state |= nodes.memo((self, pod.shape, "filter"), partial(self._prepare_filter, pod))
+        if state["near"] or state["far"] or any(census.on_nodes(nodes).any() for census in state["repelling"]):
+            return None
+        return SKIPPED
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        far = _too_far(state["near"], state["own peer"], nodes)
+        near = _any_in_domain(state["far"], nodes) > far
+        return {_FAR: far, _NEAR: near, _REPELLED: _any_in_domain(state["repelling"], nodes) > (far | near)}
+
+    def _weight(self, term: Term) -> int:
+        return self.args.hard_pod_affinity_weight if term.role == "affinity" else term.weight
+
+    def _prepare_score(self, pod: Pod, nodes: Nodes) -> list[tuple[int, Census]]:
+        own = [(term, self._matched_by([term], term.rule.topology_key, nodes)) for term in _own(pod, "preferred")]
+        if not own and self.args.ignore_preferred_terms_of_existing_pods:
+            return []
+        return [(self._weight(term), census) for term, census in own + self._aimed_at(pod, self._weight, nodes)]
+
+    def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        if not self.handle.affinity_terms:
+            return SKIPPED
+        pulls, every = nodes.memo((self, pod.shape, "score"), partial(self._prepare_score, pod)), nodes.everywhere
+        state["pulls"] = [(weight, census) for weight, census in pulls if census.on_nodes(every).any()]
+        return None if state["pulls"] else SKIPPED
+
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
+        return np.sum([weight * census.in_domain(nodes) for weight, census in state["pulls"]], axis=0)
+
+    def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
+        lowest = scores.min()
+        normalised: Array = 100 * ((scores - lowest) / ((scores.max() - lowest) or 1))
+        return normalised.astype(np.int64)
+
+    def events(self) -> list[On]:
+        return [
+            On("Pod", "add", "delete", "label", hint=self._pod_changed),
+            On("Node", "add", "label", hint=_node_changed),
+        ]
+
+    def _pod_changed(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
+        """Like upstream's, this misses three deletions that help: see ``docs/fidelity.md``."""
+        if any(other and not (other.node_name or other.nominated_node_name) for other in (old, new)):
+            return False
+
+        def matched(role: str, other: Pod | None) -> bool:
+            terms = _own(pod, role)
+            return other is not None and bool(terms) and all(term.matches(other, {}) for term in terms)
+
+        drawn = matched("affinity", new) and not matched("affinity", old)
+        return drawn or (matched("anti-affinity", old) and not matched("anti-affinity", new))
+
+
+def _node_changed(pod: Pod, old: Node | None, new: Node) -> bool:
+    near, far = ([term.rule.topology_key for term in _own(pod, role)] for role in ("affinity", "anti-affinity"))
+    if old is None:
+        return bool(far) or any(key in new.labels for key in near)
+    changed = {key for key in near + far if old.labels.get(key) != new.labels.get(key)}
+    return any(key in changed and key in new.labels for key in near) or any(
+        key in changed and key in old.labels for key in far
+    )
+
+
+def _any_in_domain(censuses: Iterable[Census], nodes: Nodes) -> Mask:
+    found = np.zeros(len(nodes), bool)
+    for census in censuses:
+        found |= census.in_domain(nodes) > 0
+    return found
+
+
+def _too_far(censuses: Sequence[Census], own_peer: bool, nodes: Nodes) -> Mask:
+    if not censuses:
+        return np.zeros(len(nodes), bool)
+    unlabelled = np.any([nodes.take(census.domains) == 0 for census in censuses], axis=0)
+    alone = np.any([census.in_domain(nodes) <= 0 for census in censuses], axis=0)
+    if own_peer:
+        # The first of a set of pods that want each other may go anywhere, or none of them could ever start.
+        alone &= sum(census.on_nodes(nodes.everywhere).sum() + census.shift(nodes) for census in censuses) > 0
+    far: Mask = unlabelled | alone
+    return far

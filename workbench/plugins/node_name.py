@@ -1,0 +1,14 @@
+"""Keeps a pod to the node that it names."""
+
+from workbench.cluster.nodes import Nodes
+from workbench.events import On
+from workbench.framework.plugin import BuiltIn, CycleState
+from workbench.objects.pod import Pod
+
+
+class NodeName(BuiltIn):
+    def events(self) -> list[On]:
+        return [On("Node", "add")]
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> None:
+        """A pod that names a node counts as bound and is never queued, so there is nothing to refuse."""

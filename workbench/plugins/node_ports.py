@@ -1,0 +1,21 @@
+"""Keeps a pod off nodes where one of its host ports is taken."""
+
+from workbench.cluster.fit import ports_conflict
+from workbench.cluster.nodes import Nodes
+from workbench.events import On
+from workbench.framework.plugin import BuiltIn, CycleState, Refusals
+from workbench.framework.status import SKIPPED, Status
+from workbench.objects.pod import Pod
+
+_TAKEN = Status.unschedulable("node(s) didn't have free ports for the requested pod ports")
+
+
+class NodePorts(BuiltIn):
+    def events(self) -> list[On]:
+        return [On("Pod", "delete", hint=lambda pod, old, new: ports_conflict(pod, old)), On("Node", "add")]
+
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        return None if pod.spec.host_ports else SKIPPED
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        return {_TAKEN: nodes.count(("ports", pod.spec.host_ports), lambda other: ports_conflict(pod, other)) > 0}

@@ -1,0 +1,150 @@
+"""Keeps a pod off nodes that lack room for it, and scores by how full a node would be."""
+
+from functools import cache
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, StrictInt, model_validator
+
+from workbench.cluster.columns import Array, Mask
+from workbench.cluster.fit import has_room
+from workbench.cluster.nodes import Nodes
+from workbench.events import On
+from workbench.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
+from workbench.framework.status import Status
+from workbench.objects.node import Node
+from workbench.objects.pod import Pod
+from workbench.objects.requests import pod_requests
+from workbench.objects.schema import Model
+from workbench.plugins.resources import WeightedResource, scored_resources, smallest
+
+_TOO_SMALL = Status.unresolvable()  # adds no reason, but tells preemption not to try
+
+
+class ShapePoint(Model):
+    utilization: StrictInt = Field(default=0, ge=0, le=100)
+    score: StrictInt = Field(default=0, ge=0, le=10)
+
+
+class Curve(Model):
+    shape: tuple[ShapePoint, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if any(left.utilization >= right.utilization for left, right in pairwise(self.shape)):
+            raise ValueError("the utilization of each point of the shape must be above that of the one before")
+        return self
+
+    def at(self, utilization: int) -> int:
+        points = [(point.utilization, point.score * 10) for point in self.shape]
+        for (u0, s0), (u1, s1) in pairwise(points):
+            if u0 < utilization <= u1:
+                return s0 + int((s1 - s0) * (utilization - u0) / (u1 - u0))  # Go truncates towards zero
+        return points[0][1] if utilization <= points[0][0] else points[-1][1]
+
+
+class ScoringStrategy(Model):
+    type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"] = "LeastAllocated"
+    resources: tuple[WeightedResource, ...] = ()
+    requested_to_capacity_ratio: Curve | None = None
+
+    @model_validator(mode="after")
+    def _has_curve(self) -> Self:
+        if self.type == "RequestedToCapacityRatio" and self.requested_to_capacity_ratio is None:
+            raise ValueError("RequestedToCapacityRatio needs requestedToCapacityRatio.shape")
+        return self
+
+
+@cache
+def _lacks(resource: str) -> Status:
+    return Status.unschedulable("Too many pods" if resource == "pods" else f"Insufficient {resource}")
+
+
+class NodeResourcesFit(BuiltIn):
+    class Args(PluginArgs):
+        ignored_resources: tuple[str, ...] = ()
+        ignored_resource_groups: tuple[str, ...] = ()
+        scoring_strategy: ScoringStrategy = Field(default_factory=ScoringStrategy)
+
+    args: Args
+
+    def start(self) -> None:
+        self._strategy = self.args.scoring_strategy
+        curve = self._strategy.requested_to_capacity_ratio
+        self._curve = np.array([curve.at(percent) for percent in range(101)] if curve else [])
+
+    def events(self) -> list[On]:
+        # Any pod that leaves frees a place in its node's pod count, so no deletion can be ruled out.
+        return [
+            On("Pod", "delete"),
+            On("Pod", "scale_down", hint=_freed_some),
+            On("Node", "add", "allocatable", hint=self._grew_to_fit),
+        ]
+
+    def _grew_to_fit(self, pod: Pod, old: Node | None, new: Node) -> bool:
+        asked = ("pods", *pod.requests)
+        grew = old is None or any(new.allocatable.get(name, 0) > old.allocatable.get(name, 0) for name in asked)
+        return grew and has_room(new, (), pod.requests)
+
+    def _ignores(self, resource: str) -> bool:
+        group, slash, _ = resource.partition("/")
+        extended = slash and not group.endswith("kubernetes.io")
+        return bool(extended) and (
+            resource in self.args.ignored_resources or group in self.args.ignored_resource_groups
+        )
+
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> None:
+        asks = {"pods": 1} | {name: amount for name, amount in pod.requests.items() if not self._ignores(name)}
+        state["asks"] = [(_lacks(name), name, amount) for name, amount in asks.items()]
+        beyond = [
+            nodes.allocatable(name) < amount
+            for name, amount in asks.items()
+            if name != "pods" and amount > smallest(nodes, name)
+        ]
+        state["too small"] = np.any(beyond, axis=0) if beyond else None
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        refusals: dict[Status, Mask] = {status: nodes.free(name) < amount for status, name, amount in state["asks"]}
+        if state["too small"] is not None:
+            refusals[_TOO_SMALL] = nodes.take(state["too small"])
+        return refusals
+
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
+        if "scored" not in state:
+            state["scored"] = self._to_score(pod, nodes)
+        kind = self._strategy.type
+        total: Array | int = 0
+        weights: Array | int = 0
+        for name, weight, amount, on_every_node in state["scored"]:
+            allocatable = nodes.allocatable(name)
+            used = np.minimum(_non_zero_requested(nodes, name) + amount, allocatable)
+            share = allocatable - used if kind == "LeastAllocated" else used
+            points = share * 100 // (allocatable if on_every_node else np.maximum(allocatable, 1))
+            counts: Mask | bool = on_every_node or allocatable > 0
+            if kind == "RequestedToCapacityRatio":
+                points = self._curve[points] * counts
+                counts = points > 0
+            total = total + (points if weight == 1 else points * weight)
+            weights = weights + counts * weight
+        if isinstance(total, int):
+            return 0
+        weights = weights if isinstance(weights, int) else np.maximum(weights, 1)
+        return (2 * total + weights) // (2 * weights) if kind == "RequestedToCapacityRatio" else total // weights
+
+    def _to_score(self, pod: Pod, nodes: Nodes) -> list[tuple[str, int, int, bool]]:
+        asks = pod.shape.non_zero_requests
+        if pod.spec.resources.requests:
+            # Here alone, upstream overlooks the incoming pod's pod-level requests.
+            asks = pod_requests(pod.spec, {}, non_zero=True, pod_level=False)
+        resources = scored_resources(self._strategy.resources, asks)
+        return [(name, weight, asks.get(name, 0), smallest(nodes, name) > 0) for name, weight in resources]
+
+
+def _non_zero_requested(nodes: Nodes, resource: str) -> Array:
+    return nodes.count(("non-zero", resource), lambda pod: pod.shape.non_zero_requests.get(resource, 0))
+
+
+def _freed_some(pod: Pod, old: Pod, new: Pod) -> bool:
+    shrank = any(new.requests.get(name, 0) < old.requests.get(name, 0) for name in pod.requests)
+    return new.uid == pod.uid or (new.node_name is not None and shrank)

@@ -1,0 +1,33 @@
+"""Keeps pods off cordoned nodes."""
+
+from workbench.cluster.nodes import Nodes
+from workbench.events import On
+from workbench.framework.plugin import BuiltIn, CycleState, Refusals
+from workbench.framework.status import Status
+from workbench.objects.node import Node
+from workbench.objects.pod import Pod
+from workbench.objects.selectors import Taint
+
+_CORDONED = Status.unresolvable("node(s) were unschedulable")
+
+
+class NodeUnschedulable(BuiltIn):
+    def start(self) -> None:
+        self._taint = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+
+    def events(self) -> list[On]:
+        return [
+            On("Node", "add", "taint", hint=_opened),
+            On("Pod", "toleration", hint=lambda pod, old, new: new.uid == pod.uid and self._tolerates(new)),
+        ]
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
+        cordoned = nodes.column("unschedulable", lambda node: node.unschedulable)
+        return {_CORDONED: cordoned} if cordoned.any() and not self._tolerates(pod) else None
+
+    def _tolerates(self, pod: Pod) -> bool:
+        return any(toleration.covers(self._taint) for toleration in pod.spec.tolerations)
+
+
+def _opened(pod: Pod, old: Node | None, new: Node) -> bool:
+    return not new.unschedulable and (old is None or old.unschedulable)

@@ -1,0 +1,210 @@
+"""Spreads matching pods evenly over zones, hosts or any other label of nodes."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from workbench.cluster.columns import Array, Mask
+from workbench.cluster.nodes import Nodes
+from workbench.events import On
+from workbench.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
+from workbench.framework.status import SKIPPED, Status
+from workbench.objects.affinity import SpreadConstraint
+from workbench.objects.node import HOSTNAME, ZONE, Node
+from workbench.objects.pod import Pod
+from workbench.objects.schema import validate
+from workbench.objects.selectors import LabelSelector, has_labels
+from workbench.plugins.node_affinity import selected
+from workbench.plugins.taint_toleration import HARD, count_untolerated
+
+_SKEWED = Status.unschedulable("node(s) didn't match pod topology spread constraints")
+_UNLABELLED = Status.unresolvable(f"{_SKEWED.message} (missing required label)")
+_FAR = 2**31  # more pods than any domain has
+
+
+class Spread(NamedTuple):
+    """One constraint of one pod. The arrays cover all nodes."""
+
+    rule: SpreadConstraint
+    domains: Array
+    counted_in: Array
+    """Each node's domain, or 0 for a node whose pods do not count."""
+    vacant: Array
+    """For each domain: 0 if it has an eligible node, and otherwise more than any count."""
+
+    def on_nodes(self, pod: Pod, nodes: Nodes) -> Array:
+        selector, namespace = self.rule.label_selector, pod.namespace
+        if selector is None or selector.empty:
+            return np.zeros(len(nodes), np.int64)
+        return nodes.count(
+            ("spread", namespace, selector.identity),
+            lambda other: other.namespace == namespace and not other.terminating and selector.matches(other.labels),
+        )
+
+    def in_domains(self, pod: Pod, nodes: Nodes) -> Array:
+        counts = np.bincount(self.counted_in, self.on_nodes(pod, nodes.everywhere), len(self.vacant))
+        counts[0] = 0
+        return counts
+
+
+class PodTopologySpread(BuiltIn):
+    class Args(PluginArgs):
+        default_constraints: tuple[SpreadConstraint, ...] = ()
+        defaulting_type: Literal["System", "List"] = "System"
+
+        @model_validator(mode="after")
+        def _consistent(self) -> Self:
+            if self.default_constraints and self.defaulting_type != "List":
+                raise ValueError("defaultConstraints needs defaultingType: List")
+            if any(each.label_selector for each in self.default_constraints):
+                raise ValueError("a default constraint takes no labelSelector")
+            return self
+
+    args: Args
+
+    def start(self) -> None:
+        self._defaults: Sequence[SpreadConstraint] = self.args.default_constraints
+        if self.args.defaulting_type == "System":
+            self._defaults = [
+                validate(SpreadConstraint, {"topologyKey": key, "maxSkew": skew, "whenUnsatisfiable": "ScheduleAnyway"})
+                for key, skew in ((HOSTNAME, 3), (ZONE, 5))
+            ]
+
+    def _rules(self, pod: Pod, when: str) -> list[SpreadConstraint]:
+        own = pod.spec.topology_spread_constraints
+        rules = [rule for rule in own or self._defaults if rule.when_unsatisfiable == when]
+        if own or not rules:
+            return rules
+        selector = self._default_selector(pod)
+        return [rule.model_copy(update={"label_selector": selector}) for rule in rules if selector]
+
+    def _default_selector(self, pod: Pod) -> LabelSelector | None:
+        """That of the pod's Services and its controller together."""
+        labels: dict[str, str] = {}
+        expressions = []
+        for service in self.handle.list("Service", pod.namespace):
+            if has_labels(pod.labels, service.typed.spec.selector):
+                labels |= service.typed.spec.selector
+        if pod.shape.owner and (owner := self.handle.get(*pod.shape.owner, pod.namespace)):
+            selector = owner.spec.get("selector") or {}
+            if owner.kind == "ReplicationController":
+                labels |= selector
+            elif owner.kind in ("ReplicaSet", "StatefulSet"):
+                required = (selector.get("matchLabels") or {}).items()
+                expressions = [{"key": key, "operator": "In", "values": [value]} for key, value in required]
+                expressions += selector.get("matchExpressions") or []
+        whole = {"matchLabels": labels, "matchExpressions": expressions}
+        return validate(LabelSelector, whole) if labels or expressions else None
+
+    def _spreads(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
+        """The pod's constraints of one sort, and the nodes that have all their keys, if any is set aside."""
+        if not (rules := self._rules(pod, when)):
+            return [], None
+        every = nodes.everywhere
+        lenient = not pod.spec.topology_spread_constraints and self.args.defaulting_type == "System"
+        labelled = np.all([lenient | (every.domains(rule.topology_key) > 0) for rule in rules], axis=0)
+        spreads = []
+        for rule in rules:
+            eligible, domains = labelled, every.domains(rule.topology_key)
+            if rule.node_affinity_policy == "Honor" and pod.spec.node_rules:
+                eligible = eligible & selected(pod, every)
+            if rule.node_taints_policy == "Honor":
+                eligible = eligible & (count_untolerated(pod, every, *HARD) == 0)
+            vacant = np.full(domains.max() + 1, float(_FAR))
+            vacant[domains[eligible]], vacant[0] = 0, _FAR
+            spreads.append(Spread(rule, domains, domains * eligible, vacant))
+        return spreads, None if labelled.all() else labelled
+
+    def _memo(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
+        return nodes.memo((self, pod.shape, when), lambda every: self._spreads(pod, every, when))
+
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        state["spreads"], _ = self._spreads(pod, nodes, "DoNotSchedule")
+        return None if state["spreads"] else SKIPPED
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        unlabelled = skewed = np.zeros(len(nodes), bool)
+        for spread in state["spreads"]:
+            missing = nodes.take(spread.domains) == 0
+            unlabelled = unlabelled | (missing > skewed)
+            skewed = skewed | (_too_skewed(pod, spread, nodes) > unlabelled)
+        return {_UNLABELLED: unlabelled, _SKEWED: skewed}
+
+    def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        if not (pod.spec.topology_spread_constraints or pod.shape.owner or pod.labels):
+            return SKIPPED
+        state["soft"], state["labelled"] = self._memo(pod, nodes, "ScheduleAnyway")
+        return None if state["soft"] else SKIPPED
+
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
+        """Nodes that lack a key get -1."""
+        taking_part = np.ones(len(nodes), bool) if state["labelled"] is None else nodes.take(state["labelled"])
+        total = np.zeros(len(nodes))
+        for spread in state["soft"]:
+            domains = nodes.take(spread.domains)
+            if spread.rule.topology_key == HOSTNAME:
+                size, counts = np.count_nonzero(taking_part), spread.on_nodes(pod, nodes)
+            else:
+                size, counts = (
+                    np.count_nonzero(np.bincount(domains[taking_part])),
+                    spread.in_domains(pod, nodes)[domains],
+                )
+            total += (counts * math.log(size + 2) + (spread.rule.max_skew - 1)) * (domains > 0)
+        return np.where(taking_part, (total + 0.5).astype(np.int64), -1)
+
+    def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
+        taking_part, highest = scores >= 0, int(scores.max())
+        if highest <= 0:
+            return 100 * taking_part
+        normalised: Array = 100 * (highest + scores[taking_part].min() - scores) // highest * taking_part
+        return normalised
+
+    def events(self) -> list[On]:
+        return [
+            On("Pod", "add", "delete", "label", "toleration", hint=self._pod_changed),
+            On("Node", "add", "delete", "label", "taint", hint=self._node_changed),
+        ]
+
+    def _pod_changed(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
+        other, rules = new or old, self._rules(pod, "DoNotSchedule")
+        assert other
+        if other.uid != pod.uid and (
+            other.namespace != pod.namespace or not (other.node_name or other.nominated_node_name)
+        ):
+            return False
+        honours_taints = any(rule.node_taints_policy == "Honor" for rule in rules)
+        if old and new and new.uid == pod.uid and honours_taints and old.spec.tolerations != new.spec.tolerations:
+            return True
+        return any(_selects(rule, old) != _selects(rule, new) for rule in rules)
+
+    def _node_changed(self, pod: Pod, old: Node | None, new: Node | None) -> bool:
+        keys = [rule.topology_key for rule in self._rules(pod, "DoNotSchedule")]
+        had, has = (node is not None and all(key in node.labels for key in keys) for node in (old, new))
+        if old and new and had and has:
+            return old.taints != new.taints or any(old.labels[key] != new.labels[key] for key in keys)
+        return had != has
+
+
+def _selects(rule: SpreadConstraint, pod: Pod | None) -> bool:
+    return pod is not None and rule.label_selector is not None and rule.label_selector.matches(pod.labels)
+
+
+def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
+    rule, domains = spread.rule, nodes.take(spread.domains)
+    counts = spread.in_domains(pod, nodes)
+    ranked = counts + spread.vacant
+    allowed = rule.max_skew - _selects(rule, pod)
+    too_few = np.count_nonzero(spread.vacant == 0) < rule.min_domains
+    if not nodes.hypothetical:
+        over: Mask = counts > allowed + (0 if too_few else ranked.min())
+        return over[domains]
+    # Each node is its own "what if": only its own domain's count moves, and the lowest count may move with it.
+    shift = spread.on_nodes(pod, nodes) - nodes.take(spread.on_nodes(pod, nodes.everywhere))
+    own = counts[domains] + shift * (nodes.take(spread.counted_in) > 0)
+    lowest, runner_up = np.partition(np.append(ranked, _FAR), 1)[:2]
+    elsewhere = np.where(domains == ranked.argmin(), runner_up, lowest)
+    over = own > allowed + (0 if too_few else np.minimum(elsewhere, own + spread.vacant[domains]))
+    return over

@@ -1,0 +1,5 @@
+from workbench.framework.plugin import BuiltIn
+
+
+class VolumeRestrictions(BuiltIn):
+    pass

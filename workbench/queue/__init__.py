@@ -1,0 +1,1 @@
+"""The three queues and their rules. Nothing here knows of nodes."""
