@@ -109,7 +109,7 @@ def test_a_spreadsheets_export_gives_the_same_scenario(trace):
         ("1200", "500", "line 3: deletion_time: 500 is before the scheduled_time, 600"),
         ("never", "infer", "line 4: name: 'infer' is used twice; the first is on line 3"),
         ("never", "Never ran", "line 4: name: 'Never ran' is not a name"),
-        ("blink", "Total", "line 5: name: this is a row of totals"),
+        ("blink", "Total", "line 5: .* row of totals"),
         ("V100|A10", "V100 or A10", "line 2: gpu_spec: 'V100 OR A10' is not a label's value"),
         ("scheduled_time", "schedule_time", "no column 'scheduled_time'; did you mean 'schedule_time'"),
     ],

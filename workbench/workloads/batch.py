@@ -1,10 +1,9 @@
 """A cluster under a stream of batch jobs, set by offered load."""
 
-import gc
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, Literal
 
+from workbench.objects.memory import without_collection
 from workbench.objects.schema import validate
 from workbench.objects.units import Duration, go_duration
 from workbench.scenario import Scenario
@@ -107,7 +106,7 @@ def batch_cluster(
     """
     options = validate(Batch, {**locals(), "sizes": _SIZES if sizes is None else sizes})
     fleet, jobs = Fleet(options), Jobs(options)
-    with _no_garbage_collection():
+    with without_collection():
         arrivals = list(jobs.arrivals())
     classes = [manifests.priority_class(value, options.preempt) for value in options.priorities or ()]
     behind = f", behind {options.backlog:,} that fit nowhere" if options.backlog else ""
@@ -121,15 +120,3 @@ def batch_cluster(
     }
     until = go_duration(options.span + options.drain)
     return Scenario([*classes, *fleet.nodes, *jobs.backlog()], [*fleet.churn(), *arrivals], until, about=about)
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Manifests hold no cycles, and searching them for some would more than double the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

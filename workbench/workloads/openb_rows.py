@@ -64,9 +64,7 @@ def _named_rows(path: str | PathLike[str], columns: Sequence[str], what: str) ->
         raise InputError(f"{path}: there are no {what} under the header")
     refuse_too_many(len(rows), what, f"take a part of {path}")
     for row in rows:
-        if (name := row[columns[0]]).lower() in ("total", "totals", "sum"):
-            raise row.error(columns[0], "this is a row of totals; remove it")
-        if not _NAME.fullmatch(name):
+        if not _NAME.fullmatch(name := row[columns[0]]):
             rule = "up to 63 small letters and digits, with - and . only inside"
             raise row.error(columns[0], f"{name!r} is not a name: {rule}")
         if name in lines:
