@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -37,8 +37,8 @@ class Kubelet:
     def __init__(self, client: Client, ledger: Ledger, later: Later, *, seed: int, reports: bool) -> None:
         self._client, self._ledger, self._later = client, ledger, later
         self._seed, self._reports = seed, reports
-        self._started: set[PodLife] = set()
-        self._siblings: Counter[str] = Counter()
+        self._ends: dict[PodLife, tuple[float, bool] | None] = {}
+        self._families: dict[str, dict[PodLife, int]] = defaultdict(dict)
         self.timed: set[PodLife] = set()
         """The pods that it has yet to end."""
 
@@ -48,35 +48,34 @@ class Kubelet:
             self.timed.discard(life)
         if life.bound is None or life.ended is not None:
             return
-        if life not in self._started:
-            self._started.add(life)
-            self._start(life, max(life.bound, zero))
+        if life not in self._ends and self._reports and life.manifest["status"].get("phase") != "Running":
+            self._later(zero, partial(self._report, life))
+        self._plan_end(life, max(life.bound, zero))
         metadata = life.manifest["metadata"]
         if metadata.get("deletionGracePeriodSeconds") and not life.terminating:
             life.terminating = True
             self.timed.add(life)
             self._later(max(time.time(), zero) + metadata["deletionGracePeriodSeconds"], partial(self._remove, life))
 
-    def _start(self, life: PodLife, now: float) -> None:
-        if self._reports and life.manifest["status"].get("phase") != "Running":
-            self._later(now, partial(self._report, life))
-        annotations = life.manifest["metadata"].get("annotations", {})
-        ends = []
+    def _plan_end(self, life: PodLife, since: float) -> None:
+        """A patch may change the runtime or the deadline, so a timer counts only while it is the latest plan."""
+        annotations, ends = life.manifest["metadata"].get("annotations", {}), []
         if RUNTIME in annotations:
             fails = self._draw(life) < float(annotations.get(FAILURE_PROBABILITY, 0))
-            ends.append((nanoseconds(annotations[RUNTIME]) / SECOND, fails))
+            ends.append((since + nanoseconds(annotations[RUNTIME]) / SECOND, fails))
         if deadline := life.manifest["spec"].get("activeDeadlineSeconds"):
-            ends.append((deadline, True))
-        if ends:
-            after, fails = min(ends)
-            self.timed.add(life)
-            self._later(now + after, partial(self._finish, life, fails))
+            ends.append((since + deadline, True))
+        end = min(ends, default=None)
+        if end and end != self._ends.get(life):
+            self._later(end[0], lambda: self._finish(life, end[1]) if self._ends[life] == end else None)
+        self._ends[life] = end
+        (self.timed.add if end or life.terminating else self.timed.discard)(life)
 
     def _draw(self, life: PodLife) -> float:
         # A controller's pods have random names, so each is known by its place among its siblings.
         family = f"{life.key[1]}/{life.manifest['metadata'].get('generateName') or life.key[2]}"
-        self._siblings[family] += 1
-        return random.Random(f"{self._seed}/{family}/{self._siblings[family]}").random()
+        place = self._families[family].setdefault(life, len(self._families[family]))
+        return random.Random(f"{self._seed}/{family}/{place}").random()
 
     def _report(self, life: PodLife) -> None:
         if life.ended is None and not life.terminating:

@@ -59,7 +59,7 @@ class SchedulerLog:
         self.stays: dict[str, list[Stay]] = defaultdict(list)
         self.began: float | None = None
         self._path, self._offset = path, 0
-        self._zero, self._now = zero, 0.0
+        self.zero, self._now = zero, 0.0
         self._readers: dict[str, Callable[[Stay, dict[str, str]], None]] = {
             "Attempting to schedule pod": self._popped,
             "Attempting to bind pod to node": self._placed,
@@ -88,7 +88,7 @@ class SchedulerLog:
             return True
         hours, minutes, seconds, message, rest = match.groups()
         # A line has no year, so we take the day that puts it nearest to the line before.
-        step = int(hours) * 3600 + int(minutes) * 60 + float(seconds) - (self._zero % _DAY + self._now)
+        step = int(hours) * 3600 + int(minutes) * 60 + float(seconds) - (self.zero % _DAY + self._now)
         self._now = round(self._now + (step + _DAY / 2) % _DAY - _DAY / 2, 6)
         if self._now > end:
             return False

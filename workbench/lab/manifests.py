@@ -37,9 +37,9 @@ class Translator:
         if spec.get("priority") is not None:
             name, policy = _priority_class(spec), spec.get("preemptionPolicy")
             needed.append(_named("PriorityClass", name, value=spec["priority"], preemptionPolicy=policy))
-            if name := spec.get("runtimeClassName"):
+            if runtime := spec.get("runtimeClassName"):
                 overhead = {"podFixed": spec["overhead"]} if spec.get("overhead") else None
-                needed.append(_named("RuntimeClass", name, handler="none", overhead=overhead))
+                needed.append(_named("RuntimeClass", runtime, handler="none", overhead=overhead))
         return (each for each in needed if key_of(each) not in self.uids)
 
     def translate(self, written: Manifest) -> Manifest:

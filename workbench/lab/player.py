@@ -26,12 +26,12 @@ class Player:
 
     log: SchedulerLog
 
-    def __init__(self, plane: ControlPlane, script: Script, seed: int) -> None:
+    def __init__(self, plane: ControlPlane, script: Script, seed: int, progress: Callable[[str], None]) -> None:
         self.ledger = Ledger()
-        self.zero: float | None = None
+        self._zero: float | None = None
         self.lateness = 0.0
         """By how many seconds the latest event missed its time."""
-        self._plane, self._script = plane, script
+        self._plane, self._script, self._progress = plane, script, progress
         self._writer = Writer(plane.client, self.ledger, controllers=script.controllers)
         self._kubelet = Kubelet(plane.client, self.ledger, self._later, seed=seed, reports=script.starts_matter)
         self._lock = threading.Condition()
@@ -40,25 +40,32 @@ class Player:
         self._stopped, self._all_sent = threading.Event(), threading.Event()
         self._errors: list[Exception] = []
 
-    def set_up(self, progress: Callable[[float], None]) -> None:
+    def set_up(self) -> None:
         """Make the cluster of time 0."""
         self._spawn(self._follow_pods)
         self._spawn(self._follow_nodes)
         for done, change in enumerate(self._script.setup):
             self._writer.apply(change)
-            progress(done / len(self._script.setup))
+            self._progress(f"setting up: {done:,} of {len(self._script.setup):,} objects")
+        if self._script.controllers:
+            self._plane.start_controllers()
 
-    def play(self, until: float | None, at_least: float, progress: Callable[[float], None]) -> float:
+    def play(self, until: float | None, at_least: float) -> float:
         """Release the scheduler, and play until the end. Returns its time."""
         zero = self._plane.release_scheduler()
         self.log = SchedulerLog(self._plane.processes.log(SCHEDULER), zero)
         with self._lock:
-            self.zero = zero
+            self._zero = zero
             for life in self.ledger.pods.values():
                 self._kubelet.sync(life, zero)
         self._spawn(partial(self._send_events, zero, until))
         for _ in range(_KUBELET_THREADS):
             self._spawn(self._serve_timers)
+        end = self._wait_for_end(zero, until, at_least)
+        self._name_victims()
+        return end
+
+    def _wait_for_end(self, zero: float, until: float | None, at_least: float) -> float:
         while True:
             now = time.time() - zero
             self._check()
@@ -66,16 +73,17 @@ class Player:
                 return until
             if until is None and now >= at_least and self._settled(zero):
                 return now
-            progress(now)
+            of = "" if until is None else f" of {until:,.0f}"
+            self._progress(f"{now:,.0f}{of} s played: {len(self._pending()):,} pods waiting")
             time.sleep(_TICK)
 
-    def name_victims(self) -> None:
+    def _name_victims(self) -> None:
         """Up to 1.25 a victim gets no condition and no line in the log, only an Event."""
         for event in self._plane.client.request("GET", "/api/v1/events?fieldSelector=reason=Preempted")["items"]:
             if life := self.ledger.pods.get(event["involvedObject"].get("uid")):
                 life.end_reason = "preempted"
 
-    def stop(self) -> None:
+    def close(self) -> None:
         with self._lock:
             self._stopped.set()
             self._lock.notify_all()
@@ -100,8 +108,8 @@ class Player:
                 if self._stopped.is_set():
                     return
                 life = self.ledger.see_pod(change, manifest)
-                if self.zero is not None:
-                    self._kubelet.sync(life, self.zero)
+                if self._zero is not None:
+                    self._kubelet.sync(life, self._zero)
 
     def _follow_nodes(self) -> None:
         for change, manifest in self._plane.client.watch("Node"):
@@ -133,6 +141,10 @@ class Player:
                 action = heapq.heappop(self._timers)[2]
             action()
 
+    def _pending(self) -> list[PodLife]:
+        with self._lock:
+            return [life for life in self.ledger.latest.values() if life.bound is None and life.ended is None]
+
     def _settled(self, zero: float) -> bool:
         """No event or runtime remains, and each pending pod has failed since the last change or cannot be tried."""
         quiet = _QUIET_WITH_CONTROLLERS if self._script.controllers else _QUIET
@@ -140,9 +152,7 @@ class Player:
         if not self._all_sent.is_set() or self._kubelet.timed or time.time() < changed + quiet:
             return False
         self.log.catch_up(time.time() - zero)
-        with self._lock:
-            pending = [life for life in self.ledger.latest.values() if life.bound is None and life.ended is None]
-        if not all(self._has_had_its_turn(life, zero) for life in pending) or self.ledger.changed > changed:
+        if not all(self._has_had_its_turn(life, zero) for life in self._pending()) or self.ledger.changed > changed:
             return False
         return not (self._script.controllers and any(map(_backs_off, self._plane.client.items("Job"))))
 
@@ -162,9 +172,7 @@ def _backs_off(job: Manifest) -> bool:
     spec, status = job["spec"], job["status"]
     if spec.get("suspend") or any(each["status"] == "True" for each in status.get("conditions", ())):
         return False
-    left = (
-        spec["completions"] - status.get("succeeded", 0)
-        if "completions" in spec
-        else int(not status.get("succeeded")) * spec["parallelism"]
-    )
-    return bool(status.get("failed")) and status.get("active", 0) < min(spec["parallelism"], left)
+    wanted, succeeded = spec["parallelism"], status.get("succeeded", 0)
+    # Without a number of completions, the first success ends all replacement.
+    left = spec["completions"] - succeeded if "completions" in spec else 0 if succeeded else wanted
+    return bool(status.get("failed") and status.get("active", 0) < min(wanted, left))

@@ -27,9 +27,12 @@ class Writer:
         self._translator.uids |= dict.fromkeys(self._built_in, "")
 
     def apply(self, change: Change) -> None:
+        life = self._ledger.latest.get(change.key)
         with _as_input_error(change):
             if change.verb == "create":
                 self._create(change.body)
+            elif life and life.ended is not None:
+                return  # Whether a pod is still there can depend on the policy, so this is no error.
             elif change.verb == "patch":
                 self._patch(change.key, change.body)
             else:
@@ -76,7 +79,9 @@ class Writer:
     def _patch(self, key: Key, merge: Manifest) -> None:
         self._ledger.sending("patch", key)
         if rest := {name: value for name, value in merge.items() if name != "status"}:
-            self._client.patch(key, rest)
+            # A pod's resources change only through a subresource.
+            resizes = key[0] == "Pod" and "containers" in (rest.get("spec") or {})
+            self._client.patch(key, rest, "resize" if resizes else "")
         if status := merge.get("status"):
             if key[0] == "Node" and self._controllers and "conditions" in status:
                 status = {**status, "conditions": with_readiness(status["conditions"])}
@@ -84,8 +89,6 @@ class Writer:
 
     def _delete(self, key: Key) -> None:
         life = self._ledger.latest.get(key)
-        if life and life.ended is not None:
-            return
         if life and not life.terminating:
             life.end_reason = "deleted"
         self._ledger.sending("delete", key)

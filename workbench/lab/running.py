@@ -1,0 +1,121 @@
+"""One run in the lab, from a scenario and a policy to the tables."""
+
+import os
+import platform
+import warnings
+from contextlib import closing
+
+from workbench import __version__
+from workbench.api.progress import Progress
+from workbench.api.run import Run
+from workbench.api.simulation import Controllers, simulate
+from workbench.api.summary import summarise
+from workbench.lab.binaries import Binaries
+from workbench.lab.plane import MANAGER, SCHEDULER, ControlPlane
+from workbench.lab.player import Player
+from workbench.lab.record import Recorder
+from workbench.lab.script import Script
+from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.units import Duration
+from workbench.policy.policy import Policy, choose_policy
+from workbench.scenario import Scenario
+
+_LONGEST = 24 * 3600
+_LATE = 0.2
+
+
+def run(
+    scenario: Scenario,
+    policy: Policy | str | None = None,
+    *,
+    binaries: str | os.PathLike[str] | None = None,
+    until: Duration | None = None,
+    controllers: Controllers = "all",
+    seed: int = 0,
+    moves: bool = True,
+    progress: bool | None = None,
+) -> Run:
+    """Play a scenario in real time on a throwaway control plane, and give the same tables as `workbench.simulate`.
+
+    Parameters
+    ----------
+    policy
+        As for `workbench.simulate`. It must be one that the real binary can be given.
+    binaries
+        The folder that has this release's programs. The default is PATH.
+    until
+        When to stop, in place of the scenario's own end.
+    controllers
+        With ``"all"``, kube-controller-manager runs too, if the scenario has anything for it to do.
+    seed
+        Decides which pods fail. The real scheduler's ties cannot be seeded.
+    moves
+        Whether to record each entry into a queue. The logging that this takes slows the scheduler a little.
+    progress
+        By default, progress is shown in a terminal or a live notebook.
+
+    Raises
+    ------
+    InputError
+        For bad input, a policy that no real scheduler has, or programs that are missing or of another release.
+    LabError
+        If a real program fails.
+    """
+    policy = choose_policy(policy, getattr(scenario, "config", None))
+    if unreal := policy.unreal():
+        raise InputError(
+            f"a real {policy.release} scheduler cannot be given {', '.join(unreal)}, so the lab cannot play this policy"
+        )
+    # A rehearsal finds bad input now, and not minutes into the play.
+    rehearsal = simulate(scenario, policy, seed, until=until, controllers=controllers, record="pods", progress=False)
+    if rehearsal.end > _LONGEST:
+        raise InputError(
+            f"the lab plays in real time for at most 24 h, and this takes {rehearsal.end / 3600:,.1f} h; set until"
+        )
+    script = Script.of(scenario, controllers=controllers == "all")
+    Binaries(policy.release, binaries).check(SCHEDULER, *[MANAGER] * script.controllers)
+
+    with closing(Progress(progress)) as display, ControlPlane(policy.release, binaries=binaries) as plane:
+        plane.start_scheduler(policy.to_config(), policy.flags(), moves=moves)
+        with closing(Player(plane, script, seed, lambda line: display.show(line) if display.due() else None)) as player:
+            player.set_up()
+            end = player.play(*_ending(rehearsal, script))
+        player.log.catch_up(end)
+    tables = Recorder(player.log.zero, end).tables(player.ledger, player.log)
+
+    remarks = _remarks(plane, player)
+    for remark in remarks:
+        warnings.warn(remark, ModelWarning, stacklevel=2)
+    info = {
+        "source": "lab",
+        **{name: rehearsal.info[name] for name in ("policy", "seed", "controllers", "ended_by", "scenario")},
+        "recorded": "all",
+        "end": end,
+        "summary": summarise(tables),
+        "warnings": [*rehearsal.info["warnings"], *remarks],
+        "versions": {"workbench": __version__, "python": platform.python_version(), **plane.versions},
+        "lab": {"lateness": round(player.lateness, 3), "cores": os.cpu_count(), "load": round(os.getloadavg()[0], 2)},
+    }
+    return Run(tables, info)
+
+
+def _ending(rehearsal: Run, script: Script) -> tuple[float | None, float]:
+    """The fixed end if there is one, and the time before which the run cannot have settled."""
+    if rehearsal.info["ended_by"] == "until":
+        return rehearsal.end, 0.0
+    if not script.controllers:
+        return None, 0.0
+    # A real controller's timers cannot be seen, so we wait for as long as the model's made or ended pods.
+    times = (*rehearsal.pods.created, *rehearsal.pods.ended.dropna(), *rehearsal.residents.ended.dropna())
+    return None, max(times, default=0.0)
+
+
+def _remarks(plane: ControlPlane, player: Player) -> list[str]:
+    remarks = [f"this release's API server dropped an {field}" for field in sorted(plane.client.dropped)]
+    if player.lateness > _LATE:
+        remarks.append(
+            f"events were sent up to {player.lateness:.2f} s late: they come too fast, or the machine is busy"
+        )
+    if (began := player.log.began) is not None and abs(began) > _LATE:
+        remarks.append(f"the scheduler began at {began:.2f} s, so its timers are out of phase: the machine is busy")
+    return remarks
