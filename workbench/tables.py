@@ -1,4 +1,4 @@
-"""A run's tables and their files. ``docs/run-folder.md`` describes each column."""
+"""A run's tables and their files. ``docs/running.md`` describes each column."""
 
 from __future__ import annotations
 
