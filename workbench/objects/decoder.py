@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Hashable, Mapping
 from copy import copy
 from datetime import datetime
@@ -44,10 +45,12 @@ class Decoder:
         self._note = note
         self._classes: dict[str, dict[str, Resource]] = {"PriorityClass": {}, "RuntimeClass": {}, "StorageClass": {}}
         self._admitted: dict[Hashable, tuple[Manifest, PodSpec]] = {}
+        self._requests: dict[Hashable, tuple[PodSpec, Mapping[str, int], Mapping[str, int]]] = {}
         self._shapes: dict[Hashable, Shape] = {}
         # Pods from a generator or a dump share their parts, and the first serves as a model for the rest.
         # Each entry keeps those parts alive, so that their ids stay theirs.
         self._models: dict[Hashable, tuple[Pod, Manifest, Manifest]] = {}
+        self._texts: dict[Hashable, tuple[str, Manifest]] = {}
 
     def remember(self, resource: Resource, *, exists: bool = True) -> None:
         """Tell admission of an object that came, changed or went."""
@@ -111,8 +114,9 @@ class Decoder:
         spec, shape = self._shape(manifest.get("spec"), metadata, status)
         pod = _new_pod(manifest, spec, shape, metadata.annotations, uid, now)
         _set_status(pod, metadata, status)
-        if len(self._models) >= _MOST_MODELS:
-            self._models.clear()
+        for known in self._models, self._texts:
+            if len(known) >= _MOST_MODELS:
+                known.clear()
         # Each pod with resource claims is noted, so that the warning has their count.
         if identity and not shape.spec.resource_claims:
             self._models[identity] = copy(pod), spec, manifest
@@ -125,7 +129,7 @@ class Decoder:
         if not isinstance(node_name, str | None):
             raise InputError(f"spec.nodeName: expected text, not {node_name!r}; put it in quotes")
         written = {name: value for name, value in written.items() if name != "nodeName"}
-        text, labels = json.dumps(written, default=str), tuple(sorted(metadata.labels.items()))
+        text, labels = self._text(written), tuple(sorted(metadata.labels.items()))
         variant = (text, labels) if "atchLabelKeys" in text else text
         if variant not in self._admitted:
             checked = validate(PodSpec, written, "spec", self._note)
@@ -136,11 +140,20 @@ class Decoder:
             self._note("spec.resourceClaims: dynamic resource allocation is not modelled")
         held = resized(spec, status) if node_name and status.container_statuses else {}
         namespace = metadata.namespace or "default"
-        key = (namespace, labels, metadata.owner, id(spec), repr(held))
+        size = (id(spec), repr(held))
+        if size not in self._requests:
+            self._requests[size] = spec, pod_requests(spec, held), pod_requests(spec, held, non_zero=True)
+        key = (namespace, labels, metadata.owner, size)
         if key not in self._shapes:
-            requests = pod_requests(spec, held), pod_requests(spec, held, non_zero=True)
-            self._shapes[key] = Shape(namespace, metadata.labels, metadata.owner, spec, *requests)
+            self._shapes[key] = Shape(namespace, metadata.labels, metadata.owner, *self._requests[size])
         return admitted, self._shapes[key]
+
+    def _text(self, written: Manifest) -> str:
+        """Pods with a label of their own can still share a spec."""
+        identity = (*written, *map(id, written.values()))
+        if identity not in self._texts:
+            self._texts[identity] = sys.intern(json.dumps(written, default=str)), written
+        return self._texts[identity][0]
 
 
 def _identity(manifest: Manifest) -> Hashable:
