@@ -61,6 +61,11 @@ class ApiServer:
                 raise located(error, source_of(manifest), key_of(manifest)) from None
         self._loading = False
 
+    @property
+    def last_delivery(self) -> Nanoseconds:
+        """When the watches will have reported every change so far."""
+        return max([self._clock.now, *self._delivered.values()])
+
     def get(self, key: Key) -> Any:
         return self.objects[key[0]].get(key)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench.engine.changes import EventStyle
+from workbench.engine.controllers.policy import ControllerPolicy
 from workbench.engine.costs import Costs
 from workbench.events import Event
 from workbench.framework.profile import CyclePolicy, Profile
@@ -20,6 +21,7 @@ class Setup:
     cycle: CyclePolicy
     costs: Costs
     style: EventStyle
+    controllers: ControllerPolicy
 
 
 class Profiles:

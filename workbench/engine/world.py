@@ -7,11 +7,14 @@ import pyarrow as pa
 
 from workbench.engine.apiserver import ApiServer
 from workbench.engine.clock import Clock
+from workbench.engine.controllers.base import Context
+from workbench.engine.controllers.manager import start_controllers
 from workbench.engine.kubelet import Kubelet
 from workbench.engine.player import Player
 from workbench.engine.recorder import Recorder
 from workbench.engine.scheduler import Scheduler
 from workbench.engine.setup import Setup
+from workbench.objects.kinds import Key, key_of, source_of
 from workbench.objects.pod import Pod
 from workbench.queue.entry import GATED, QueuedPod
 from workbench.scenario import Scenario
@@ -37,6 +40,9 @@ class World:
         self.recorder = Recorder(self.clock, self.api, detailed=detailed)
         self.scheduler = Scheduler(setup, self.clock, self.api, self.recorder, self._note, seed=seed, cache=cache)
         self.kubelet = Kubelet(self.clock, self.api)
+        self._context = Context(self.clock, self.api, setup.costs, setup.controllers, self._note, seed, self._source)
+        kinds = {manifest["kind"] for manifest in scenario.objects} | {change.key[0] for change in scenario.events}
+        self.controllers = start_controllers(self._context, kinds) if controllers else []
         self.api.load(manifest for manifest in scenario.objects if manifest["kind"] != "Pod")
         self.scheduler.start_plugins()
         self.api.load(manifest for manifest in scenario.objects if manifest["kind"] == "Pod")
@@ -46,8 +52,16 @@ class World:
     def _note(self, remark: str) -> None:
         self.notes[remark] += 1
 
+    def _source(self, key: Key) -> str:
+        now = self.clock.now
+        changed = [change.source for change in self._scenario.events if change.key == key and change.at_ns <= now]
+        return [*(source_of(each) for each in self._scenario.objects if key_of(each) == key), *changed, ""][-2:][0]
+
     def let_controllers_act(self) -> None:
         """Without the scenario's events or the scheduler, let controllers bring about the state that they want."""
+        self._context.instant = True
+        while self.controllers and self.clock.step(self.api.last_delivery):
+            pass
 
     def start(self) -> None:
         """Let the scenario play and the scheduler work."""

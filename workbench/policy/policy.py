@@ -8,6 +8,7 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
+from workbench.engine.controllers.policy import ControllerPolicy
 from workbench.engine.costs import Costs
 from workbench.engine.setup import Setup
 from workbench.framework.guard import check_methods, guarded
@@ -266,7 +267,7 @@ def build_setup(policy: Policy) -> Setup:
     if len({profile.points["queueSort"][0].name for profile in profiles}) > 1:
         raise InputError("all profiles share one queue, so they need the same queue sort")
     parts = (flat.part(kind, values) for kind in (QueuePolicy, CyclePolicy, Costs))
-    return Setup(profiles, next(parts), next(parts), next(parts), release.style)
+    return Setup(profiles, next(parts), next(parts), next(parts), release.style, flat.part(ControllerPolicy, values))
 
 
 def choose_policy(policy: Policy | str | None, config: Manifest | None) -> Policy:

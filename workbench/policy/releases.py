@@ -100,7 +100,7 @@ _1_32 = _1_34.before(
     unregistered=(("NodeResourcesFit", "Pod", "scale_down"), ("NodeVolumeLimits", "CSINode", "update")),
 )
 _1_30 = _1_32.before(
-    {"queueing_hints": False, **FOLLOWERS["queueing_hints", False]},
+    {"queueing_hints": False, **FOLLOWERS["queueing_hints", False], "node_monitor_grace": 40 * SECOND},
     gates=("SchedulerQueueingHints",),
     style=EventStyle(old_names=True, gating_counts_as_incoming=False),
     without_hints=_EVENTS_1_30,
@@ -112,6 +112,8 @@ _1_25 = _1_30.before(
         "reserve_rejectors": False,
         "unresolvable_stops_post_filter": False,
         "mark_victims": False,
+        "job_backoff": "work_queue",
+        "job_max_backoff": 360 * SECOND,
     },
     gates=(),
     style=replace(_1_30.style, first_node_change_only=True),
@@ -126,6 +128,7 @@ _1_20 = _1_25.before(
         "own_update": "active",
         "nominated_node_first": False,
         "binding_failure_wakes": False,
+        "job_batch_period": 0,
     },
     has_max_stay_flag=False,
     config_version="v1beta1",

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
+from workbench.engine.controllers.policy import ControllerPolicy
 from workbench.engine.costs import Costs
 from workbench.framework.profile import CyclePolicy
 from workbench.objects.errors import InputError, suggest
@@ -15,13 +16,13 @@ from workbench.objects.units import go_duration, nanoseconds
 from workbench.policy.fingerprint import fingerprint
 from workbench.queue.policy import QueuePolicy
 
-_PARTS = (QueuePolicy(), CyclePolicy(), Costs())
+_PARTS = (QueuePolicy(), CyclePolicy(), Costs(), ControllerPolicy())
 _TYPES = {field.name: field.type for part in _PARTS for field in fields(part)}
 DEFAULTS = {field.name: getattr(part, field.name) for part in _PARTS for field in fields(part)}
 ASSUMPTIONS = tuple(field.name for field in fields(Costs) if field.name not in ("qps", "burst"))
 """Facts about a machine, and no settings of a scheduler."""
 
-_NOT_DURATIONS = ("qps", "burst")
+_NOT_DURATIONS = ("qps", "burst", "controller_qps", "controller_burst")
 _PERIODS = ("flush_period", "backoff_flush_period")
 
 
@@ -49,9 +50,9 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
     match name:
         case "backoff":
             return _require(callable(value), value, "a function of a Failure, or None")
-        case "qps":
+        case "qps" | "controller_qps":
             return float(_require(number and 1e-6 <= value < math.inf, value, "a number above 0, or None for no limit"))
-        case "burst":
+        case "burst" | "controller_burst":
             return int(_require(number and isinstance(value, Integral) and value >= 1, value, "a whole number from 1"))
         case "plugin_costs":
             _require(isinstance(value, Mapping), value, "a dict from a plugin's name to its time for each node")
