@@ -17,6 +17,7 @@ from workbench.analysis.pods import By, class_name, class_title, natural, second
 from workbench.analysis.replications import ALL, CONTROL, Replications, known
 from workbench.api.run import Run
 from workbench.api.simulation import simulate
+from workbench.api.workload import scenario_from
 from workbench.objects.errors import InputError
 from workbench.objects.units import Duration
 from workbench.policy import Policy
@@ -27,7 +28,7 @@ from workbench.views.card import experiment_card
 if TYPE_CHECKING:
     from workbench.views.contrasts import ExperimentPlots
 
-Workload: TypeAlias = Scenario | Callable[[int], Scenario]
+Workload: TypeAlias = Scenario | Callable[..., Scenario]
 Row: TypeAlias = tuple[str, int, str, str, float, bool]
 
 _CONTROL_SEEDS = 2**31
@@ -46,12 +47,7 @@ class _Design:
     measures: Mapping[str, Callable[[Run], Any]]
 
     def scenario(self, seed: int) -> Scenario:
-        scenario = self.workload(seed) if callable(self.workload) else self.workload
-        if not isinstance(scenario, Scenario):
-            raise InputError(
-                f"workload: expected a Scenario or a function that makes one, not {type(scenario).__name__}"
-            )
-        return scenario
+        return scenario_from(self.workload, "seed", seed)
 
     def run(self, scenario: Scenario, policy: str, seed: int) -> Run:
         ties = seed + _CONTROL_SEEDS if policy == CONTROL else seed

@@ -84,7 +84,7 @@ def test_waits_of_several_runs_share_an_axes_and_a_censored_curve_stops_short():
 def test_a_long_run_is_averaged_and_says_so():
     pods = [pod(f"p{index}", index, index, index + 0.5, cpu=4) for index in range(4000)]
     ax = run_of(pods, end=4000).plot.utilisation("cpu")
-    assert ax.get_ylabel() == "share requested (mean over 10 s)"
+    assert ax.get_ylabel() == "share requested\n(mean over 10 s)"
     assert ax.get_xlabel() == "time (min)"
     assert ax.lines[0].get_ydata() == approx(0.5)
 

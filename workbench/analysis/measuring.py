@@ -1,6 +1,7 @@
 """The measures of one run, for all its pods or for each class."""
 
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,12 +21,12 @@ SHORTEST_RUNTIME = 10.0
 """Bounded slowdown treats a shorter pod as this long, in seconds, so that tiny pods do not rule the mean."""
 
 
-def column(values: Mapping[Hashable, float]) -> pd.Series:
+def column(values: Mapping[Any, float]) -> pd.Series:
     """Floats, unless that would turn a `MoreThan` into a plain number."""
     return pd.Series(values, dtype=object if any(isinstance(each, MoreThan) for each in values.values()) else float)
 
 
-def table(rows: Mapping[Hashable, Mapping[str, float]], names: list[str], title: str) -> pd.DataFrame:
+def table(rows: Mapping[Any, Mapping[str, float]], names: list[str], title: str) -> pd.DataFrame:
     index = pd.Index(list(rows), name=title, tupleize_cols=False)
     columns = {name: column(dict(enumerate(row[name] for row in rows.values()))) for name in names}
     return pd.DataFrame(columns).set_axis(index)

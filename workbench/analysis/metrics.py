@@ -132,6 +132,7 @@ def _histogram(
 ) -> Iterator[Sample]:
     bounds = [buckets[0] * 2**power for power in range(buckets[1])]
     known = values.dropna()
+    series: list[tuple[dict[str, str], pd.Series]]
     if labels is None:
         # Observations that the run did not record are not the same as none.
         series = [({}, known)] if len(known) or values.empty else []

@@ -84,7 +84,7 @@ class Occupancy:
     def _balance(self, load: Array, window: Window) -> float:
         times = changes(self.start, self.end, window)
         nodes, total, squares = (level(self.start, self.end, times, load**power)[:-1] for power in range(3))
-        return share(np.diff(times) @ (total**2 / np.maximum(nodes, 1)), np.diff(times) @ squares)
+        return share(np.sum(np.diff(times) * total**2 / np.maximum(nodes, 1)), np.sum(np.diff(times) * squares))
 
     def _unusable(self, pods: Array, amount: Array) -> float:
         """The mean, over these pods, of the amount summed over the spans that have no room for the pod."""

@@ -57,7 +57,7 @@ class Replications:
         """
         values = {name: self.values(name, group=group) for name in measures or HEADLINE}
         means = {policy: {name: _mean(each[policy]) for name, each in values.items()} for policy in self.unreal}
-        return self._marked(table({**means}, list(values), "policy"))
+        return self._marked(table(means, list(values), "policy"))
 
     def differences(self, measure: str = "wait_mean", *, group: Hashable = None, baseline: str = "") -> pd.DataFrame:
         """Each other policy against the baseline, seed by seed, with confidence intervals.

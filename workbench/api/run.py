@@ -79,7 +79,7 @@ class Run(Tables):
         from workbench.analysis.measuring import Measurer, column
 
         measurer = Measurer(self, warmup=warmup, horizon=horizon, starved_after=starved_after)
-        return column({**measurer.overall()}) if by is None else measurer.frame(by)
+        return column(measurer.overall()) if by is None else measurer.frame(by)
 
     def queue_depth(self, by: By | None = None) -> pd.DataFrame:
         """How many pods were in each queue and in flight or, with ``by``, pending in each class.

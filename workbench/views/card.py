@@ -61,8 +61,13 @@ def run_card(run: Tables) -> str:
     ]
     if ignored := len(run.pods) - len(pods):
         notes.append(f"Pods that name another scheduler, and are left out: {ignored:,}")
-    if unreal := (info.get("policy") or {}).get("unreal"):
-        notes.append(f"No real scheduler accepts: {', '.join(unreal)}")
+    policy = info.get("policy") or {}
+    changes = [
+        f"{name}={value.get('name', value) if isinstance(value, dict) else value}"
+        for name, value in policy.get("changed", {}).items()
+    ]
+    if changes := changes + [f"plugin {plugin['name']}" for plugin in policy.get("plugins", ())]:
+        notes.insert(0, f"Changed from the release: {', '.join(changes)}")
     notes += [f"Warning: {text}" for text in info.get("warnings") or ()]
     about = (info.get("scenario") or {}).get("description", "")
     return box(

@@ -136,7 +136,7 @@ class ExperimentPlots:
         """Write each name by its point, or as little above it as keeps it clear of the names before."""
         ax.margins(x=0.12, y=0.1)
         ax.autoscale_view()
-        size = ax.bbox.size * 72 / ax.figure.dpi * [0.75, 1]
+        size = np.array([0.75 * ax.bbox.width, ax.bbox.height]) * 72 / ax.figure.dpi
         taken: list[tuple[float, float, float]] = []
         for name, at in points.sort_values(points.columns[-1]).iterrows():
             text = self._name(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ class RunPlots:
     ) -> Axes:
         """The pending pods over time, stacked by queue or, with ``by``, by class."""
         window = self._window(start, end)
-        depths, note = _steps(queues.queue_depth(self._run, by), window)
+        depths, note = steps(queues.queue_depth(self._run, by), window)
         ax = style.prepare(ax)
         entries: dict[str, Artist] = {}
         below = np.zeros(len(depths))
@@ -55,7 +56,8 @@ class RunPlots:
         ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         style.label(ax, y=f"pending pods{note}")
         style.time_axis(ax, *window)
-        style.legend(ax, dict(reversed(entries.items())), title=None if by is None else class_title(by))
+        entries = {**dict(reversed(entries.items())), **style.labelled(ax)}
+        style.legend(ax, entries, title=None if by is None else class_title(by))
         return ax
 
     def utilisation(
@@ -63,7 +65,7 @@ class RunPlots:
     ) -> Axes:
         """The share of each resource that bound pods request. The default is all that any pod requests."""
         window = self._window(start, end)
-        shares, note = _steps(occupancy.utilisation(self._run), window)
+        shares, note = steps(occupancy.utilisation(self._run), window)
         for name in resources:
             if name not in shares:
                 raise InputError(f"no pod requests a resource {name!r}{suggest(name, shares.columns)}")
@@ -74,7 +76,7 @@ class RunPlots:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         style.label(ax, y=f"share requested{note}")
         style.time_axis(ax, *window)
-        style.legend(ax, lines)
+        style.legend(ax, {**lines, **style.labelled(ax)})
         return ax
 
     def waits(self, *, by: By | None = None, warmup: Duration = 0, label: str = "", ax: Axes | None = None) -> Axes:
@@ -96,7 +98,7 @@ class RunPlots:
         ax.set_ylim(min([0.01, *(np.asarray(line.get_ydata())[-2] / 1.5 for line in curves)]), 1.2)
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
         ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.10g}%"))
-        ax.tick_params(which="minor", labelbottom=False, labelleft=False)
+        ax.minorticks_off()
         style.label(ax, "wait (s)", "share of pods still waiting")
         named = {str(line.get_label()): line for line in curves if line.get_label()}
         style.legend(ax, named, title=None if by is None else class_title(by))
@@ -124,7 +126,7 @@ class RunPlots:
             Moments to point out, such as ``{"1.5s": "node added"}``: the tables hold no event that woke nobody.
         """
         chosen = waits(self._run).nlargest(10, "wait").uid.sort_values().tolist() if pods is None else pods
-        names = [chosen] if isinstance(chosen, str | int | np.integer) else list(chosen)
+        names: list[Any] = [chosen] if isinstance(chosen, str | int | np.integer) else list(chosen)
         if not 0 < len(names) <= timeline.MOST_PODS:
             raise InputError(f"pods: a timeline draws 1 to {timeline.MOST_PODS} pods, not {len(names)}")
         stories = pd.concat([queues.story(self._run, name) for name in dict.fromkeys(names)], ignore_index=True)
@@ -143,19 +145,19 @@ class RunPlots:
         return first, last
 
 
-def _steps(levels: pd.DataFrame, window: Window) -> tuple[pd.DataFrame, str]:
+def steps(levels: pd.DataFrame, window: Window, most: int = _MOST_STEPS) -> tuple[pd.DataFrame, str]:
     """The window's part of a step function. More steps than pixels are averaged, and the note says so."""
     times = numbers(levels.index.to_series())
     first, last = np.clip(window, times[0], times[-1])
     edges = np.concatenate([[first], times[(times > first) & (times < last)], [last]])
     shown = levels.iloc[np.searchsorted(times, edges, side="right") - 1].set_axis(edges)
-    if len(shown) <= _MOST_STEPS:
+    if len(shown) <= most or first == last:
         return shown, ""
     bins = np.linspace(first, last, _BINS + 1)
     areas = np.cumsum(np.nan_to_num(shown.to_numpy(dtype=float)[:-1]) * np.diff(edges)[:, None], axis=0)
     means = [np.diff(np.interp(bins, edges, np.insert(area, 0, 0))) / np.diff(bins) for area in areas.T]
     frame = pd.DataFrame(np.transpose(means), index=bins[:-1], columns=levels.columns).reindex(bins, method="ffill")
-    return frame, f" (mean over {float(f'{bins[1] - bins[0]:.2g}'):g} s)"
+    return frame, f"\n(mean over {float(f'{bins[1] - bins[0]:.2g}'):g} s)"
 
 
 def _draw_survival(ax: Axes, curve: Survival, name: str) -> None:

@@ -98,6 +98,11 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.grid(False, axis="y")
 
 
+def labelled(ax: Axes) -> dict[str, Artist]:
+    handles, names = ax.get_legend_handles_labels()
+    return dict(zip(names, handles, strict=True))
+
+
 def legend(ax: Axes, entries: Mapping[str, Artist] | None = None, *, title: str | None = None) -> None:
     """Put a legend beside the plot, with each name shown as it is.
 
@@ -106,9 +111,7 @@ def legend(ax: Axes, entries: Mapping[str, Artist] | None = None, *, title: str 
     entries
         What to list, by name. The default is all that was drawn with a ``label``.
     """
-    if entries is None:
-        handles, names = ax.get_legend_handles_labels()
-        entries = dict(zip(names, handles, strict=True))
+    entries = labelled(ax) if entries is None else entries
     if not entries:
         return
     # matplotlib drops a name that starts with an underscore, so the names go in afterwards.

@@ -1,0 +1,122 @@
+import io
+
+import pytest
+from builders import create, node, pod
+from matplotlib.figure import Figure
+from pytest import approx
+
+import workbench as wb
+
+DEFAULT = wb.Policy.kubernetes("1.34")
+POLICIES = {
+    "default": DEFAULT,
+    "no pop": DEFAULT.replace(pop_from_backoff=False),
+    "twin": DEFAULT,
+    "<quick>": DEFAULT.replace(flush_period="5s"),
+}
+
+
+def workload(seed):
+    return wb.workloads.batch_cluster(nodes=3, load=0.9, hours=0.05, runtime="20s", drain="10m", seed=seed)
+
+
+def one_pod_fits_nowhere():
+    return wb.Scenario([node(), pod("huge", cpu=64)], [create(1, pod("small"))], until="100s")
+
+
+@pytest.fixture(scope="module")
+def result():
+    first_node = {"on the first node": lambda run: (run.pods.node == run.nodes.node[0]).sum()}
+    return wb.experiment(workload, POLICIES, seeds=4, by="cpu", measures=first_node, parallel=False)
+
+
+def test_every_policy_meets_the_same_workloads_and_ties(result):
+    assert (result.values("pods").nunique(axis=1) == 1).all()
+    assert result.values("pods").default.nunique() > 1
+    assert result.differences().loc["twin", ["difference", "low", "high"]].tolist() == [0, 0, 0]
+
+
+def test_the_control_changes_only_the_ties(result):
+    assert list(result.unreal) == ["default", "control", "no pop", "twin", "<quick>"]
+    placed = result.values("on the first node")
+    assert placed.control.tolist() != placed.default.tolist()
+    assert result.run("control").info["policy"] == result.run("default").info["policy"]
+
+
+def test_pop_from_backoff_trades_attempts_for_wait(result):
+    assert result.verdict("no pop", "attempts_per_bind").startswith("lowers the number of attempts per bind by")
+    assert result.differences("wait_mean").ratio["no pop"] > 1
+    assert result.pareto().on_front[["default", "no pop"]].all()
+
+
+def test_a_replication_can_be_run_again_and_has_the_same_measures(result):
+    again = result.run("no pop", seed=2).measures(by="cpu")
+    assert result.groups == ["1", "2", "4", "8", "16"]
+    assert result.values("wait_mean", group=4).loc[2, "no pop"] == again.wait_mean[4]
+    assert "of pods with cpu 4" in result.verdict("no pop", group=4)
+
+
+def test_a_policy_that_no_real_scheduler_accepts_is_marked(result):
+    assert result.results[result.results.unreal].policy.unique().tolist() == ["<quick>"]
+    assert result.table().unreal["<quick>"] == "flush_period"
+    assert "&lt;quick&gt;: no real scheduler accepts flush_period" in result._repr_html_()
+    assert "<quick>" not in result._repr_html_()
+    assert repr(result) == "Experiment(4 policies and a control, 4 seeds)"
+
+
+def test_the_results_are_tidy_and_can_be_stored(result):
+    assert result.results.columns.tolist() == ["policy", "seed", "group", "measure", "value", "more_than", "unreal"]
+    assert not result.results.duplicated(["policy", "seed", "group", "measure"]).any()
+    result.results.to_parquet(io.BytesIO())
+
+
+def test_plots_show_each_class(result):
+    for plot in (result.plot.forest, result.plot.means):
+        ax = plot(group=result.groups, ax=Figure().subplots())
+        assert [text.get_text() for text in ax.get_legend().get_texts()][:5] == result.groups
+
+
+def test_all_cores_give_the_same_results_as_one_and_say_nothing(capfd):
+    seeds, policies = [7, 3], {"default": DEFAULT, "no pop": POLICIES["no pop"]}
+    options = {"by": lambda pod: pod.cpu > 4, "measures": {"end": lambda run: run.end}}
+    serial, parallel = (
+        wb.experiment(lambda seed: workload(seed), policies, seeds, parallel=each, **options) for each in (False, True)
+    )
+    assert parallel.results.equals(serial.results)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_pod_that_starves_stays_in_the_comparison():
+    result = wb.experiment(one_pod_fits_nowhere(), {"default": DEFAULT}, seeds=2, parallel=False)
+    assert repr(result.table("wait_max").wait_max["default"]) == "more than 100"
+    assert result.differences("wait_max").loc["control", ["pairs", "bounded"]].tolist() == [2, 2]
+
+
+def test_warm_up_and_end_reach_every_run():
+    result = wb.experiment(one_pod_fits_nowhere(), {"a": DEFAULT}, seeds=1, warmup="1s", until="11s", parallel=False)
+    assert result.table("pods", "utilisation_cpu").loc["a"].tolist() == approx([1, 0.25], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"policies": {}}, "policies: expected a dict"),
+        ({"policies": [DEFAULT]}, "policies: expected a dict"),
+        ({"policies": {"a": "1.34"}}, "a is a str, not a Policy"),
+        ({"policies": {"control": DEFAULT}}, "'control' is taken"),
+        ({"seeds": 0}, "seeds: expected a count"),
+        ({"seeds": 2.5}, "seeds: expected a count"),
+        ({"seeds": [1, 1]}, "given twice"),
+        ({"warmup": "soon"}, "warmup: 'soon' is not a duration"),
+        ({"confidence": 95}, "confidence: expected a share"),
+        ({"measures": ["wait_mean"]}, "measures: expected a dict"),
+        ({"measures": {"jain": len}}, "jain is the name of a built-in"),
+        ({"measures": {"all": lambda run: run.pods}}, "all must return one number"),
+        ({"workload": "batch"}, "workload: expected a Scenario"),
+        ({"workload": wb.workloads.batch_cluster, "by": "cpus"}, "did you mean 'cpu'"),
+    ],
+)
+def test_a_mistake_is_refused_by_name(arguments, message):
+    given = {"workload": one_pod_fits_nowhere(), "policies": {"a": DEFAULT}, "seeds": 1, "parallel": False}
+    with pytest.raises(wb.InputError, match=message):
+        wb.experiment(**{**given, **arguments})
