@@ -44,7 +44,9 @@ def provenance(*inputs: Scenario | str | os.PathLike[str], **more: object) -> No
 def describe(
     parameters: Mapping[str, object], inputs: Iterable[Scenario | str | os.PathLike[str]], folder: Path
 ) -> dict[str, str]:
-    facts = {name: repr(value) for name, value in parameters.items()}
+    facts = {name: repr(value) for name, value in parameters.items() if value is not None}
+    if unset := [name for name in parameters if name not in facts]:
+        facts["left at None"] = ", ".join(unset)
     named = [path for path in named_paths(dict(parameters)) if os.path.exists(folder / path)]
     for each in [*named, *inputs]:
         if isinstance(each, Scenario):

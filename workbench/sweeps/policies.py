@@ -34,7 +34,7 @@ class PolicyJob(FunctionJob):
             raise InputError("name the policies outside the grid, as policy={'a': ..., 'b': ...}")
         axes = axes_of({**self._axis, **grid})
         points = points_of(axes, 100_000)
-        for each in points_of({name: axes[name] for name in axes if name not in self._trial.not_switches}, len(points)):
+        for each in points_of({name: axes[name] for name in axes if self._trial.is_for_policy(name)}, len(points)):
             self._trial.policy(each)
         return points
 
@@ -42,15 +42,22 @@ class PolicyJob(FunctionJob):
 class _Trial:
     def __init__(self, workload: Scenario | Callable[..., Scenario], policies: dict[str, Policy]) -> None:
         self._workload, self._policies = workload, policies
-        self._workload_takes = set(inspect.signature(workload).parameters) if callable(workload) else set()
-        self.not_switches = {"seed", *self._workload_takes}
+        parameters = inspect.signature(workload).parameters if callable(workload) else {}
+        self._named, self._switches = set(parameters), {"policy", *Policy.kubernetes().switches}
+        self._takes_more = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+    def _is_for_workload(self, name: str) -> bool:
+        return (name in self._named or self._takes_more) and name not in self._switches
+
+    def is_for_policy(self, name: str) -> bool:
+        return name != "seed" and not self._is_for_workload(name)
 
     def policy(self, point: Point) -> Policy:
-        switches = {name: each for name, each in point.items() if name not in self.not_switches}
+        switches = {name: each for name, each in point.items() if self.is_for_policy(name)}
         return self._policies[switches.pop("policy", "")].replace(**switches)
 
     def __call__(self, **point: Any) -> Run:
         scenario = self._workload
         if callable(scenario):
-            scenario = scenario(**{name: each for name, each in point.items() if name in self._workload_takes})
+            scenario = scenario(**{name: each for name, each in point.items() if self._is_for_workload(name)})
         return simulate(scenario, self.policy(point), seed=point.get("seed", 0))

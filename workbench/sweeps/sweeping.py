@@ -38,7 +38,7 @@ def sweep(
         Each parameter's values. With a scenario, the names are ``seed`` and the switches of `Policy.replace`.
     policy
         The policy whose switches the grid sets, or several by name. With it, a function as ``target`` makes the
-        scenario, from those names of the grid that it takes.
+        scenario, from the grid's other names.
     out
         A folder for ``results.parquet``, ``index.html`` and the executed notebooks. With it, a second call runs only
         the points that are missing, failed or out of date.
