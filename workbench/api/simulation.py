@@ -1,10 +1,8 @@
 """Running a scenario under a policy, to the end or one event at a time."""
 
-import gc
 import platform
 import warnings
 from math import inf
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -19,6 +17,7 @@ from workbench.cluster.nodes import Nodes
 from workbench.engine.world import World
 from workbench.framework.plugin import Plugin
 from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.memory import without_collection
 from workbench.objects.units import SECOND, Duration, nanoseconds
 from workbench.policy.policy import Policy, build_setup, choose_policy
 from workbench.scenario import Scenario
@@ -55,7 +54,7 @@ class Simulation:
     ) -> None:
         if not isinstance(scenario, Scenario):
             raise InputError(f"expected a Scenario, not {type(scenario).__name__}; workbench.read makes one from files")
-        if not isinstance(seed, Integral) or seed < 0:
+        if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"seed: expected a whole number from 0, not {seed!r}")
         for name, value, options in (
             ("controllers", controllers, ("all", "none")),
@@ -66,14 +65,9 @@ class Simulation:
         self._scenario, self._policy = scenario, choose_policy(policy, scenario.config)
         self._settings = {"seed": int(seed), "controllers": controllers, "recorded": record}
         self._setup = build_setup(self._policy)
-        self._world = World(
-            scenario,
-            self._setup,
-            seed=int(seed),
-            controllers=controllers == "all",
-            detailed=record == "all",
-            cache=_cache,
-        )
+        options = {"controllers": controllers == "all", "detailed": record == "all", "cache": _cache}
+        with without_collection():
+            self._world = World(scenario, self._setup, seed=int(seed), **options)
         self._world.start()
         self._narrator: Narrator | None = None
         self._warned: set[str] = set()
@@ -122,22 +116,18 @@ class Simulation:
         Ctrl-C stops it between two events. It can then be looked into, or run on.
         """
         end = self._scenario.until_ns if until is None else _time("until", until)
-        display, collecting = Progress(progress), gc.isenabled()
-        # A run makes millions of small objects and next to no cycles, so the collector would only cost time.
-        gc.disable()
+        display = Progress(progress)
         try:
-            with deferred_interrupt() as check:
+            with without_collection(), deferred_interrupt() as check:
                 while self._run_slice(inf if end is None else end):
                     check()
                     if display.due():
                         display.show(self._progress_line())
-            self._finish(end)
-            return self.result()
+                self._finish(end)
+                return self.result()
         finally:
             self._world.clock.leap_until = -1
             display.close()
-            if collecting:
-                gc.enable()
 
     def _run_slice(self, end: float) -> bool:
         world, clock = self._world, self._world.clock

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 
 import typer
 
+from workbench.cli.groups import flattened
 from workbench.objects.errors import InputError, ModelWarning
 
 _COMMANDS = ("init", "run", "explain", "why", "trace", "sweep", "report", "lab", "compare", "check", "tune")
@@ -24,7 +25,7 @@ app = typer.Typer(
 )
 for _name in _COMMANDS:
     if find_spec(f"{__name__}.{_name}"):
-        app.command(_name)(import_module(f"{__name__}.{_name}").command)
+        app.command(_name)(flattened(import_module(f"{__name__}.{_name}").command))
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

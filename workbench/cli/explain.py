@@ -10,7 +10,7 @@ from workbench.cli.summary import plain
 
 
 def command(
-    inputs: options.Inputs = None,
+    source: options.Source,
     config: options.Config = None,
     pod: Annotated[str | None, Option(metavar="NAMESPACE/NAME", help="Only this pod.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list in place of tables.")] = False,
@@ -19,6 +19,6 @@ def command(
     """Say where each pending pod would go, or why it fits nowhere."""
     from workbench.api.explanation import explain
 
-    scenario = options.scenario_from(inputs)
-    explanation = explain(scenario, options.policy_from(scenario, config=config), pod=pod, controllers=controllers)
+    scenario = source.scenario()
+    explanation = explain(scenario, options.Settings(config=config).policy(scenario), pod=pod, controllers=controllers)
     print(json.dumps(explanation.to_list(), indent=1) if as_json else plain(explanation))

@@ -12,30 +12,21 @@ from workbench.cli.summary import plain, print_summary
 
 
 def command(
+    source: options.Source,
     out: options.Out,
-    inputs: options.Inputs = None,
+    settings: options.Settings,
     binaries: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Where the real programs are. The default is PATH.")
     ] = None,
-    kubernetes: options.Kubernetes = "1.34",
-    config: options.Config = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides which pods fail.")] = 0,
+    seed: options.Seed = 0,
     until: options.Until = None,
-    feature_gates: options.FeatureGates = None,
-    max_stay: options.MaxStay = None,
     controllers: options.Controllers = "all",
-    trace: options.Trace = None,
-    pods: options.TracePods = None,
-    nodes: options.TraceNodes = None,
-    load: options.Load = None,
 ) -> None:
     """Play a scenario in real time on the real kube-scheduler, and write the run's tables."""
     from workbench import lab
 
-    options.check_out(out)
-    until = until and options.checked_duration("--until", until)
-    scenario = options.scenario_from(inputs, trace, pods, nodes, load)
-    policy = options.policy_from(scenario, kubernetes, config, feature_gates, max_stay)
+    scenario = source.scenario()
+    policy = settings.policy(scenario)
     # This unwinds the stack, so the control plane has gone by the time that we have.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -19,7 +19,10 @@ def print_summary(info: Mapping[str, Any], out: Path) -> None:
     if summary["scheduled"]:
         waits = (f"{name} {summary[f'bound_wait_{name}']:,.3f} s" for name in ("mean", "median", "p95"))
         lines.append(f"wait of the bound pods: {', '.join(waits)}")
-    lines += _facts(info.get("scenario") or {})
+    about = info.get("scenario") or {}
+    lines += [str(about[name]) for name in ("description", "credit") if name in about]
+    if isinstance(skipped := about.get("skipped"), Mapping) and skipped:
+        lines.append(f"skipped, as scheduling does not use them: {', '.join(f'{n} {k}' for k, n in skipped.items())}")
     if summary["pending"]:
         lines.append(f"{summary['pending']:,} still pending:")
     for group in summary["stuck"]:
@@ -28,14 +31,3 @@ def print_summary(info: Mapping[str, Any], out: Path) -> None:
     if others := summary["pending"] - sum(group["pods"] for group in summary["stuck"]):
         lines.append(f"  and {others:,} for other reasons: see the message column of pods.parquet")
     print(plain("\n".join([*lines, f"wrote {out}"])))
-
-
-def _facts(about: Mapping[str, Any]) -> list[str]:
-    """What the scenario says of itself, without its checksums."""
-    lines = []
-    for name, value in about.items():
-        if isinstance(value, Mapping):
-            value = ", ".join(f"{key.replace('_', ' ')} {each}" for key, each in value.items())
-        if name not in ("inputs", "files", "checksums") and value not in (None, ""):
-            lines.append(f"{name.replace('_', ' ')}: {value}")
-    return lines

@@ -11,7 +11,7 @@ from workbench.objects.units import Nanoseconds
 Timer: TypeAlias = list[Any]
 """Time, sequence number, action (None once it is cancelled or done) and whether it is in the foreground."""
 
-Process: TypeAlias = Generator[Any, None, object]
+Process: TypeAlias = Generator[Any, None, None]
 """Yields a delay, or a function that is given a ``resume`` to call when the process should go on."""
 
 

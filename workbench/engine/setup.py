@@ -1,7 +1,8 @@
 """What the engine is handed: built profiles, and the settings of the queue and the cycles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from workbench.engine.changes import EventStyle
 from workbench.engine.controllers.policy import ControllerPolicy
@@ -10,6 +11,7 @@ from workbench.events import Event
 from workbench.framework.profile import CyclePolicy, Profile
 from workbench.framework.status import SUCCESS
 from workbench.objects.pod import Pod
+from workbench.queue.entry import QueuedPod
 from workbench.queue.hints import Registry, Rejectors
 from workbench.queue.policy import QueuePolicy
 
@@ -30,7 +32,8 @@ class Profiles:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         order = setup.profiles[0].points["queueSort"][0]
-        self.sort_key, self.dynamic_order = order.sort_key, order.dynamic_order
+        self.sort_key: Callable[[QueuedPod], Any] = order.sort_key
+        self.dynamic_order = order.dynamic_order
         self._gates = {profile.name: profile.points["preEnqueue"] for profile in setup.profiles}
         self.registries: dict[str, Registry] = {}
         self._registered: dict[Event, bool] = {}

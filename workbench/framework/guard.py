@@ -52,10 +52,12 @@ def guarded(
             while isinstance(step := next(steps), int):
                 yield step
             raise TypeError("write `yield from handle.sleep(...)`, and not `yield`")
-        except StopIteration:
-            return checked(lambda: stop.value, arguments)  # noqa: F821
+        except StopIteration as stop:
+            answer = stop.value
         except Exception as error:
             raise blame(error, arguments) from error
+        status: Status | None = checked(lambda: answer, arguments)
+        return status
 
     def checked(produce: Callable[[], Any], arguments: tuple[Any, ...]) -> Any:
         try:

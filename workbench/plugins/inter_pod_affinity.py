@@ -122,7 +122,8 @@ class InterPodAffinity(BuiltIn):
         return None if state["pulls"] else SKIPPED
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
-        return np.sum([weight * census.in_domain(nodes) for weight, census in state["pulls"]], axis=0)
+        pull: Array = sum(weight * census.in_domain(nodes) for weight, census in state["pulls"])
+        return pull
 
     def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
         lowest = scores.min()

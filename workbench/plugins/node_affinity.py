@@ -11,6 +11,7 @@ from workbench.framework.status import SKIPPED, Status
 from workbench.objects import affinity
 from workbench.objects.node import Node
 from workbench.objects.pod import Pod
+from workbench.plugins.taint_toleration import percent_of_highest
 
 _NOT_ENFORCED = Status.unresolvable("node(s) didn't match scheduler-enforced node affinity")
 _NOT_SELECTED = Status.unresolvable("node(s) didn't match Pod's node affinity/selector")
@@ -87,4 +88,4 @@ class NodeAffinity(BuiltIn):
         )
 
     def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
-        return 100 * scores // max(int(scores.max()), 1)
+        return percent_of_highest(scores)

@@ -200,7 +200,7 @@ def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
     too_few = np.count_nonzero(spread.vacant == 0) < rule.min_domains
     if not nodes.hypothetical:
         over: Mask = counts > allowed + (0 if too_few else ranked.min())
-        return over[domains]
+        return over.take(domains)
     # Each node is its own "what if": only its own domain's count moves, and the lowest count may move with it.
     shift = spread.on_nodes(pod, nodes) - nodes.take(spread.on_nodes(pod, nodes.everywhere))
     own = counts[domains] + shift * (nodes.take(spread.counted_in) > 0)

@@ -23,6 +23,11 @@ def _effects(nodes: Nodes) -> set[str]:
     return nodes.memo("taint effects", lambda every: {taint.effect for node in every for taint in node.taints})
 
 
+def percent_of_highest(scores: Array) -> Array:
+    percent: Array = 100 * scores // max(int(scores.max()), 1)
+    return percent
+
+
 class TaintToleration(BuiltIn):
     def events(self) -> list[On]:
         return [
@@ -37,7 +42,7 @@ class TaintToleration(BuiltIn):
         return count_untolerated(pod, nodes, "PreferNoSchedule") if "PreferNoSchedule" in _effects(nodes) else 100
 
     def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
-        return 100 - 100 * scores // max(int(scores.max()), 1)
+        return 100 - percent_of_highest(scores)
 
 
 def _now_tolerated(pod: Pod, old: Node | None, new: Node) -> bool:

@@ -53,7 +53,9 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
         case "qps" | "controller_qps":
             return float(_require(number and 1e-6 <= value < math.inf, value, "a number above 0, or None for no limit"))
         case "burst" | "controller_burst":
-            return int(_require(number and isinstance(value, Integral) and value >= 1, value, "a whole number from 1"))
+            return int(
+                _require(number and isinstance(value, Integral) and int(value) >= 1, value, "a whole number from 1")
+            )
         case "plugin_costs":
             _require(isinstance(value, Mapping), value, "a dict from a plugin's name to its time for each node")
             return DEFAULTS[name] | {plugin: nanoseconds(cost) for plugin, cost in value.items()}
