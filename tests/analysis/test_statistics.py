@@ -55,9 +55,10 @@ def test_a_few_pairs_get_students_interval():
     assert paired(values, BASE).difference[1:] == approx(stats.ttest_rel(values, BASE).confidence_interval())
 
 
-def test_a_rare_effect_has_a_finite_interval():
-    difference = paired([0] * 9 + [300], [0] * 10).difference
-    assert -100 < difference.low < 0 < 30 < difference.high < 300
+@pytest.mark.parametrize("noise", [0, 0.001])
+def test_a_rare_effect_has_an_interval_of_its_own_size(noise):
+    difference = paired([*(noise * np.arange(9)), 300], [0] * 10).difference
+    assert -100 < difference.low < 0 < 30 < difference.high < 400
 
 
 def test_values_that_do_not_pair_up_are_refused():
@@ -96,6 +97,11 @@ def test_a_lower_bound_stays_in_the_comparison_and_stays_marked():
     row = result.differences().loc["starving"]
     assert (row.pairs, row.bounded, row.ratio) == approx((4, 1, 10))
     assert repr(result.table("wait_mean").wait_mean["starving"]) == "more than 215"
+
+
+def test_rounding_a_table_keeps_its_lower_bounds():
+    result = replications({"default": [1.234], "starving": [MoreThan(5.678)]}, unreal={"starving": ["x"]})
+    assert list(map(repr, result.table("wait_mean").round(1).wait_mean)) == ["1.2", "more than 5.7"]
 
 
 def test_an_unreal_policy_is_marked_in_tables():

@@ -66,6 +66,14 @@ def test_a_timeline_names_the_events_that_woke_the_pod():
     assert {"AssignedPodDelete", "NodeAdd", "backoff", "rejected", "bound"} <= set(texts)
 
 
+def test_a_pod_with_hundreds_of_attempts_is_not_buried_under_markers():
+    attempts = [attempt(0, time / 4, takes=0.002) for time in range(300)]
+    moves = [move(0, each["finished"], "unschedulable", "ScheduleAttemptFailure") for each in attempts]
+    ax = run_of([pod("a")], attempts=attempts, moves=moves).plot.timeline(["a"])
+    assert "one of many attempts" in drawn(ax)
+    assert sorted(len(line.get_xdata()) for line in ax.lines) == [2, 300]
+
+
 def test_a_race_is_drawn_in_milliseconds():
     moves = [move(0, 1.5, "active", "PodAdd"), move(0, 1.502, "unschedulable", "ScheduleAttemptFailure")]
     run = run_of([pod("a", 1.5)], attempts=[attempt(0, 1.5, takes=0.002)], moves=moves)

@@ -1,8 +1,10 @@
 """Waits that had not ended when we stopped looking."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
@@ -28,6 +30,34 @@ class MoreThan(float):
 
     def __round__(self, digits: Any = None) -> Any:
         return MoreThan(round(float(self), digits))
+
+
+class _Table(pd.DataFrame):  # type: ignore[misc]
+    """pandas does not round a column of objects, which is what one that holds a `MoreThan` must be."""
+
+    @property
+    def _constructor(self) -> type[pd.DataFrame]:
+        return _Table
+
+    def round(self, decimals: Any = 0, *args: Any, **options: Any) -> pd.DataFrame:
+        rounded = super().round(decimals, *args, **options)
+        for place, (name, values) in enumerate(self.items()):
+            digits = decimals.get(name) if hasattr(decimals, "get") else decimals
+            if values.dtype == object and digits is not None:
+                cells = [round(each, digits) if isinstance(each, float) else each for each in values]
+                rounded.isetitem(place, pd.Series(cells, self.index, dtype=object))
+        return rounded
+
+
+def column(values: Mapping[Any, float]) -> pd.Series:
+    """Floats, unless that would turn a `MoreThan` into a plain number."""
+    return pd.Series(values, dtype=object if any(isinstance(each, MoreThan) for each in values.values()) else float)
+
+
+def table(rows: Mapping[Any, Mapping[str, float]], names: list[str], title: str) -> pd.DataFrame:
+    index = pd.Index(list(rows), name=title, tupleize_cols=False)
+    columns = {name: column(dict(enumerate(row[name] for row in rows.values()))) for name in names}
+    return _Table(columns).set_axis(index)
 
 
 class Survival:

@@ -83,9 +83,8 @@ def mean_interval(values: ArrayLike, *, confidence: float = 0.95) -> Interval:
     # NumPy promises a bit generator's raw stream for good, so a committed report keeps its numbers.
     picks = np.random.PCG64(0).random_raw((1999, len(sample))) % len(sample)
     resamples = np.sort(sample)[picks]
-    errors = _standard_error(resamples)
-    varied = errors > error * 1e-6
-    t = (resamples.mean(axis=1)[varied] - mean) / errors[varied]
+    # A resample that misses the one large value has next to no spread, and would stretch the interval without limit.
+    t = (resamples.mean(axis=1) - mean) / np.maximum(_standard_error(resamples), error / 10)
     lowest, highest = np.quantile(t, [(1 - confidence) / 2, (1 + confidence) / 2])
     return Interval(mean, min(low, float(mean - highest * error)), max(high, float(mean - lowest * error)))
 

@@ -1,13 +1,12 @@
 """The measures of one run, for all its pods or for each class."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
 from workbench.analysis.catalogue import MEASURES
-from workbench.analysis.censored import MoreThan, Survival
+from workbench.analysis.censored import MoreThan, Survival, table
 from workbench.analysis.levels import Window, changes, level, overlap, share
 from workbench.analysis.occupancy import Occupancy, everyone
 from workbench.analysis.overtaking import overtaken
@@ -19,17 +18,6 @@ from workbench.tables import Tables
 
 SHORTEST_RUNTIME = 10.0
 """Bounded slowdown treats a shorter pod as this long, in seconds, so that tiny pods do not rule the mean."""
-
-
-def column(values: Mapping[Any, float]) -> pd.Series:
-    """Floats, unless that would turn a `MoreThan` into a plain number."""
-    return pd.Series(values, dtype=object if any(isinstance(each, MoreThan) for each in values.values()) else float)
-
-
-def table(rows: Mapping[Any, Mapping[str, float]], names: list[str], title: str) -> pd.DataFrame:
-    index = pd.Index(list(rows), name=title, tupleize_cols=False)
-    columns = {name: column(dict(enumerate(row[name] for row in rows.values()))) for name in names}
-    return pd.DataFrame(columns).set_axis(index)
 
 
 class Measurer:

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.catalogue import describe
-from workbench.analysis.censored import MoreThan
+from workbench.analysis.censored import MoreThan, table
 from workbench.analysis.intervals import Paired, paired
-from workbench.analysis.measuring import table
 from workbench.analysis.pareto import pareto_front
 from workbench.analysis.pods import class_name, natural
 from workbench.analysis.words import in_words
@@ -119,7 +118,8 @@ class Replications:
         at_least = bool(_bounds(larger).any() and not _bounds(smaller).any())
         whose = "" if self._group(group) == ALL else f" of {class_in_words(self.by, group)}"
         text = in_words(change, describe(measure), whose=whose, relative=relative, at_least=at_least)
-        if (bounded := (_bounds(ours) | _bounds(theirs)).sum()) and "by at least" not in text:
+        same = change.difference.low == change.difference.high == 0
+        if (bounded := (_bounds(ours) | _bounds(theirs)).sum()) and "by at least" not in text and not same:
             text += f", judging by lower bounds in {bounded} of {change.pairs} replications"
         if 1 < change.pairs < len(self.seeds):
             text += f", in the {change.pairs} of {len(self.seeds)} replications that have it"

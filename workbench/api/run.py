@@ -76,7 +76,8 @@ class Run(Tables):
             A value for each measure; with ``by``, a row of them for each class. A value that pods never bound
             keep us from knowing is a `MoreThan`, and one that the run does not record is NaN.
         """
-        from workbench.analysis.measuring import Measurer, column
+        from workbench.analysis.censored import column
+        from workbench.analysis.measuring import Measurer
 
         measurer = Measurer(self, warmup=warmup, horizon=horizon, starved_after=starved_after)
         return column(measurer.overall()) if by is None else measurer.frame(by)

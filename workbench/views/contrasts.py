@@ -13,10 +13,13 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from workbench.analysis.catalogue import describe
 from workbench.analysis.censored import MoreThan
-from workbench.analysis.intervals import Interval, mean_interval
+from workbench.analysis.intervals import Interval
 from workbench.analysis.pods import class_name
 from workbench.analysis.replications import ALL, CONTROL, Replications, class_in_words
 from workbench.views import style
+
+Points = dict[str, tuple[Interval, bool]]
+"""For each policy: a point with its line, and whether it rests on lower bounds."""
 
 _DAGGER, _TIMES = "\N{DAGGER}", "\N{MULTIPLICATION SIGN}"
 _MARKERS = "osD^vPX"
@@ -76,17 +79,18 @@ class ExperimentPlots:
         log: bool = False,
         ax: Axes | None = None,
     ) -> Axes:
-        """Each policy's mean over the seeds, with its confidence interval. ``group`` may be a list of classes.
+        """Each policy's mean over the seeds, on a line from its lowest seed to its highest.
 
-        These intervals are not paired. They may overlap where `forest` shows a clear effect.
+        ``group`` may be a list of classes. Much of that range is the workload's and is common to all policies,
+        so the lines may overlap where `forest` shows a clear effect.
         """
         groups = group if isinstance(group, list) else [group]
         ax = self._rows({each: self._means(measure, each) for each in groups}, ax)
         if log:
             _log_x(ax)
-        elif all((self._of.values(measure, group=each).astype(float).fillna(0) >= 0).all(axis=None) for each in groups):
+        elif ax.dataLim.x0 >= 0:
             ax.set_xlim(left=0)
-        style.label(ax, f"{describe(measure).label}\n{self._footnote(group)}")
+        style.label(ax, f"{describe(measure).label}\n{self._footnote(group, 'mean and range')}")
         return ax
 
     def pareto(
@@ -98,9 +102,12 @@ class ExperimentPlots:
         maximise: Sequence[str] | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """The policies' means on two measures, with the Pareto front joined up and the baseline starred."""
+        """The policies' means on two measures, with the Pareto front joined up and the baseline starred.
+
+        The bars say how sure each point's place is against the baseline: they are the intervals of `forest`.
+        """
         points = self._of.pareto(x, y, group=group, maximise=maximise)
-        across, up = self._means(x, group), self._means(y, group)
+        across, up = self._beside_baseline(x, group), self._beside_baseline(y, group)
         ax = style.prepare(ax, height=4.4)
         front = points[points.on_front][[x, y]].astype(float).sort_values(x)
         entries: dict[str, Artist] = {
@@ -149,16 +156,26 @@ class ExperimentPlots:
             note = ax.annotate(text, tuple(at), (7, rise), textcoords="offset points", arrowprops=link)
             note.set(fontsize=8, color=style.INK, parse_math=False, in_layout=False)
 
-    def _means(self, measure: str, group: Hashable) -> dict[str, tuple[Interval, bool]]:
+    def _means(self, measure: str, group: Hashable) -> Points:
         return {
             name: (
-                mean_interval(values.dropna(), confidence=self._of.confidence),
+                Interval(*values.astype(float).agg(["mean", "min", "max"])),
                 any(isinstance(each, MoreThan) for each in values),
             )
             for name, values in self._of.values(measure, group=group).items()
         }
 
-    def _rows(self, points: dict[Any, dict[str, tuple[Interval, bool]]], ax: Axes | None) -> Axes:
+    def _beside_baseline(self, measure: str, group: Hashable) -> Points:
+        rows = self._of.differences(measure, group=group).reindex(list(self._of.unreal))
+        mean = rows["mean"].astype(float)
+        low = (mean * rows.ratio_low / rows.ratio).fillna(mean + rows.low - rows.difference)
+        high = (mean * rows.ratio_high / rows.ratio).fillna(mean + rows.high - rows.difference)
+        return {
+            name: (Interval(point.estimate, low[name], high[name]), bounded)
+            for name, (point, bounded) in self._means(measure, group).items()
+        }
+
+    def _rows(self, points: dict[Any, Points], ax: Axes | None) -> Axes:
         """A row for each policy, and in it a point with its interval for each class."""
         policies, several = list(next(iter(points.values()))), len(points) > 1
         ax = style.prepare(ax, height=1.2 + len(policies) * (0.25 + 0.11 * len(points)))
@@ -182,10 +199,10 @@ class ExperimentPlots:
             return "control: other ties"
         return f"{policy} {_DAGGER}" if self._of.unreal[policy] else policy
 
-    def _footnote(self, group: object) -> str:
+    def _footnote(self, group: object, lines: str = "") -> str:
         whose = "" if group is None or isinstance(group, list) else f"{class_in_words(self._of.by, group)}; "
-        seeds = len(self._of.seeds)
-        return whose + (f"{100 * self._of.confidence:g}% intervals over {seeds} seeds" if seeds > 1 else "one seed")
+        seeds, lines = len(self._of.seeds), lines or f"paired {100 * self._of.confidence:g}% intervals"
+        return whose + (f"{lines} over {seeds} seeds" if seeds > 1 else "one seed")
 
     def _notes(self, bounded: bool) -> dict[str, Artist]:
         notes: dict[str, Artist] = {}

@@ -20,6 +20,7 @@ _LANES = ("running", "in_flight", "active", "backoff", "unschedulable", "gated")
 _ATTEMPTS = {"scheduled": ("bound", "o"), "unschedulable": ("rejected", "x"), "error": ("error", "s")}
 _BAR = 0.17
 _FONT = 7.5
+_MOST_MARKED = 40
 
 
 def place_name(place: str) -> str:
@@ -50,11 +51,14 @@ def draw(
     ax = style.prepare(ax, height=max(2.2, 0.9 + 0.44 * len(rows)))
     style.name_rows(ax, titles)
     style.time_axis(ax, *window)
-    bars = _draw_stays(ax, stays)
+    # Hundreds of markers would hide the stays, so a pod that is tried so often has them only at the end of its way.
+    crowded = (stays.place == "in_flight").groupby(stays.uid).transform("sum") > _MOST_MARKED
+    marked = stays[~crowded | (stays.groupby("uid").cumcount(ascending=False) < 4)]
+    bars = _draw_stays(ax, stays, outlined=~crowded | lanes)
     if lanes:
-        _draw_links(ax, stays)
-    points = _draw_points(ax, stays)
-    _name_events(ax, stays[stays.woken & (stays.start >= window[0])], window)
+        _draw_links(ax, marked)
+    points = {**_draw_points(ax, marked), **_draw_rug(ax, stays[crowded & (stays.place == "in_flight")])}
+    _name_events(ax, marked[marked.woken & (marked.start >= window[0])], window)
     _draw_marks(ax, marks, window)
     title = names[stories.uid.iloc[0]] if lanes and len(stories) else None
     style.legend(ax, points if lanes else {**bars, **points}, title=title)
@@ -66,7 +70,7 @@ def _woken(stories: pd.DataFrame) -> pd.Series:
     return ~stories.event.isin(["", REQUEUED]) & stories.uid.duplicated()
 
 
-def _draw_stays(ax: Axes, stays: pd.DataFrame) -> dict[str, Artist]:
+def _draw_stays(ax: Axes, stays: pd.DataFrame, outlined: pd.Series) -> dict[str, Artist]:
     entries: dict[str, Artist] = {}
     # Brief stays go on top, and their outline keeps them visible at any scale.
     for place in ("running", "gated", "unschedulable", "backoff", "active", "in_flight"):
@@ -74,7 +78,9 @@ def _draw_stays(ax: Axes, stays: pd.DataFrame) -> dict[str, Artist]:
         if len(here):
             x = here[["start", "end", "end", "start"]].to_numpy()
             y = here.y.to_numpy()[:, None] + [-_BAR, -_BAR, _BAR, _BAR]
-            ax.add_collection(PolyCollection(list(np.dstack([x, y])), color=colour, linewidth=0.8), autolim=False)
+            outline = 0.8 * outlined[here.index].to_numpy(dtype=float)
+            shapes = PolyCollection(list(np.dstack([x, y])), color=colour, linewidth=outline, antialiased=outline > 0)
+            ax.add_collection(shapes, autolim=False)
             entries[place_name(place)] = Patch(color=colour)
     return dict(reversed(entries.items()))
 
@@ -95,6 +101,13 @@ def _draw_points(ax: Axes, stays: pd.DataFrame) -> dict[str, Artist]:
     return entries
 
 
+def _draw_rug(ax: Axes, attempts: pd.DataFrame) -> dict[str, Artist]:
+    if attempts.empty:
+        return {}
+    look: dict[str, Any] = {"linestyle": "", "marker": 3, "markersize": 3, "markeredgewidth": 0.4, "color": style.INK}
+    return {"one of many attempts": ax.plot(attempts.start, attempts.y + _BAR, **look)[0]}
+
+
 def _width(ax: Axes, text: str, window: Window) -> float:
     """About how many seconds of the axis this text covers, once a legend has taken its share."""
     points = 0.8 * ax.bbox.width * 72 / ax.figure.dpi
@@ -106,7 +119,7 @@ def _name_events(ax: Axes, woken: pd.DataFrame, window: Window) -> None:
     for y, row in woken.groupby("y"):
         taken: list[Window] = []
         causes = row[row.event != POPPED_EARLY]
-        for stay in pd.concat([causes.tail(1), row.drop_duplicates("event"), row.head(300)]).itertuples():
+        for stay in pd.concat([causes.tail(1), row.drop_duplicates("event"), row]).itertuples():
             width = _width(ax, stay.event, window)
             leftwards = stay.start + width > window[1]
             left = stay.start - width if leftwards else stay.start
