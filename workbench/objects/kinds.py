@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from workbench.objects import classes
+from workbench.objects import classes, storage
 from workbench.objects.errors import InputError
 from workbench.objects.resource import Object
 from workbench.objects.schema import Manifest
@@ -15,6 +15,13 @@ SCHEMAS: dict[str, type[Object]] = {
     "PriorityClass": classes.PriorityClass,
     "RuntimeClass": classes.RuntimeClass,
     "Service": classes.Service,
+    "CSIDriver": storage.CSIDriver,
+    "CSINode": storage.CSINode,
+    "CSIStorageCapacity": storage.CSIStorageCapacity,
+    "PersistentVolume": storage.PersistentVolume,
+    "PersistentVolumeClaim": storage.PersistentVolumeClaim,
+    "StorageClass": storage.StorageClass,
+    "VolumeAttachment": storage.VolumeAttachment,
 }
 
 CLUSTER_SCOPED = frozenset(
