@@ -89,7 +89,7 @@ def test_a_bad_grid_is_refused(grid, message):
 
 
 def late_node(delay=0.5):
-    return wb.Scenario([pod("a")], [{"at": delay, "create": node("n1")}])
+    return wb.Scenario([node("small", cpu="500m"), pod("a")], [{"at": delay, "create": node("n1")}])
 
 
 def test_a_grid_of_policies_on_a_generated_workload():

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from workbench.sweeps.runner import Results
 
 _PANELS, _ROWS, _TICKS = 12, 1000, 12
+_FEWEST_SEEDS = 5
+"""With fewer, an interval is so wide that it hides the points."""
 
 
 def index(title: str, results: "Results", facts: Mapping[str, str]) -> bytes:
@@ -85,7 +87,8 @@ def _plot(results: "Results") -> str:
     figure.savefig(picture, format="png", dpi=150)
     notes = [
         "Each dot is a point.",
-        "Lines join the means over seeds, with their 95% intervals." * ("seed" in varied and across != "seed"),
+        f"Lines join the means over seeds; from {_FEWEST_SEEDS} seeds on, bars are their 95% intervals."
+        * ("seed" in varied and across != "seed"),
         "A triangle is a lower bound, and so is its mean." * any(each + LOWER_BOUND in frame for each in measures),
         f"Only the first {len(COLOURS)} of {len(lines):,} lines are drawn." * (len(lines) > len(COLOURS)),
         f"The table has all {len(numeric)} measures." * (len(numeric) > len(measures)),
@@ -104,13 +107,18 @@ def _panel(ax: Axes, across: pd.Series, measure: str, lines: Mapping[str, pd.Dat
         x = position[rows.index] + (0 if to_scale else 0.05 * (number - (len(lines) - 1) / 2))
         bound = rows.get(measure + LOWER_BOUND, pd.Series(False, rows.index))
         for marker, chosen in (("o", ~bound), ("^", bound)):
-            ax.scatter(x[chosen], rows[measure][chosen], s=14, marker=marker, color=colour, alpha=0.4, linewidths=0)
-        means = {at: mean_interval(each) for at, each in rows[measure].groupby(x)}
+            ax.scatter(x[chosen], rows[measure][chosen], s=20, marker=marker, color=colour, alpha=0.4, linewidths=0)
+        means = {at: _mean(each) for at, each in rows[measure].groupby(x)}
         mean, low, high = np.array(list(means.values())).reshape(-1, 3).T
         ax.errorbar(list(means), mean, np.abs([mean - low, high - mean]), color=colour, linestyle="-", linewidth=1.4)
     if not to_scale:
+        ax.set_xlim(-0.4, len(values) - 0.6)
         step = -(-len(values) // _TICKS)
         names = [text if len(text) <= 20 else f"...{text[-17:]}" for text in map(str, values[::step])]
         slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(names)) > 28 else {}
         ax.set_xticks(range(0, len(values), step), names, parse_math=False, **slant)
     label(ax, str(across.name), measure)
+
+
+def _mean(values: pd.Series) -> tuple[float, float, float]:
+    return mean_interval(values) if len(values) >= _FEWEST_SEEDS else (values.mean(), np.nan, np.nan)
