@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import AfterValidator, Field, StrictBool
 
 from workbench.objects.resource import Object
-from workbench.objects.schema import Count, Model, Quantities, Quantity
+from workbench.objects.schema import Count, Manifest, Model, Quantities, Quantity
 from workbench.objects.selectors import LabelSelector, NodeSelector
 
 VOLUME, CLAIM, CLASS = "PersistentVolume", "PersistentVolumeClaim", "StorageClass"
@@ -170,6 +170,13 @@ class PersistentVolume(Object):
             and self.offers_access(claim)
             and (selector is None or selector.matches(self.metadata.labels))
         )
+
+
+def give_to(claim: PersistentVolumeClaim, volume: PersistentVolume) -> Manifest:
+    """The merge patch that binds the volume's side."""
+    reference = {"kind": CLAIM, "namespace": claim.key[0], "name": claim.key[1], "uid": claim.metadata.uid or "unknown"}
+    annotations = {} if volume.spec.claim_ref else {BOUND_BY_CONTROLLER: "yes"}
+    return {"metadata": {"annotations": annotations}, "spec": {"claimRef": reference}}
 
 
 class TopologyValues(Model):
