@@ -46,5 +46,5 @@ def test_a_shipped_notebook_can_be_swept_and_checked(path):
 
 
 def test_the_trial_has_a_parameter_for_each_switch():
-    switches = set(wb.Policy.kubernetes().switches) - {"backoff", "job_backoff"}  # These two are functions.
+    switches = set(wb.Policy.kubernetes().switches) - {"backoff"}  # That one is a function.
     assert switches <= set(Notebook.read(NOTEBOOKS / "trial.ipynb").parameters())
