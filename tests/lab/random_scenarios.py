@@ -68,7 +68,7 @@ class Story:
         if self.gates and self.chance(0.12):
             spec["schedulingGates"] = [{"name": "example.com/wait"}]
             self.gated.append(name)
-        runtime = draw.choice([2, 3, 5, 7]) + draw.choice([0.23, 0.41, 0.67]) if self.chance(0.4) else None
+        runtime = round(draw.uniform(2, 8), 3) if self.chance(0.4) else None
         manifest = pod(name, draw.choice([1, 1, 2, 2, 3, 4]), runtime, {"app": draw.choice(APPS)}, **spec)
         if self.chance(0.1):
             manifest["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
@@ -117,7 +117,8 @@ class Story:
 
     def scenario(self):
         objects = [self.new_node() for _ in range(self.draw.randint(1, 3))] + [self.new_pod() for _ in range(2)]
-        times = [second + offset for second in range(18) for offset in (0.3, 0.7) if self.chance(0.6)]
+        # Backoffs last whole seconds, so events that were whole seconds apart would race with their ends.
+        times = [round(second + 0.1 + (second * 0.618 % 1) * 0.8, 3) for second in range(20)]
         return wb.Scenario(objects, [self.event(at) for at in times], until=33)
 
 

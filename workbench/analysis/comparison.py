@@ -7,8 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.analysis.measuring import Measurer, column
-from workbench.analysis.queues import require_history
+from workbench.analysis.censored import column
+from workbench.analysis.measuring import Measurer
+from workbench.analysis.queues import has_attempts
+from workbench.objects.errors import InputError
 from workbench.tables import Tables
 
 SIDES = ("model", "real")
@@ -56,7 +58,8 @@ def pod_by_pod(model: Tables, real: Tables, tolerance: float) -> pd.DataFrame:
 
 
 def _attempts_by_uid(run: Tables) -> dict[int, list[Any]]:
-    require_history(run)
+    if not has_attempts(run):
+        raise InputError("a comparison needs each run's attempts, and one was recorded with its pods only")
     found = defaultdict(list)
     for attempt in run.attempts[["uid", *_OF_ATTEMPT]].itertuples(index=False):
         found[attempt.uid].append(attempt)

@@ -1,0 +1,156 @@
+"""These start real programs. Without them they are skipped, but in CI they fail."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from builders import create, node, pod
+
+import workbench as wb
+from workbench.lab.plane import ControlPlane
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*the machine is busy")
+SLACK = "2s"  # The order of things is what counts here, and a test machine may be slow.
+
+
+@pytest.fixture(autouse=True)
+def programs(program):
+    for name in ("etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"):
+        program(name)
+
+
+def test_the_real_scheduler_preempts_as_the_model_does(tmp_path, monkeypatch):
+    for name in ("KUBECONFIG", "HTTPS_PROXY", "HTTP_PROXY", "ETCD_DATA_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "absent"))
+    config = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": str(tmp_path / "absent")},
+    }
+    scenario = wb.Scenario(
+        [
+            node(),
+            pod("victim", 4, namespace="shop", terminationGracePeriodSeconds=1),
+            pod("gated", schedulingGates=[{"name": "example.com/wait"}]),
+        ],
+        [create(1.5, pod("urgent", 4, runtime=1, priority=10)), create(6, pod("urgent", 8))],
+        config=config,
+    )
+    wb.lab.run(scenario).save(tmp_path)
+    real = wb.load(tmp_path)
+
+    assert (real.info["source"], real.info["ended_by"]) == ("lab", "settled")
+    assert real.info["versions"]["kube-scheduler"].startswith("1.34.")
+    assert real.pods.fillna({"end_reason": ""})[["pod", "attempts", "state", "end_reason"]].values.tolist() == [
+        ["shop/victim", 1, "ended", "preempted"],
+        ["default/gated", 0, "gated", ""],
+        ["default/urgent", 2, "ended", "completed"],
+        ["default/urgent", 1, "unschedulable", ""],
+    ]
+    assert real.attempts.dropna(subset="victims")[["nominated", "victims"]].values.tolist() == [["n1", 1]]
+    assert wb.compare(wb.simulate(scenario), real, tolerance=SLACK).differences.empty
+
+
+def workload(kind, name, annotations=None, **spec):
+    template = pod(name, runtime=0.2 if kind == "Job" else None, labels={"app": name})
+    template["metadata"] = {
+        "labels": {"app": name},
+        "annotations": template["metadata"]["annotations"] | (annotations or {}),
+    }
+    if kind == "Job":
+        template["spec"]["restartPolicy"] = "Never"
+    else:
+        spec["selector"] = {"matchLabels": {"app": name}}
+    spec["template"] = {"metadata": template["metadata"], "spec": template["spec"]}
+    return {
+        "apiVersion": "batch/v1" if kind == "Job" else "apps/v1",
+        "kind": kind,
+        "metadata": {"name": name},
+        "spec": spec,
+    }
+
+
+def test_real_controllers_make_pods_and_leave_a_dumped_pod_alone():
+    dumped = pod("web-old", labels={"app": "web"}, nodeName="n1", priority=3)
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "old", "controller": True}
+    dumped["metadata"] |= {"uid": "older", "resourceVersion": "7", "ownerReferences": [owner]}
+    real = wb.lab.run(
+        wb.Scenario(
+            [
+                node(cpu=16),
+                dumped,
+                workload("ReplicaSet", "web", replicas=2),
+                workload("StatefulSet", "db", replicas=2, serviceName="db"),
+                workload("Job", "good", completions=2),
+                workload("Job", "bad", {"workbench/failure-probability": "1"}, backoffLimit=0),
+            ]
+        )
+    )
+    fates = sorted(
+        zip((each["app"] for each in real.pods.labels), real.pods.end_reason.fillna(real.pods.state), strict=True)
+    )
+    assert fates == [("bad", "failed"), *[("db", "running")] * 2, *[("good", "completed")] * 2, ("web", "running")]
+    assert real.residents[["pod", "state", "priority"]].values.tolist() == [["default/web-old", "running", 3]]
+
+
+def test_what_the_api_server_refuses_is_named_and_nothing_is_left(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    unmounted = pod("a")
+    unmounted["spec"]["containers"][0]["volumeMounts"] = [{"name": "absent", "mountPath": "/data"}]
+    with pytest.raises(wb.InputError, match=r"Pod default/a: the API server refuses .*volumeMounts"):
+        wb.lab.run(wb.Scenario([unmounted]))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_control_plane_listens_on_loopback_and_wants_its_token():
+    with ControlPlane() as plane:
+        plane.client.create(node())
+        assert [each["metadata"]["name"] for each in plane.client.items("Node")] == ["n1"]
+        ours = [each for each in psutil.Process().children() if each.name() in ("etcd", "kube-apiserver")]
+        listening = [socket.laddr.ip for each in ours for socket in each.net_connections() if socket.status == "LISTEN"]
+        assert listening == ["127.0.0.1"] * 3
+        assert plane.kubeconfig.parent.stat().st_mode & 0o077 == 0
+        plane.client._token = "wrong"
+        with pytest.raises(wb.lab.LabError, match="Unauthorized"):
+            plane.client.items("Node")
+    assert not any(each.is_running() for each in ours)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_process_or_file_outlives_a_signal(number, tmp_path):
+    wb.Scenario([node()], until="1h").save(tmp_path / "long.yaml")
+    (private := tmp_path / "private").mkdir()
+    command = [sys.executable, "-m", "workbench", "lab", tmp_path / "long.yaml", "--out", tmp_path / "out"]
+    with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(private)}, preexec_fn=hear_ctrl_c) as lab:
+        try:
+            until(lambda: list(private.glob("*/certs/apiserver.crt")))
+            children = psutil.Process(lab.pid).children()
+        finally:
+            lab.send_signal(number)
+    assert len(children) == 3
+
+    def alive(child):
+        try:
+            return child.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    until(lambda: not any(map(alive, children)) and not list(private.iterdir()))
+    assert not (tmp_path / "out").exists()
+
+
+def hear_ctrl_c():
+    """A shell starts its background jobs deaf to it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def until(condition):
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never happened")
