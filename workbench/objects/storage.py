@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field, StrictBool
 
-from workbench.objects.resource import Object
+from workbench.objects.resource import Metadata, Object
 from workbench.objects.schema import Count, Manifest, Model, Quantities, Quantity
 from workbench.objects.selectors import LabelSelector, NodeSelector
 
@@ -15,6 +15,14 @@ BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
+# The in-tree disks that count as a driver's: the field, the key that names the disk, the provisioner, the driver.
+IN_TREE = (
+    ("aws_elastic_block_store", "volumeID", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
+    ("azure_disk", "diskURI", "kubernetes.io/azure-disk", "disk.csi.azure.com"),
+    ("cinder", "volumeID", "kubernetes.io/cinder", "cinder.csi.openstack.org"),
+    ("gce_persistent_disk", "pdName", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
+    ("portworx_volume", "volumeID", "kubernetes.io/portworx-volume", "pxd.portworx.com"),
+)
 
 
 def _has_storage(amounts: Mapping[str, int]) -> Mapping[str, int]:
@@ -80,6 +88,15 @@ class PersistentVolumeClaim(Object):
         spec = self.spec
         modes = spec.access_modes, spec.volume_mode, spec.volume_attributes_class_name
         return self.class_name, self.size, modes, spec.selector and spec.selector.identity
+
+
+class ClaimTemplate(Model):
+    metadata: Metadata = Field(default_factory=Metadata)
+    spec: ClaimSpec
+
+
+class EphemeralSource(Model):
+    volume_claim_template: ClaimTemplate
 
 
 class ClaimReference(Model):
@@ -172,11 +189,15 @@ class PersistentVolume(Object):
         )
 
 
+def reference_to(claim: PersistentVolumeClaim) -> Manifest:
+    """A ``claimRef``. Having a uid is what tells a binding from a reservation."""
+    return {"kind": CLAIM, "namespace": claim.key[0], "name": claim.key[1], "uid": claim.metadata.uid or "unknown"}
+
+
 def give_to(claim: PersistentVolumeClaim, volume: PersistentVolume) -> Manifest:
     """The merge patch that binds the volume's side."""
-    reference = {"kind": CLAIM, "namespace": claim.key[0], "name": claim.key[1], "uid": claim.metadata.uid or "unknown"}
     annotations = {} if volume.spec.claim_ref else {BOUND_BY_CONTROLLER: "yes"}
-    return {"metadata": {"annotations": annotations}, "spec": {"claimRef": reference}}
+    return {"metadata": {"annotations": annotations}, "spec": {"claimRef": reference_to(claim)}}
 
 
 class TopologyValues(Model):
@@ -202,6 +223,10 @@ class StorageClass(Object):
     @property
     def provisions(self) -> bool:
         return self.provisioner != "kubernetes.io/no-provisioner"
+
+    @property
+    def driver(self) -> str:
+        return next((driver for _, _, old, driver in IN_TREE if old == self.provisioner), self.provisioner)
 
 
 class DriverSpec(Model):

@@ -15,21 +15,12 @@ from workbench.objects.kinds import Key, make_key
 from workbench.objects.pod import Pod
 from workbench.objects.podspec import Volume
 from workbench.objects.resource import Resource
-from workbench.objects.storage import CLAIM, CLASS, VOLUME, VolumeSpec
+from workbench.objects.storage import CLAIM, CLASS, IN_TREE, VOLUME, VolumeSpec
 from workbench.plugins.volumes.claims import all_claims, not_found, uses_claim
 from workbench.plugins.volumes.indexes import ByNode, Feed, Mounts, NodeFeed, Topology
 
 _TOO_MANY = Status.unschedulable("node(s) exceed max volume count")
 _NO_LIMIT = 2**62
-# The in-tree disks that count as a driver's: the field, the key that names the disk, the provisioner, the driver.
-_IN_TREE = (
-    ("aws_elastic_block_store", "volumeID", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
-    ("azure_disk", "diskURI", "kubernetes.io/azure-disk", "disk.csi.azure.com"),
-    ("cinder", "volumeID", "kubernetes.io/cinder", "cinder.csi.openstack.org"),
-    ("gce_persistent_disk", "pdName", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
-    ("portworx_volume", "volumeID", "kubernetes.io/portworx-volume", "pxd.portworx.com"),
-)
-_DRIVERS = {provisioner: driver for _, _, provisioner, driver in _IN_TREE}
 
 
 class Disk(NamedTuple):
@@ -38,7 +29,7 @@ class Disk(NamedTuple):
 
 
 def _in_tree(*sources: Volume | VolumeSpec) -> list[Disk]:
-    found = ((getattr(source, field), key, driver) for source in sources for field, key, _, driver in _IN_TREE)
+    found = ((getattr(source, field), key, driver) for source in sources for field, key, _, driver in IN_TREE)
     return [
         Disk(driver, str(disk.get(key)).removeprefix("aws://").split("/")[-1]) for disk, key, driver in found if disk
     ]
@@ -127,8 +118,7 @@ class NodeVolumeLimits(BuiltIn):
                 csi = volume.spec.csi
                 yield from [Disk(csi.driver, csi.volume_handle)] if csi else _in_tree(volume.spec)
             elif storage_class := self._get(pod.node_name, CLASS, claim.class_name):
-                provisioner = storage_class.provisioner
-                yield Disk(_DRIVERS.get(provisioner, provisioner), f"claim {pod.namespace}/{name}")
+                yield Disk(storage_class.driver, f"claim {pod.namespace}/{name}")
 
     def _count(self, node: str, held: set[Disk]) -> Counter[str]:
         attached = set()

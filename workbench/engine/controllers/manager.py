@@ -3,8 +3,13 @@
 from collections.abc import Set
 
 from workbench.engine.controllers.base import Context, Controller
+from workbench.engine.controllers.ephemeral import EphemeralVolumeController
+from workbench.engine.controllers.volumes import VolumeController
 
-CONTROLLERS: list[type[Controller]] = []
+CONTROLLERS: list[type[Controller]] = [
+    VolumeController,
+    EphemeralVolumeController,
+]
 
 
 def start_controllers(context: Context, kinds: Set[str]) -> list[Controller]:
