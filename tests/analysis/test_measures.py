@@ -180,8 +180,10 @@ def test_what_a_real_run_does_not_record_is_nan_and_not_zero():
     unseen = attempt(0, 0, "scheduled", api_calls=None, released=None, decided=None)
     run = run_of([pod("a", 0, 1, 9, end_reason="preempted")], attempts=[unseen], source="lab")
     found = run.measures()
-    assert found[["api_calls_per_bind", "busy", "victims"]].isna().all()
+    assert found[["api_calls_per_bind", "busy", "victims", "depth_backoff"]].isna().all()
     assert found["attempts_per_bind"] == 1
+    with pytest.raises(wb.InputError, match="recorded without its moves"):
+        run.queue_depth()
 
 
 def test_a_run_of_pods_only_keeps_its_per_pod_measures():

@@ -1,12 +1,53 @@
 import pytest
 from analysis.handmade import attempt, move, pod, retried, run_of
+from builders import create, delete, node, patch
+from builders import pod as manifest
 from prometheus_client.parser import text_string_to_metric_families
+
+import workbench as wb
 
 
 def series(run, name, *labels):
     rows = run.metrics()
     rows = rows[rows.name == f"scheduler_{name}"]
     return rows.set_index(list(labels)).value.to_dict() if labels else rows.value.item()
+
+
+def test_the_counts_are_those_scraped_from_kube_scheduler_1_34_3_on_the_same_scenario():
+    gate = [{"name": "x"}]
+    objects = [
+        node(),
+        {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "hi"}, "value": 100},
+        manifest("old", cpu=3, nodeName="n1", terminationGracePeriodSeconds=1),
+        manifest("tiny", cpu="100m", nodeName="n1"),
+    ]
+    events = [
+        create(0.3, manifest("a", cpu=2)),
+        create(0.6, manifest("huge", cpu=9)),
+        create(0.9, manifest("sel", nodeSelector={"x": "y"})),
+        create(1.2, manifest("g", schedulingGates=gate)),
+        create(1.4, manifest("g2", cpu="100m", schedulingGates=gate)),
+        create(1.6, manifest("gone", cpu=9)),
+        delete(2.3, "Pod", "gone"),
+        patch(3.3, "Pod", "g2", spec={"schedulingGates": None}),
+        create(4.4, manifest("vip", cpu=2, priorityClassName="hi")),
+    ]
+    run = wb.simulate(wb.Scenario(objects, events, until=9.5), controllers="none")
+    assert series(run, "pending_pods", "queue") == {"active": 0, "backoff": 0, "unschedulable": 3, "gated": 1}
+    assert series(run, "queue_incoming_pods_total", "queue", "event") == {
+        ("active", "AssignedPodDelete"): 2,
+        ("active", "PopFromBackoffQ"): 3,
+        ("active", "UnschedulablePodAdd"): 5,
+        ("active", "UnschedulablePodUpdatePodSchedulingGatesEliminated"): 1,
+        ("backoff", "AssignedPodDelete"): 3,
+        ("unschedulable", "ScheduleAttemptFailure"): 9,
+        ("unschedulable", "UnschedulablePodAdd"): 2,
+    }
+    rejectors = {"NodeAffinity": 1, "NodeResourcesFit": 3, "SchedulingGates": 1}
+    assert series(run, "unschedulable_pods", "plugin") == rejectors
+    assert series(run, "schedule_attempts_total", "result") == {"scheduled": 2, "unschedulable": 9}
+    assert series(run, "pod_scheduling_sli_duration_seconds_count", "attempts") == {"1": 1, "2": 1}
+    assert (series(run, "preemption_attempts_total"), series(run, "preemption_victims_sum")) == (9, 1)
 
 
 def test_incoming_pods_are_counted_by_queue_and_event():
@@ -28,6 +69,11 @@ def test_gating_counts_as_unschedulable_or_not_at_all(counts, expected):
     assert found == {("unschedulable", event): count for event, count in expected.items()}
     assert series(run, "pending_pods", "queue") == {"active": 0, "backoff": 0, "unschedulable": 0, "gated": 1}
     assert series(run, "unschedulable_pods", "plugin") == {"SchedulingGates": 1}
+
+
+def test_old_releases_do_not_count_a_pods_own_update():
+    run = run_of([pod("a")], moves=[move(0, 0, "active", "PodAdd"), move(0, 1, "backoff", "PodUpdate")])
+    assert series(run, "queue_incoming_pods_total", "event") == {"PodAdd": 1}
 
 
 def test_a_pod_in_flight_is_in_no_queue():

@@ -77,7 +77,11 @@ def test_plots_show_each_class(result):
 
 
 def test_all_cores_give_the_same_results_as_one_and_say_nothing(capfd):
-    seeds, policies = [7, 3], {"default": DEFAULT, "no pop": POLICIES["no pop"]}
+    class SmallestFirst(wb.Plugin):
+        def sort_key(self, entry):
+            return entry.pod.requests["cpu"]
+
+    seeds, policies = [7, 3], {"default": DEFAULT, "own sort": DEFAULT.with_plugin(SmallestFirst())}
     options = {"by": lambda pod: pod.cpu > 4, "measures": {"end": lambda run: run.end}}
     serial, parallel = (
         wb.experiment(lambda seed: workload(seed), policies, seeds, parallel=each, **options) for each in (False, True)

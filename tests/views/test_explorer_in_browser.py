@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 import time
@@ -24,14 +23,6 @@ wb.explorer(workload)
 """
 MARKUP = '<img src=x onerror="window.injected=1">'
 PATIENCE = 90
-
-
-@pytest.fixture
-def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    return path
 
 
 @pytest.fixture
@@ -97,10 +88,13 @@ def test_a_user_explores_in_jupyterlab(notebook_address, page, tmp_path):
     output.get_by_role("button", name="Pin as baseline").click()
     expect(output).to_contain_text("Baseline: 1.32, backoff 1s to 20s")
 
+    pinned = picture.get_attribute("src")
     readout = slider("time (s)").locator(".widget-readout")
     readout.fill("1200")
     readout.press("Enter")
     expect(output).to_contain_text("At 1200 s, default/stuck is in")
+    expect(picture).not_to_have_attribute("src", pinned)
+    expect(page.get_by_text("| Idle")).to_be_visible()
     page.screenshot(path=tmp_path / "explorer.png")
 
     name = output.locator(".widget-combobox input, input[list]")

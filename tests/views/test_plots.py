@@ -107,8 +107,14 @@ def test_a_forest_marks_the_control_unreal_policies_and_lower_bounds():
     ax = ExperimentPlots(replications(values, unreal={"off": ["max_backoff"]})).forest()
     assert {"control: other ties", "off \N{DAGGER}", "on lower bounds", "not a real setting"} <= set(drawn(ax))
     points = [line for line in ax.lines if line.get_marker() == "o"]
-    assert np.concatenate([line.get_xdata() for line in points]) == approx([1, 3])
-    assert points[1].get_markerfacecolor() == "white"
+    assert np.concatenate([line.get_xdata() for line in points]) == approx([1, 1, 3])
+    assert points[2].get_markerfacecolor() == "white"
+
+
+def test_means_and_a_forest_side_by_side_have_the_same_rows():
+    plot = ExperimentPlots(replications({"default": [1, 2], "control": [1, 2], "new": [3, 5]}))
+    plots = [plot.means(), plot.forest(), plot.forest(baseline="new")]
+    assert len({tuple(text.get_text() for text in ax.get_yticklabels()) for ax in plots}) == 1
 
 
 def test_a_forest_shows_differences_where_there_is_no_ratio():

@@ -11,7 +11,7 @@ from workbench.analysis.levels import Window, changes, level, overlap, share
 from workbench.analysis.occupancy import Occupancy, everyone
 from workbench.analysis.overtaking import overtaken
 from workbench.analysis.pods import Array, By, class_title, classes, left_at, numbers, seconds, waits
-from workbench.analysis.queues import PLACES, has_history, spans
+from workbench.analysis.queues import PLACES, has_attempts, has_moves, spans
 from workbench.objects.errors import InputError
 from workbench.objects.units import Duration
 from workbench.tables import Tables
@@ -45,24 +45,23 @@ class Measurer:
 
     def _work(self, pods: pd.DataFrame) -> dict[str, Array]:
         """Each pod's totals over its attempts and stays. What the run did not record is NaN."""
-        names = ["api_calls", "victims", "busy", *PLACES]
-        if not has_history(self._run):
-            return {name: np.full(len(pods), np.nan) for name in names}
-        attempts, stays, uids = self._run.attempts, spans(self._run), pd.Index(pods.uid)
+        work = {name: np.full(len(pods), np.nan) for name in ("api_calls", "victims", "busy", *PLACES)}
 
-        def totals(owners: Array, values: Array) -> Array:
-            return np.bincount(owners + 1, values, len(pods) + 1)[1:]
+        def totals(rows: pd.DataFrame, values: Array) -> Array:
+            return np.bincount(pd.Index(pods.uid).get_indexer(rows.uid) + 1, values, len(pods) + 1)[1:]
 
-        victims = numbers(attempts.victims)
-        unrecorded = np.isnan(victims).all() and (self._everyone.end_reason == "preempted").any()
-        tried, stayed = uids.get_indexer(attempts.uid), uids.get_indexer(stays.uid)
-        stay = overlap(numbers(stays.start), numbers(stays.end), self._window)
-        return {
-            "api_calls": totals(tried, numbers(attempts.api_calls)),
-            "victims": totals(tried, victims if unrecorded else np.nan_to_num(victims)),
-            "busy": totals(tried, overlap(numbers(attempts.time), numbers(attempts.released), self._window)),
-            **{place: totals(stayed, stay * np.asarray(stays.place == place)) for place in PLACES},
-        }
+        if has_attempts(self._run):
+            attempts = self._run.attempts
+            victims = numbers(attempts.victims)
+            unrecorded = np.isnan(victims).all() and (self._everyone.end_reason == "preempted").any()
+            work["api_calls"] = totals(attempts, numbers(attempts.api_calls))
+            work["victims"] = totals(attempts, victims if unrecorded else np.nan_to_num(victims))
+            work["busy"] = totals(attempts, overlap(numbers(attempts.time), numbers(attempts.released), self._window))
+        if has_moves(self._run):
+            stays = spans(self._run)
+            lengths = overlap(numbers(stays.start), numbers(stays.end), self._window)
+            work |= {place: totals(stays, lengths * np.asarray(stays.place == place)) for place in PLACES}
+        return work
 
     def _of(self, members: Array) -> dict[str, float]:
         pods = self._pods[members[self._pods.index]]

@@ -60,6 +60,9 @@ def _samples(run: Tables) -> Iterator[Sample]:
     yield from _incoming(run)
     yield from _unschedulable(stays, attempts, pods)
     yield from _of_attempts(attempts)
+    # The real scheduler logs only the preemptions that find victims.
+    if run.info.get("source") != "lab":
+        yield Sample("preemption_attempts_total", "counter", {}, attempts.victims.count())
     yield from _of_binds(run, stays, attempts)
 
 
@@ -72,7 +75,8 @@ def _sizes(rows: pd.DataFrame, *columns: str) -> Counter[Any]:
 
 
 def _incoming(run: Tables) -> Iterator[Sample]:
-    counts = _sizes(run.moves, "queue", "event")
+    # Up to 1.30, upstream does not count a move that a pod's own update causes.
+    counts = _sizes(run.moves[run.moves.event != "PodUpdate"], "queue", "event")
     for queue, event in [key for key in counts if key[0] == "gated"]:
         gated = counts.pop((queue, event))
         if _switch(run, "gating_counts_as_incoming"):
@@ -109,7 +113,6 @@ def _of_attempts(attempts: pd.DataFrame) -> Iterator[Sample]:
     yield from _histogram("scheduling_algorithm_duration_seconds", _LATENCY, attempts.decided - attempts.time)
     labels = attempts.permit_result.to_frame("result")
     yield from _histogram("permit_wait_duration_seconds", _LATENCY, attempts.permit_wait, labels)
-    yield Sample("preemption_attempts_total", "counter", {}, attempts.victims.count())
     yield from _histogram("preemption_victims", _VICTIMS, attempts.victims[attempts.victims > 0])
 
 

@@ -18,13 +18,15 @@ POPPED_EARLY = "PopFromBackoffQ"
 _SPANS: WeakKeyDictionary[Tables, pd.DataFrame] = WeakKeyDictionary()
 
 
-def has_history(run: Tables) -> bool:
+def has_attempts(run: Tables) -> bool:
     return run.info.get("recorded") != "pods"
 
 
-def require_history(run: Tables) -> None:
-    if not has_history(run):
-        raise InputError("this needs the run's attempts and moves, and the run was recorded with its pods only")
+def has_moves(run: Tables) -> bool:
+    """The lab can be told not to log moves, and then its pods are tried without ever entering the active queue."""
+    if run.info.get("source") == "lab" and len(run.attempts):
+        return bool((run.moves.queue == "active").any())
+    return has_attempts(run)
 
 
 def spans(run: Tables) -> pd.DataFrame:
@@ -32,7 +34,9 @@ def spans(run: Tables) -> pd.DataFrame:
 
     ``end`` is infinite if the run ended first. ``move`` and ``attempt`` are the rows that began the stay, or -1.
     """
-    require_history(run)
+    if not has_moves(run):
+        how = "without its moves" if has_attempts(run) else "with its pods only"
+        raise InputError(f"this needs the run's attempts and moves, and the run was recorded {how}")
     if run not in _SPANS:
         _SPANS[run] = _spans(run.pods, run.moves, run.attempts)
     return _SPANS[run]

@@ -33,8 +33,8 @@ class Run(Tables):
 
     def __repr__(self) -> str:
         counts = {"pods": "pods", "scheduled": "bound", "attempts": "attempts"}
-        parts = [f"{self.summary[key]:,} {word}" for key, word in counts.items()]
-        return f"Run({', '.join(parts)}, {self.end:g} s)"
+        parts = [f"{self.summary[key]:,} {word}" for key, word in counts.items() if key in self.summary]
+        return f"Run({', '.join([*parts, f'{self.end:g} s'])})"
 
     def _repr_html_(self) -> str:
         from workbench.views.card import run_card

@@ -26,9 +26,12 @@ def line(text: object, *, bold: bool = False) -> str:
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def cell(tag: str, text: str) -> str:
+        unbroken = ";white-space:nowrap" if tag == "td" and len(text) < 25 else ""
+        return f'<{tag} style="text-align:left;padding:.1em 1em .1em 0{unbroken}">{escape(text)}</{tag}>'
+
     def cells(tag: str, values: Sequence[object]) -> str:
-        look = 'style="text-align:left;padding:.1em 1em .1em 0;vertical-align:top"'
-        return "<tr>" + "".join(f"<{tag} {look}>{escape(str(each))}</{tag}>" for each in values) + "</tr>"
+        return "<tr>" + "".join(cell(tag, str(each)) for each in values) + "</tr>"
 
     body = "".join(cells("td", row) for row in rows)
     return f'<table style="margin:.4em 0;table-layout:auto">{cells("th", header)}{body}</table>'

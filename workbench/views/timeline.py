@@ -57,7 +57,7 @@ def draw(
     bars = _draw_stays(ax, stays, outlined=~crowded | lanes)
     if lanes:
         _draw_links(ax, marked)
-    points = {**_draw_points(ax, marked), **_draw_rug(ax, stays[crowded & (stays.place == "in_flight")])}
+    points = _draw_points(ax, marked) | _draw_rug(ax, stays[crowded & (stays.place == "in_flight") & (not lanes)])
     _name_events(ax, marked[marked.woken & (marked.start >= window[0])], window)
     _draw_marks(ax, marks, window)
     title = names[stories.uid.iloc[0]] if lanes and len(stories) else None
