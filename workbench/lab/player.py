@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from workbench.lab import provisioner
 from workbench.lab.kubelet import Kubelet
 from workbench.lab.ledger import Ledger, PodLife
 from workbench.lab.log import SchedulerLog
@@ -22,7 +23,7 @@ _QUIET, _QUIET_WITH_CONTROLLERS = 0.5, 2.5
 
 
 class Player:
-    """One thread sends the events in order, two follow the watches, and a few act for the kubelet."""
+    """One thread sends the events in order, one follows each watch, and a few act for the kubelet."""
 
     log: SchedulerLog
 
@@ -44,10 +45,13 @@ class Player:
         """Make the cluster of time 0."""
         self._spawn(self._follow_pods)
         self._spawn(self._follow_nodes)
+        for _ in range(_KUBELET_THREADS):
+            self._spawn(self._serve_timers)
         for done, change in enumerate(self._script.setup):
             self._writer.apply(change)
             self._progress(f"setting up: {done:,} of {len(self._script.setup):,} objects")
         if self._script.controllers:
+            self._spawn(self._follow_claims)
             self._plane.start_controllers()
 
     def play(self, until: float | None, at_least: float) -> float:
@@ -59,8 +63,6 @@ class Player:
             for life in self.ledger.pods.values():
                 self._kubelet.sync(life, zero)
         self._spawn(partial(self._send_events, zero, until))
-        for _ in range(_KUBELET_THREADS):
-            self._spawn(self._serve_timers)
         end = self._wait_for_end(zero, until, at_least)
         self._name_victims()
         return end
@@ -117,6 +119,14 @@ class Player:
                 if self._stopped.is_set():
                     return
                 self.ledger.see_node(change, manifest)
+
+    def _follow_claims(self) -> None:
+        client = self._plane.client
+        for change, claim in client.watch("PersistentVolumeClaim"):
+            with self._lock:
+                self.ledger.changed = time.time()
+                if change != "DELETED" and provisioner.is_order(claim):
+                    self._later(time.time() + provisioner.DELAY, partial(provisioner.provision, client, claim))
 
     def _send_events(self, zero: float, until: float | None) -> None:
         for change in self._script.events:

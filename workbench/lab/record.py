@@ -67,6 +67,7 @@ class Recorder:
             "attempts": 0,
             "state": "ignored",
             "end_reason": None if ended is None else life.end_reason,
+            "message": None if stay else f"no profile serves schedulerName {pod.spec.scheduler_name}",
             "priority": pod.priority,
             "profile": pod.spec.scheduler_name,
             "runtime": pod.runtime,
@@ -77,6 +78,8 @@ class Recorder:
         }
         if stay:
             self._add_stay(row, stay)
+        if pod.spec.scheduling_gates:
+            row["message"] = "gated by SchedulingGates"
         if row["bound"] is not None:
             row |= {"node": pod.node_name, "state": "running", "message": None, "in_flight_since": None}
         if ended is not None:

@@ -24,6 +24,7 @@ class Writer:
             for kind in ("Namespace", "PriorityClass")
             for each in client.items(kind)
         }
+        self._built_in.add(("Service", "default", "kubernetes"))
         self._translator.uids |= dict.fromkeys(self._built_in, "")
 
     def apply(self, change: Change) -> None:
