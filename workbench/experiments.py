@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -85,7 +85,8 @@ class Experiment(Replications):
         self._design = design
 
     def __repr__(self) -> str:
-        return f"Experiment({len(self.unreal) - 1} policies and a control, {len(self.seeds)} seeds)"
+        control = " and a control" if CONTROL in self.unreal else ""
+        return f"Experiment({len(self.unreal.keys() - {CONTROL})} policies{control}, {len(self.seeds)} seeds)"
 
     def _repr_html_(self) -> str:
         return experiment_card(self)
@@ -96,6 +97,16 @@ class Experiment(Replications):
         from workbench.views.contrasts import ExperimentPlots
 
         return ExperimentPlots(self)
+
+    def only(self, *policies: str) -> Experiment:
+        """The part of this experiment that has these policies. The first is the baseline.
+
+        The control stays if the baseline does.
+        """
+        names = [known("policy", str(name), list(self.unreal)) for name in policies or [self.baseline]]
+        names[1:1] = [CONTROL] if names[0] == self.baseline else []
+        design = replace(self._design, policies={name: self._design.policies[name] for name in names})
+        return Experiment(design, self.results[self.results.policy.isin(names)], self.confidence)
 
     def run(self, policy: str = "", seed: int | None = None) -> Run:
         """Simulate one replication again, to look inside it. The default is the baseline, with the first seed."""

@@ -70,6 +70,13 @@ def test_the_results_are_tidy_and_can_be_stored(result):
     result.results.to_parquet(io.BytesIO())
 
 
+def test_a_part_of_an_experiment_has_the_same_comparisons(result):
+    assert result.only("default", "no pop").differences().index.tolist() == ["control", "no pop"]
+    other = result.only("no pop", "twin")
+    assert other.verdict("twin") == result.verdict("twin", baseline="no pop")
+    assert repr(other) == "Experiment(2 policies, 4 seeds)"
+
+
 def test_plots_show_each_class(result):
     for plot in (result.plot.forest, result.plot.means):
         ax = plot(group=result.groups, ax=Figure().subplots())

@@ -1,7 +1,8 @@
 """What a run's pod table says: how long each pod waited, which class it is in, and which pod a name means."""
 
+import re
 from collections.abc import Callable, Hashable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -78,11 +79,14 @@ def _class_of_each(pods: pd.DataFrame, by: By) -> list[Any]:
     raise InputError(f"by: no pod has a column, label or resource {by!r}{suggest(by, sorted(known))}")
 
 
-def natural(name: object) -> tuple[int, float, str]:
-    """Numbers go in order of size, even when they are a label's text."""
-    if isinstance(name, Real) or (isinstance(name, str) and name.replace(".", "", 1).isdecimal()):
-        return 0, float(name), str(name)
-    return 2 if name == NO_CLASS else 1, 0.0, str(name)
+def natural(name: object) -> tuple[bool, list[str | float]]:
+    """A key that puts numbers in order of size, even within text.
+
+    >>> sorted(["16-cpu", "(none)", "2-cpu", "10", 0.5, -1], key=natural)
+    [-1, 0.5, '2-cpu', '10', '16-cpu', '(none)']
+    """
+    parts = re.split(r"(^-?\d+(?:\.\d+)?|\d+)", class_name(name))
+    return name == NO_CLASS, [float(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def class_name(name: object) -> str:

@@ -89,7 +89,8 @@ def experiment_card(result: Replications) -> str:
         ]
         for policy, unreal in result.unreal.items()
     ]
-    notes = [f"The {CONTROL} is the baseline with other tie-breaks, so any effect that it shows is chance."]
+    control = f"The {CONTROL} is the baseline with other tie-breaks, so any effect that it shows is chance."
+    notes = [control] if CONTROL in result.unreal else []
     notes += [
         f"\N{DAGGER} {policy}: no real scheduler accepts {', '.join(unreal)}."
         for policy, unreal in result.unreal.items()

@@ -123,7 +123,8 @@ class ExperimentPlots:
             ax.plot(wide.estimate, tall.estimate, **look, **_face(cut_x or cut_y))
             entries.setdefault(kind, Line2D([], [], **look))
         self._name_points(ax, points[[x, y]].astype(float).dropna())
-        style.label(ax, f"{describe(x).label}\n{self._footnote(group)}", describe(y).label)
+        bars = f"means, with {100 * self._of.confidence:g}% intervals against the baseline,"
+        style.label(ax, f"{describe(x).label}\n{self._footnote(group, bars)}", describe(y).label)
         style.legend(ax, {**entries, **self._notes(any(cut for _, cut in [*across.values(), *up.values()]))})
         return ax
 
@@ -143,21 +144,21 @@ class ExperimentPlots:
         return "beaten on both", {"marker": "s", "markersize": 5, "color": style.MUTED, "linestyle": ""}
 
     def _name_points(self, ax: Axes, points: pd.DataFrame) -> None:
-        """Write each name by its point, or as little above it as keeps it clear of the names before."""
+        """Write each name by its point, or as little above it as keeps it clear of points and names."""
         ax.margins(x=0.12, y=0.1)
         ax.autoscale_view()
         size = np.array([0.75 * ax.bbox.width, ax.bbox.height]) * 72 / ax.figure.dpi
-        taken: list[tuple[float, float, float]] = []
+        taken = [(x - 6, x + 1, y - 4) for x, y in ax.transLimits.transform(points.to_numpy()) * size]
         for name, at in points.sort_values(points.columns[-1]).iterrows():
             text = self._name(name)
             left, bottom = ax.transLimits.transform(at.to_numpy()) * size
-            right, rise = left + 5 * len(text), 4
+            left, right, rise = left + 7, left + 7 + 5 * len(text), 4
             while any(left < end and begin < right and abs(bottom + rise - y) < 10 for begin, end, y in taken):
                 rise += 2
             taken.append((left, right, bottom + rise))
             link: dict[str, Any] = {"arrowstyle": "-", "color": "#B0B0B0", "linewidth": 0.5, "relpos": (0, 0.3)}
             note = ax.annotate(text, tuple(at), (7, rise), textcoords="offset points", arrowprops=link)
-            note.set(fontsize=8, color=style.INK, parse_math=False, in_layout=False)
+            note.set(zorder=5, fontsize=8, color=style.INK, parse_math=False, in_layout=False)
 
     def _means(self, measure: str, group: Hashable) -> Points:
         return {
