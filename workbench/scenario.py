@@ -12,8 +12,21 @@ from workbench.objects.errors import InputError, suggest
 from workbench.objects.kinds import Key, key_of, located, make_key, source_of
 from workbench.objects.schema import Manifest
 from workbench.objects.units import SECOND, Duration, Nanoseconds, go_duration, nanoseconds
+from workbench.objects.workloads import DRAIN, LOST
 
 _VERBS = ("create", "patch", "delete")
+
+NODE_EVENTS: dict[str, Manifest] = {
+    "cordon": {"spec": {"unschedulable": True}},
+    "drain": {"metadata": {"annotations": {DRAIN: "true"}}, "spec": {"unschedulable": True}},
+    "uncordon": {"metadata": {"annotations": {DRAIN: None}}, "spec": {"unschedulable": None}},
+    "lose": {"metadata": {"annotations": {LOST: "true"}}},
+    "recover": {
+        "metadata": {"annotations": {LOST: None}},
+        "status": {"conditions": [{"type": "Ready", "status": "True"}]},
+    },
+}
+"""Short ways to write these patches of a node, as in ``{at: 5s, drain: n1}``."""
 
 
 @dataclass(slots=True)
@@ -36,15 +49,19 @@ class Change:
 
     @classmethod
     def _parse(cls, event: object, source: str) -> "Change":
-        fields = _fields(event, "", "at", *_VERBS)
-        verbs = [verb for verb in _VERBS if verb in fields]
+        fields = _fields(event, "", "at", *_VERBS, *NODE_EVENTS)
+        verbs = [verb for verb in fields if verb != "at"]
         if len(verbs) != 1 or "at" not in fields:
-            raise InputError(f"an event needs `at` and exactly one of {', '.join(_VERBS)}")
+            raise InputError(f"an event needs `at` and exactly one of {', '.join([*_VERBS, *NODE_EVENTS])}")
         try:
             at = nanoseconds(fields["at"])
         except InputError as error:
             raise InputError(f"at: {error}") from None
         verb = verbs[0]
+        if verb in NODE_EVENTS:
+            if not isinstance(fields[verb], str):
+                raise InputError(f"{verb}: expected the name of one node, as text")
+            return cls(at, "patch", make_key("Node", None, fields[verb]), NODE_EVENTS[verb], source)
         if verb == "create":
             return cls(at, "create", key_of(fields[verb]), fields[verb], source)
         extra = ["merge"] if verb == "patch" else []
@@ -84,6 +101,7 @@ class Scenario:
         Kubernetes manifests that exist at time 0.
     events
         As in a scenario file: ``{"at": "3s", "delete": {"kind": "Node", "name": "n1"}}``.
+        ``{"at": "5s", "drain": "n1"}`` is a short form, as are ``cordon``, ``uncordon``, ``lose`` and ``recover``.
         Events at one time keep their order.
     until
         When a run stops. Without it, a run goes on until nothing more can happen.

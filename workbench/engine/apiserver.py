@@ -61,6 +61,12 @@ class ApiServer:
                 raise located(error, source_of(manifest), key_of(manifest)) from None
         self._loading = False
 
+    def at_once(self, writes: Callable[[], object]) -> None:
+        """Make changes that count as part of time 0, so that watchers hear of them with no delay."""
+        self._loading = True
+        writes()
+        self._loading = False
+
     @property
     def last_delivery(self) -> Nanoseconds:
         """When the watches will have reported every change so far."""
@@ -82,7 +88,9 @@ class ApiServer:
         manifest: Any = old.manifest
         if isinstance(old, Pod) and old.node_name:
             manifest = merge_patch(manifest, {"spec": {"nodeName": old.node_name}})
-        manifest = merge_patch(manifest, merge)
+        before, manifest = manifest, merge_patch(manifest, merge)
+        if manifest == before and not (isinstance(old, Pod) and "status" in merge):
+            return  # nothing is written, so nobody hears of it
         if key_of(manifest) != key:
             raise InputError("patch.merge: a patch cannot change the kind, name or namespace")
         new = self._decoder.decode(manifest)

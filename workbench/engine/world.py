@@ -8,16 +8,18 @@ import pyarrow as pa
 from workbench.engine.apiserver import ApiServer
 from workbench.engine.clock import Clock
 from workbench.engine.controllers.base import Context
+from workbench.engine.controllers.directory import Directory
 from workbench.engine.controllers.manager import start_controllers
 from workbench.engine.kubelet import Kubelet
 from workbench.engine.player import Player
 from workbench.engine.recorder import Recorder
 from workbench.engine.scheduler import Scheduler
 from workbench.engine.setup import Setup
-from workbench.objects.kinds import Key, key_of, source_of
+from workbench.objects.kinds import Key, key_of, located, source_of
 from workbench.objects.pod import Pod
+from workbench.objects.units import Nanoseconds
 from workbench.queue.entry import GATED, QueuedPod
-from workbench.scenario import Scenario
+from workbench.scenario import NODE_EVENTS, Scenario
 
 
 class World:
@@ -39,23 +41,35 @@ class World:
         self.api = ApiServer(self.clock, setup.costs, self._note)
         self.recorder = Recorder(self.clock, self.api, detailed=detailed)
         self.scheduler = Scheduler(setup, self.clock, self.api, self.recorder, self._note, seed=seed, cache=cache)
-        self.kubelet = Kubelet(self.clock, self.api)
-        self._context = Context(self.clock, self.api, setup.costs, setup.controllers, self._note, seed, self._source)
+        self.kubelet = Kubelet(self.clock, self.api, seed, self._note)
+        self._scenario = scenario
+        self._unsettled: list[QueuedPod] = []
+        self._context = Context(
+            *(self.clock, self.api, Directory(self.api), self.scheduler, setup.costs, setup.controllers),
+            *(self._note, seed, self._source, self._busy_until),
+        )
         kinds = {manifest["kind"] for manifest in scenario.objects} | {change.key[0] for change in scenario.events}
         self.controllers = start_controllers(self._context, kinds) if controllers else []
         self.api.load(manifest for manifest in scenario.objects if manifest["kind"] != "Pod")
         self.scheduler.start_plugins()
         self.api.load(manifest for manifest in scenario.objects if manifest["kind"] == "Pod")
-        self._scenario = scenario
-        self._unsettled: list[QueuedPod] = []
+        self._context.instant = True
+        for controller in self.controllers:
+            if controller.acts_before_time_zero:
+                self.api.at_once(controller.catch_up)
+        self._context.instant = False
 
     def _note(self, remark: str) -> None:
         self.notes[remark] += 1
 
     def _source(self, key: Key) -> str:
-        now = self.clock.now
-        changed = [change.source for change in self._scenario.events if change.key == key and change.at_ns <= now]
-        return [*(source_of(each) for each in self._scenario.objects if key_of(each) == key), *changed, ""][-2:][0]
+        """Where the object was last written."""
+        sources = [source_of(each) for each in self._scenario.objects if key_of(each) == key]
+        sources += (each.source for each in self._scenario.events if each.key == key and each.at_ns <= self.clock.now)
+        return sources[-1] if sources else ""
+
+    def _busy_until(self) -> Nanoseconds:
+        return max([self.kubelet.busy_until, *(change.at_ns for change in self._scenario.events[-1:])])
 
     def let_controllers_act(self) -> None:
         """Without the scenario's events or the scheduler, let controllers bring about the state that they want."""
@@ -65,13 +79,21 @@ class World:
 
     def start(self) -> None:
         """Let the scenario play and the scheduler work."""
+        for change in () if self.controllers else self._scenario.events:
+            if change.key[0] == "Node" and change.body == NODE_EVENTS["drain"]:
+                self._note("without controllers, a drain only cordons its node")
         self.player = Player(self.clock, self.api, self._scenario.events, self._note)
         self.clock.at(0, lambda: self.clock.spawn(self.scheduler.loop(), background=True))
 
     def step(self, until: float = inf) -> bool:
         """Fire one timer. False if there is none by ``until`` or, with no ``until``, if the run is over."""
-        if until is inf and not self.clock.foreground and self._settled():
-            return False
+        if until is inf:
+            if endless := self._context.endless:
+                remark = located("it would replace its pods for ever, so the run was stopped; set until", "", endless)
+                self.notes[str(remark)] = 1
+                return False
+            if not self.clock.foreground and self._settled():
+                return False
         return self.clock.step(until)
 
     def _settled(self) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from workbench.objects import classes, storage
+from workbench.objects import classes, storage, workloads
 from workbench.objects.errors import InputError
 from workbench.objects.resource import Object
 from workbench.objects.schema import Manifest
@@ -22,11 +22,18 @@ SCHEMAS: dict[str, type[Object]] = {
     "PersistentVolumeClaim": storage.PersistentVolumeClaim,
     "StorageClass": storage.StorageClass,
     "VolumeAttachment": storage.VolumeAttachment,
+    "DaemonSet": workloads.DaemonSet,
+    "Deployment": workloads.Deployment,
+    "Job": workloads.Job,
+    "NodePool": workloads.NodePool,
+    "ReplicaSet": workloads.ReplicaSet,
+    "ReplicationController": workloads.ReplicationController,
+    "StatefulSet": workloads.StatefulSet,
 }
 
 CLUSTER_SCOPED = frozenset(
     """APIService CSIDriver CSINode ClusterRole ClusterRoleBinding CustomResourceDefinition DeviceClass IngressClass
-    MutatingWebhookConfiguration Namespace Node PersistentVolume PriorityClass ResourceSlice RuntimeClass
+    MutatingWebhookConfiguration Namespace Node NodePool PersistentVolume PriorityClass ResourceSlice RuntimeClass
     StorageClass ValidatingWebhookConfiguration VolumeAttachment""".split()  # noqa: SIM905
 )
 
