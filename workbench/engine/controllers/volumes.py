@@ -97,9 +97,10 @@ class VolumeController(Controller):
                 insort(shelf, entry)
             else:
                 del shelf[bisect_left(shelf, entry)]
-        claim = old and not new and old.typed.claim_key and self.api.get((CLAIM, *old.typed.claim_key))
-        if old and claim and claim.typed.bound and claim.typed.spec.volume_name == old.name:
-            self.api.patch((CLAIM, *claim.typed.key), {"status": {"phase": "Lost"}})
+        if old and not new and (reference := old.typed.spec.claim_ref):
+            claim = self.api.get(key := (CLAIM, reference.namespace, reference.name))
+            if claim and claim.typed.bound and claim.typed.spec.volume_name == old.name:
+                self.api.patch(key, {"status": {"phase": "Lost"}})
 
     def _on_volume(self, old: Resource | None, new: Resource | None) -> None:
         if new is None or (new.typed.claim_key and new.typed.status.phase == "Bound"):
@@ -145,7 +146,7 @@ class VolumeController(Controller):
             self._unbound.pop(key, None)
             return None
         if volume := self._named_by(claim) if claim.spec.volume_name else self._best_for(claim):
-            return 4, partial(self._bind, claim, volume)
+            return 3 if volume.spec.claim_ref and volume.spec.claim_ref.uid else 4, partial(self._bind, claim, volume)
         if claim.spec.volume_name:
             return None
         classes = {each.name: each for each in self.api.objects[CLASS].values()}
