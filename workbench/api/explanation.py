@@ -79,7 +79,7 @@ class PodExplanation:
         cells = [["" if row[index] is None else str(row[index]) for index in used] for row in (header, *rows)]
         if more := len(self.feasible) + len(self.refused) - len(rows):
             cells.append([f"and {more:,} more", *[""] * (len(used) - 1)])
-        return cells if rows else []
+        return cells if len(used) > 1 else []
 
     def __repr__(self) -> str:
         cells = self._cells()

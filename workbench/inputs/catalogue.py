@@ -10,7 +10,7 @@ CONTROLLERS = frozenset(["DaemonSet", "Deployment", "Job", "ReplicaSet", "Replic
 
 _USED = CONTROLLERS.union(
     UNMODELLED,
-    """CSIDriver CSINode CSIStorageCapacity KubeSchedulerConfiguration List Namespace Node PersistentVolume
+    """CSIDriver CSINode CSIStorageCapacity KubeSchedulerConfiguration List Namespace Node NodePool PersistentVolume
     PersistentVolumeClaim Pod PodDisruptionBudget PriorityClass RuntimeClass Service StorageClass
     VolumeAttachment""".split(),  # noqa: SIM905
 )

@@ -162,7 +162,7 @@ class Contents:
             event = {**event, "create": self._object(event["create"], where, where)}
         change = Change.parse(event, where)
         kind, namespace, name = change.key
-        if change.verb != "create" and (version := event[change.verb].get("apiVersion")):
+        if change.verb != "create" and (version := event.get(change.verb, {}).get("apiVersion")):
             kind = _settle(kind, version, where)
             change.key = make_key(kind, namespace, name)
         if kind in UNUSED:

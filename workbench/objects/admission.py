@@ -1,7 +1,7 @@
 """What the API server fills in when an object is created."""
 
+import json
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import TypeAlias
 
 from workbench.objects.errors import InputError, suggest
@@ -20,7 +20,7 @@ _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.b
 
 def admit_pod_spec(written: Manifest, checked: PodSpec, labels: Mapping[str, str], classes: Classes) -> Manifest:
     """The spec with its defaults. ``checked`` is the same spec, already validated."""
-    spec = deepcopy(written)
+    spec: Manifest = json.loads(json.dumps(written, default=str))  # a deep copy, and several times quicker
     for container in (*spec["containers"], *(spec.get("initContainers") or ())):
         _default_container(container, checked.host_network)
     _default_pod_requests(spec, checked)
@@ -123,8 +123,7 @@ def _merge_label_keys(term: Manifest, labels: Mapping[str, str]) -> None:
         for key in term.get(field) or ()
         if key in labels
     ]
-    # A YAML anchor can put one selector in two terms, so it is replaced and not changed.
-    term["labelSelector"] = {**selector, "matchExpressions": own + [each for each in added if each not in own]}
+    selector["matchExpressions"] = own + [each for each in added if each not in own]
 
 
 def defaults(manifest: Manifest, classes: Classes) -> Manifest:

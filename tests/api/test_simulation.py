@@ -1,0 +1,70 @@
+import json
+import signal
+
+import pytest
+from builders import create, node, pod
+
+import workbench as wb
+
+SCENARIO = wb.Scenario([node(cpu=1), pod("a", runtime=2, labels={"app": "x"}), pod("b")], [create(9, pod("c", cpu=9))])
+
+
+def test_stepping_tells_the_story_and_shows_the_queues():
+    simulation = wb.Simulation(SCENARIO)
+    simulation.run(until=1)
+    assert (simulation.queues["unschedulable"], simulation.nodes.free("cpu").tolist()) == (["default/b"], [0])
+    told = [line.split(": ", 1)[1] for lines in iter(simulation.step, []) for line in lines]
+    assert told[0] == "default/a is gone (completed)"
+    assert told.index("default/b is popped for attempt 2") < told.index("default/b is bound to n1")
+    assert simulation.result().info["ended_by"] == "settled"
+
+
+def test_ctrl_c_stops_between_events_and_the_run_can_go_on():
+    class PressesCtrlC(wb.Plugin):
+        def post_bind(self, pod, state, node):
+            if pod.uid == 0:
+                signal.raise_signal(signal.SIGINT)
+
+    scenario = wb.workloads.batch_cluster(nodes=4, hours=1)
+    simulation = wb.Simulation(scenario, wb.Policy.kubernetes().with_plugin(PressesCtrlC()))
+    with pytest.raises(KeyboardInterrupt):
+        simulation.run()
+    assert simulation.now < scenario.until
+    assert simulation.run().pods.node.equals(wb.simulate(scenario).pods.node)
+
+
+@pytest.mark.parametrize("scenario", [SCENARIO, wb.Scenario()])
+def test_a_run_comes_back_from_its_folder_whole(scenario, tmp_path):
+    run = wb.simulate(scenario)
+    (tmp_path / "notes.txt").write_text("mine")
+    run.save(tmp_path)
+    back = wb.load(tmp_path)
+    assert back.info == run.info
+    for name in ("pods", "residents", "nodes", "attempts", "moves"):
+        assert getattr(back, name).equals(getattr(run, name)), name
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_folder_that_is_not_whole_or_is_of_a_later_format_is_refused(tmp_path):
+    wb.simulate(SCENARIO).save(tmp_path)
+    (tmp_path / "moves.parquet").write_text("cut short")
+    with pytest.raises(wb.InputError, match=r"moves\.parquet"):
+        wb.load(tmp_path)
+    (tmp_path / "run.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(wb.InputError, match="reads format 1"):
+        wb.load(tmp_path)
+
+
+def test_an_explanation_keeps_names_as_text():
+    explanation = wb.explain(wb.Scenario([node("<b>n"), node("n2", cpu=0), pod("<script>")]))
+    assert "<script>" not in explanation._repr_html_()
+    assert explanation["<script>"].table.refused_by.isna().tolist() == [True, False]
+
+
+def test_explain_says_why_a_pod_would_not_be_tried():
+    explanation = wb.explain(wb.Scenario([node(), pod(schedulingGates=[{"name": "quota"}])]))
+    assert explanation["a"].verdict == "is not tried: gated by SchedulingGates: quota"
+
+
+def test_every_exported_name_exists():
+    assert all(getattr(wb, name) for name in wb.__all__)

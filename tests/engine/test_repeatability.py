@@ -1,0 +1,90 @@
+"""A run is a pure function, and neither the cache nor the way it is driven shows in its tables."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from builders import create
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from stories import RELEASES
+from strategies import NODE_PATCHES, nodes, pods, spread
+
+import workbench as wb
+
+
+def same_tables(one, other):
+    return all(table.to_pydict() == other._arrow[name].to_pydict() for name, table in one._arrow.items())
+
+
+@st.composite
+def scenarios(draw):
+    shapes = [draw(pods("shape")) for _ in range(4)]
+    events = []
+    for number in range(draw(st.integers(8, 25))):
+        at, shape = draw(st.integers(0, 16)) / 2, draw(st.sampled_from(shapes))
+        events.append(create(at, {**shape, "metadata": {**shape["metadata"], "name": f"p{number}"}}))
+    for merge in draw(st.lists(st.sampled_from(NODE_PATCHES), max_size=3)):
+        events.append({"at": draw(st.integers(0, 8)), "patch": {"kind": "Node", "name": "n0", "merge": merge}})
+    events += [create(4.2, draw(nodes("late"))), {"at": 6.1, "delete": {"kind": "Node", "name": "n1"}}]
+    return wb.Scenario([draw(nodes(f"n{number}")) for number in range(3)], events, until=40)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(scenarios(), st.sampled_from(RELEASES), st.booleans())
+def test_sharing_work_between_pods_changes_no_table(scenario, release, with_own_plugin):
+    policy = wb.Policy.kubernetes(release)
+    if with_own_plugin:
+        policy = policy.with_plugin(wb.per_node("Few", filter=lambda pod, node: len(node.pods) < 2), first=True)
+    cached, plain = (
+        wb.Simulation(scenario, policy, 1, controllers="none", _cache=cache).run() for cache in (True, False)
+    )
+    assert same_tables(cached, plain)
+
+
+@pytest.mark.parametrize("options", [{}, {"spec": spread("batch")}, {"priorities": {0: 3, 9: 1}, "preempt": True}])
+def test_nor_does_it_on_a_cluster_large_enough_to_be_searched_in_part(options):
+    scenario = wb.workloads.batch_cluster(
+        {"small": {"count": 130, "cpu": 16}}, 1.5, 0.003, zones=3, runtime="10s", **options
+    )
+    policy = wb.Policy.kubernetes().replace(qps=None)
+    cached, plain = (wb.Simulation(scenario, policy, _cache=cache).run() for cache in (True, False))
+    assert cached.summary["attempts"] > cached.summary["scheduled"] > 400
+    assert same_tables(cached, plain)
+
+
+def test_stepping_and_stopping_change_no_table():
+    scenario = wb.workloads.batch_cluster(nodes=2, load=1.2, hours=0.3, seed=1)
+    simulation = wb.Simulation(scenario)
+    for _ in range(40):
+        assert simulation.step()
+    simulation.run(until=500)
+    assert same_tables(simulation.run(), wb.simulate(scenario))
+
+
+def test_recording_pods_alone_keeps_their_rows():
+    scenario = wb.workloads.batch_cluster(nodes=2, load=1.2, hours=0.3, seed=1)
+    brief, full = wb.simulate(scenario, record="pods"), wb.simulate(scenario)
+    assert brief.pods.equals(full.pods)
+    assert (len(brief.attempts), len(brief.moves)) == (0, 0)
+
+
+def test_only_the_seed_breaks_ties():
+    scenario = wb.workloads.batch_cluster(nodes=8, hours=0.02)
+    first, again, other = (wb.simulate(scenario, seed=seed).pods.node.tolist() for seed in (0, 0, 1))
+    assert first == again != other
+
+
+def test_two_processes_with_different_hash_seeds_write_the_same_bytes(tmp_path):
+    options = {"priorities": {0: 3, 9: 1}, "preempt": True, "zones": 2, "spec": spread("batch"), "node_churn": "5m"}
+    wb.workloads.batch_cluster(nodes=4, load=1.2, hours=0.2, **options).save(tmp_path / "in.yaml")
+    written = []
+    for hashing in ("1", "2"):
+        command = [sys.executable, "-m", "workbench", "run", "in.yaml", "--out", hashing]
+        subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": hashing}, check=True, capture_output=True
+        )
+        written.append({path.name: path.read_bytes() for path in (tmp_path / hashing).iterdir()})
+    assert len(written[0]) == 6
+    assert written[0] == written[1]
