@@ -106,6 +106,7 @@ class NodeLifecycle(Controller):
         if (node := self.api.get(node_key(node.name))) and LOST in node.annotations:
             conditions = [{"type": "Ready", "status": "Unknown", "reason": SILENT}]
             self.api.patch(node_key(node.name), {"status": {"conditions": conditions}})
+            self._down[node.name] = None
             self.queue.add(_HEALTH)
 
     def _check_zones(self) -> Process:
