@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from stories import RELEASES
@@ -126,6 +126,7 @@ OLD_BUGS = {"in_flight": "flag", "background_requeue": True, "nominate_in_memory
 def test_invariants_hold(release, switches):
     machine = type("Machine", (Cluster,), {"policy": wb.Policy.kubernetes(release).replace(cycle="2ms", **switches)})
     chosen = settings(
+        phases=[Phase.generate],
         max_examples=25,
         stateful_step_count=30,
         derandomize=True,

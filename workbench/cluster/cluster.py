@@ -28,6 +28,7 @@ class Cluster:
         self.rows: dict[str | None, int] = {}
         self.known: dict[int, Pod] = {}
         """Every pod that the watch has shown, pending or bound."""
+        self.unbound: dict[int, Pod] = {}
         self.placed: dict[int, Pod] = {}
         """Bound and assumed pods."""
         self.pods_on: dict[str | None, dict[int, Pod]] = {}
@@ -94,6 +95,10 @@ class Cluster:
             self.known[new.uid] = new
         elif old:
             del self.known[old.uid]
+        if new and not new.node_name:
+            self.unbound[new.uid] = new
+        elif old:
+            self.unbound.pop(old.uid, None)
         if old and new and old.shape is new.shape:
             return
         if new and self.terms.add(new):

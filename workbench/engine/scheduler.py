@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from workbench.cluster.cluster import Cluster
-from workbench.engine.apiserver import ApiServer
+from workbench.engine.apiserver import ApiServer, Handler
 from workbench.engine.clock import Clock, Process
 from workbench.engine.costs import TokenBucket
 from workbench.engine.recorder import Recorder
@@ -47,6 +47,7 @@ class Scheduler:
         self._setup, self._profiles, self._cache = setup, profiles, cache
         self.algorithms: dict[str, Algorithm] = {}
         self._heard = True
+        self._failed_binds: set[int] = set()
 
     def start_plugins(self) -> None:
         """Call this when the nodes and other objects of time 0 are known, and before any pod is."""
@@ -122,13 +123,16 @@ class Scheduler:
             yield binding.waiting
             permitted = binding.permitted(clock.now - decided)
         if permitted:
-            entry.failed_in = 0
+            # Slow binds that fail in turn would otherwise keep a run going for ever.
+            if pod.uid not in self._failed_binds:
+                entry.failed_in = 0
             if (yield from binding.bind()) and self._is_bound(binding):
                 del self.bindings[pod.uid]
                 self.queue.done(entry)
                 self._record(entry, binding.outcome, decided, decided, clock.now, binding.api_calls)
                 binding.post_bind()
                 return
+            self._failed_binds.add(pod.uid)
         self._forget(binding)
         self.watches.released(pod)
         outcome, wakes = binding.outcome, self._policy.binding_failure_wakes
@@ -156,7 +160,7 @@ class Scheduler:
     ) -> Nanoseconds:
         """Requeue the pod, and say how long the write of its status will take: 0 if nothing in it changes."""
         now, queue, pod, nominated = self.clock.now, self.queue, entry.pod, outcome.nominated
-        if nominated is not None and self._policy.nominate_in_memory and pod.uid in queue.in_flight:
+        if nominated is not None and self._policy.nominate_in_memory and not entry.deleted:
             self.cluster.nominate(pod, nominated)
         queue.fail(entry)
         finished = now
@@ -213,6 +217,9 @@ class Scheduler:
             self._api.report(pod, None, "")
 
     # What plugins ask for through their handle.
+
+    def watch(self, kind: str, handler: Handler) -> None:
+        self._api.watch(kind, handler)
 
     def activate(self, pods: Iterable[Pod]) -> None:
         self.queue.activate(pods)

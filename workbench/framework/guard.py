@@ -9,6 +9,7 @@ from workbench.events import On
 from workbench.framework.plugin import POINTS, Plugin, Slow, defines
 from workbench.framework.status import REJECTS, SUCCESS, Status
 from workbench.objects.errors import InputError, closest
+from workbench.objects.pod import Pod
 
 _OTHERS = ("start", "events", "cacheable", "add_pod", "remove_pod", "normalize_score", "unreserve")
 METHODS = (*POINTS.values(), *_OTHERS)
@@ -44,7 +45,8 @@ def guarded(
     function: Callable[..., Any], who: str, point: str, check: Callable[[Any, tuple[Any, ...]], Any] = _anything
 ) -> Callable[..., Any]:
     def blame(error: Exception, arguments: tuple[Any, ...]) -> PluginError:
-        pod = f" for pod {getattr(arguments[0], 'pod', arguments[0]).key}" if arguments else ""
+        pods = (each for argument in arguments if isinstance(each := getattr(argument, "pod", argument), Pod))
+        pod = next((f" for pod {each.key}" for each in pods), "")
         return PluginError(f"{who} failed in {point}{pod}: {type(error).__name__}: {error}")
 
     def slowly(steps: Slow, arguments: tuple[Any, ...]) -> Slow:

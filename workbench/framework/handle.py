@@ -40,6 +40,8 @@ class Host(Protocol):
 
     def activate(self, pods: Iterable[Pod]) -> None: ...
 
+    def watch(self, kind: str, handler: Callable[[Any, Any], None]) -> None: ...
+
     def call_bind(self, pod: Pod, node: str) -> Slow: ...
 
     def call_patch(self, key: Key, merge: Manifest) -> Slow: ...
@@ -74,8 +76,11 @@ class Handle:
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Any:
         """An object of any kind, or None."""
-        if kind in ("Pod", "Node"):
-            return next((each for each in self.list(kind, namespace or "default") if each.name == name), None)
+        if kind == "Pod":
+            self._cluster.pod_reads += 1
+            return self._cluster.known.get(self._cluster.uids.get(f"{namespace or 'default'}/{name}", -1))
+        if kind == "Node":
+            return (found := self.node(name)) and found.node
         return self._cluster.objects.get(kind, {}).get(make_key(kind, namespace, name)[1:])
 
     def list(self, kind: str, namespace: str | None = None) -> builtins.list[Any]:
@@ -89,8 +94,12 @@ class Handle:
     @property
     def pending_pods(self) -> builtins.list[Pod]:
         """The pods that are neither bound nor assumed, oldest first."""
-        known, placed = self._cluster.known, self._cluster.placed
-        return [known[uid] for uid in sorted(known.keys() - placed.keys())]
+        placed = self._cluster.placed
+        return [pod for uid, pod in self._cluster.unbound.items() if uid not in placed]
+
+    def watch(self, kind: str, handler: Callable[[Any, Any], object]) -> None:
+        """Call ``handler(old, new)`` on each later change to an object of this kind, as an informer would."""
+        self._host.watch(kind, guarded(handler, f"plugin {self._plugin}", f"its watch of {kind}"))
 
     # The queue and the waiting list.
 

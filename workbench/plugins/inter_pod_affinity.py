@@ -138,7 +138,7 @@ class InterPodAffinity(BuiltIn):
 
     def _pod_changed(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
         """Like upstream's, this misses three deletions that help: see ``docs/fidelity.md``."""
-        if any(other and not (other.node_name or other.nominated_node_name) for other in (old, new)):
+        if any(other and not other.node_name for other in (old, new)):
             return False
 
         def matched(role: str, other: Pod | None) -> bool:
@@ -147,6 +147,11 @@ class InterPodAffinity(BuiltIn):
 
         drawn = matched("affinity", new) and not matched("affinity", old)
         return drawn or (matched("anti-affinity", old) and not matched("anti-affinity", new))
+
+
+def has_a_topology_key(pod: Pod, old: Node | None, new: Node) -> bool:
+    """The hint for node events in 1.32, which does not ask what changed."""
+    return any(term.role != "preferred" and term.rule.topology_key in new.labels for term in terms_of(pod.shape))
 
 
 def _node_changed(pod: Pod, old: Node | None, new: Node) -> bool:

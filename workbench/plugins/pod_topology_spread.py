@@ -171,9 +171,7 @@ class PodTopologySpread(BuiltIn):
     def _pod_changed(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
         other, rules = new or old, self._rules(pod, "DoNotSchedule")
         assert other
-        if other.uid != pod.uid and (
-            other.namespace != pod.namespace or not (other.node_name or other.nominated_node_name)
-        ):
+        if other.uid != pod.uid and (other.namespace != pod.namespace or not other.node_name):
             return False
         honours_taints = any(rule.node_taints_policy == "Honor" for rule in rules)
         if old and new and new.uid == pod.uid and honours_taints and old.spec.tolerations != new.spec.tolerations:

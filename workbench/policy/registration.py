@@ -34,7 +34,7 @@ def _built_in(release: Release, hints: bool, plugin: BuiltIn) -> list[On]:
     events = []
     for on in plugin.events():
         if actions := [action for action in on.actions if (plugin.name, on.kind, action) not in release.unregistered]:
-            events.append(On(on.kind, *actions, hint=on.hint))
+            events.append(On(on.kind, *actions, hint=release.older_hints.get((plugin.name, on.kind), on.hint)))
     if not hints and _wants(events, NODE_ADD):
         # preCheck can drop the addition, so without hints upstream also listens for what may follow it.
         events.append(On("Node", "label", "taint"))

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from workbench.engine.changes import EventStyle
-from workbench.events import On
+from workbench.events import Hint, On
 from workbench.objects.units import SECOND
+from workbench.plugins.inter_pod_affinity import has_a_topology_key
 
 # A feature gate is several switches. Setting the first of a group sets the others, unless they are set too.
 FOLLOWERS: dict[tuple[str, bool], dict[str, Any]] = {
@@ -46,6 +47,8 @@ class Release:
     style: EventStyle = field(default_factory=EventStyle)
     unregistered: tuple[tuple[str, str, str], ...] = ()
     """Plugin, kind and action: events that a built-in plugin did not yet register."""
+    older_hints: dict[tuple[str, str], Hint] = field(default_factory=dict)
+    """By plugin and kind."""
     without_hints: dict[str, list[On]] = field(default_factory=dict)
     """What built-in plugins registered before there were hints."""
     taint_rule: bool = True
@@ -98,6 +101,7 @@ _1_32 = _1_34.before(
         toleration_name="UpdatePodTolerations", gating_counts_as_incoming=False, recounts_own_updates=True
     ),
     unregistered=(("NodeResourcesFit", "Pod", "scale_down"), ("NodeVolumeLimits", "CSINode", "update")),
+    older_hints={("InterPodAffinity", "Node"): has_a_topology_key},
 )
 _1_30 = _1_32.before(
     {"queueing_hints": False, **FOLLOWERS["queueing_hints", False], "node_monitor_grace": 40 * SECOND},

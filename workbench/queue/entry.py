@@ -21,6 +21,7 @@ class QueuedPod:
             "activated",
             "attempts",
             "cycle",
+            "deleted",
             "errors",
             "failed_in",
             "failed_ns",
@@ -48,7 +49,7 @@ class QueuedPod:
         """The number of its latest pop, among all pops."""
         self.failed_in = 0
         """The number of its latest pop that led to a failure."""
-        self.activated = False
+        self.activated = self.deleted = False
         self.key: Any = None
         """From the queue sort."""
         self.slot: object = None

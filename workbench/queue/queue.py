@@ -96,7 +96,7 @@ class SchedulingQueue:
 
     def done(self, entry: QueuedPod) -> None:
         """The pod was bound, or needs no attempt."""
-        self.in_flight.pop(entry.uid, None)
+        del self.in_flight[entry.uid]
         entry.mark = None
 
     def fail(self, entry: QueuedPod) -> None:
@@ -105,7 +105,8 @@ class SchedulingQueue:
 
     def requeue(self, entry: QueuedPod, rejectors: Rejectors) -> None:
         policy, uid = self.policy, entry.uid
-        if self.in_flight.pop(uid, None) is None or uid in self.queued:
+        del self.in_flight[uid]
+        if entry.deleted or uid in self.queued:
             return
         entry.failed_ns, entry.failed_in = self._clock.now, entry.cycle
         if policy.requeue_timestamp:
@@ -140,7 +141,9 @@ class SchedulingQueue:
         self._wake(entry, Wake.AT_ONCE, label)
 
     def delete(self, pod: Pod) -> None:
-        self.in_flight.pop(pod.uid, None)
+        """An attempt in flight runs on, but the pod is not requeued."""
+        if entry := self.in_flight.get(pod.uid):
+            entry.deleted, entry.failed_in = True, 0
         if entry := self.queued.pop(pod.uid, None):
             self._leave(entry)
 
