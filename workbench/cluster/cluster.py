@@ -28,6 +28,8 @@ class Cluster:
         self.rows: dict[str | None, int] = {}
         self.known: dict[int, Pod] = {}
         """Every pod that the watch has shown, pending or bound."""
+        self.uids: dict[str, int] = {}
+        """Of the known pods, by ``namespace/name``."""
         self.unbound: dict[int, Pod] = {}
         self.placed: dict[int, Pod] = {}
         """Bound and assumed pods."""
@@ -92,9 +94,9 @@ class Cluster:
     def see(self, old: Pod | None, new: Pod | None) -> None:
         """The watch shows a pod for the first time, changed, or gone."""
         if new:
-            self.known[new.uid] = new
+            self.known[new.uid], self.uids[new.key] = new, new.uid
         elif old:
-            del self.known[old.uid]
+            del self.known[old.uid], self.uids[old.key]
         if new and not new.node_name:
             self.unbound[new.uid] = new
         elif old:
