@@ -24,4 +24,4 @@ def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where no
             copied += 1
         elif checksum(target) != checksum(file):
             typer.echo(f"Kept your {target}, which differs from ours. To get ours, move it away and run this again.")
-    typer.echo(f"Copied {copied} files to {folder}. Open them with `jupyter lab` in that folder.")
+    typer.echo(f"Copied {copied} files to {folder.resolve()}. Open them with `jupyter lab` in that folder.")
