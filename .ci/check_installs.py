@@ -37,7 +37,7 @@ def main(conda, scratch):
     pip = [scratch / "venv/bin/pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", scratch, REPOSITORY], check=True)
     for name, source in (("wheel", next(scratch.glob("*.whl"))), ("git", f"git+{REPOSITORY.as_uri()}")):
-        subprocess.run([*pip, "install", "--no-compile", source], check=True)
+        subprocess.run([*pip, "install", source], check=True)
         compare(name, scratch / "venv")
         subprocess.run([*pip, "uninstall", "--yes", "kube-scheduler-workbench"], check=True)
 

@@ -18,7 +18,7 @@ import cloudpickle
 import dask
 import loky
 from distributed import Client, KilledWorker, LocalCluster, as_completed
-from distributed.comm import resolve_address
+from distributed.comm.addressing import resolve_address
 
 from workbench.objects.errors import InputError
 from workbench.reports.origins import own_modules, versions
