@@ -68,3 +68,12 @@ def test_explain_says_why_a_pod_would_not_be_tried():
 
 def test_every_exported_name_exists():
     assert all(getattr(wb, name) for name in wb.__all__)
+
+
+def test_timing_the_plugins_changes_no_table():
+    policy = wb.Policy.kubernetes().with_plugin(wb.per_node("Mine", filter=lambda pod, node: True))
+    timed, plain = (wb.simulate(SCENARIO, policy, time_plugins=each) for each in (True, False))
+    calls = {(row["plugin"], row["method"]): row["calls"] for row in timed.info["plugin_time"]}
+    assert (calls["Mine", "filter"], calls["DefaultBinder", "bind"]) == (2, 2)
+    assert timed.attempts.equals(plain.attempts)
+    assert "plugin_time" not in plain.info

@@ -130,7 +130,6 @@ def test_without_controllers_the_binding_times_out_and_the_run_ends():
     assert round(first["finished"]) == 20
 
 
-@pytest.mark.xfail(reason="each new binding cycle makes its pod hopeful again")
 def test_a_run_ends_though_timeouts_overlap_for_ever():
     scenario = wb.Scenario([*NODES, *waiting("x", "y"), user("a", "x")], [create(300, user("b", "y"))])
     simulation = wb.Simulation(scenario, controllers="none")

@@ -16,6 +16,7 @@ from workbench.api.summary import summarise
 from workbench.cluster.nodes import Nodes
 from workbench.engine.world import World
 from workbench.framework.plugin import Plugin
+from workbench.framework.timing import Stopwatch
 from workbench.objects.errors import InputError, ModelWarning
 from workbench.objects.memory import without_collection
 from workbench.objects.units import SECOND, Duration, nanoseconds
@@ -50,6 +51,7 @@ class Simulation:
         *,
         controllers: Controllers = "all",
         record: Record = "all",
+        time_plugins: bool = False,
         _cache: bool = True,
     ) -> None:
         if not isinstance(scenario, Scenario):
@@ -65,6 +67,8 @@ class Simulation:
         self._scenario, self._policy = scenario, choose_policy(policy, scenario.config)
         self._settings = {"seed": int(seed), "controllers": controllers, "recorded": record}
         self._setup = build_setup(self._policy)
+        live = (plugin for profile in self._setup.profiles for plugin in profile.plugins.values())
+        self._stopwatch = Stopwatch(live) if time_plugins else None
         options = {"controllers": controllers == "all", "detailed": record == "all", "cache": _cache}
         with without_collection():
             self._world = World(scenario, self._setup, seed=int(seed), **options)
@@ -162,6 +166,7 @@ class Simulation:
             "scenario": self._scenario.about,
             "recounts": dict(world.scheduler.watches.recounts),
             "warnings": remarks,
+            **({"plugin_time": self._stopwatch.report()} if self._stopwatch else {}),
             "versions": {"workbench": __version__, "python": platform.python_version(), "numpy": np.__version__},
         }
         return Run(tables, info)
@@ -192,6 +197,7 @@ def simulate(
     until: Duration | None = None,
     controllers: Controllers = "all",
     record: Record = "all",
+    time_plugins: bool = False,
     progress: bool | None = None,
 ) -> Run:
     """Play a scenario under a policy. The same arguments give the same tables in any process.
@@ -208,6 +214,8 @@ def simulate(
         With ``"none"``, no controller makes pods, taints nodes, evicts or binds volumes.
     record
         With ``"pods"``, the tables of attempts and moves stay empty, so that memory follows pods and not attempts.
+    time_plugins
+        Measure the real time that each plugin takes, into ``run.info["plugin_time"]``.
     progress
         By default, a long run shows its progress in a terminal or a live notebook.
 
@@ -219,4 +227,6 @@ def simulate(
              pod node  attempts
     0  default/a   n1         1
     """
-    return Simulation(scenario, policy, seed, controllers=controllers, record=record).run(until, progress=progress)
+    return Simulation(scenario, policy, seed, controllers=controllers, record=record, time_plugins=time_plugins).run(
+        until, progress=progress
+    )

@@ -1,6 +1,5 @@
 """What the scheduler believes the cluster to be."""
 
-from collections import Counter
 from collections.abc import Hashable, Mapping
 from itertools import chain, zip_longest
 from typing import Any
@@ -34,14 +33,20 @@ class Cluster:
         self.placed: dict[int, Pod] = {}
         """Bound and assumed pods."""
         self.pods_on: dict[str | None, dict[int, Pod]] = {}
-        self.priorities: Counter[int] = Counter()
+        self.priorities: dict[int, int] = {}
         """Of the placed pods."""
         self.nominations: dict[int, tuple[Pod, str]] = {}
+        self.nominees_on: dict[str | None, dict[int, Pod]] = {}
+        self.stamps: dict[str | None, int] = {}
+        """By node: how often its pods or nominations have changed."""
+        self._held = Columns()
         self.objects: dict[str, dict[tuple[str, str], Resource]] = {}
         self.terms = TermIndex()
         self.columns = Columns()
         self.memos: dict[Hashable, Any] = {}
         """Results that hold for one epoch."""
+        self.node_memos: dict[Hashable, Any] = {}
+        """Results that hold until a node changes."""
         self._alike: dict[Hashable, dict[int, Pod]] = {}
         self._zones: dict[tuple[str, str], dict[str, None]] = {}
 
@@ -49,10 +54,21 @@ class Cluster:
         self.epoch += 1
         self.version += 1
         self.memos.clear()
+        self._held.clear()
 
     def column(self, key: Hashable, of_node: OfNode, of_pod: OfPod | None) -> Column:
         found = self.columns.by_key.get(key)
         return found or self.columns.create(key, (of_node, of_pod), self.nodes, self.rows, self._alike.values())
+
+    def held(self, column: Column | None, priority: int) -> Array:
+        """What the nominated pods of at least this priority would add to a column; with none, how many they are."""
+        key = column, priority
+        if (found := self._held.by_key.get(key)) is None:
+            weigh = column.of_pod if column and column.of_pod else lambda pod: 1
+            parts = (lambda node: 0), (lambda pod: weigh(pod) if pod.priority >= priority else 0)
+            each = ({uid: pod} for uid, (pod, _) in self.nominations.items())
+            found = self._held.create(key, parts, self.nodes, self.rows, each)
+        return found.values
 
     # Nodes.
 
@@ -66,6 +82,7 @@ class Cluster:
         self._zones.setdefault(_zone(node), {})[node.name] = None
         self.nodes[row : row + 1] = [node]
         self.columns.splice(row, len(old), node, self.pods_on.setdefault(node.name, {}).values())
+        self.node_memos.clear()
         self._new_epoch()
 
     def remove_node(self, node: Node) -> None:
@@ -74,6 +91,7 @@ class Cluster:
         self._leave_zone(self.nodes.pop(row))
         self.rows.update((each.name, index) for index, each in enumerate(self.nodes[row:], row))
         self.columns.splice(row, 1, None)
+        self.node_memos.clear()
         self._new_epoch()
 
     def _leave_zone(self, node: Node) -> None:
@@ -83,10 +101,10 @@ class Cluster:
 
     def search_order(self) -> Array | None:
         """The rows, taking one node from each zone in turn; None if that is the order they are in."""
-        if "search order" not in self.memos:
+        if "search order" not in self.node_memos:
             rows = [self.rows[name] for name in chain(*zip_longest(*self._zones.values())) if name is not None]
-            self.memos["search order"] = None if rows == sorted(rows) else np.array(rows)
-        order: Array | None = self.memos["search order"]
+            self.node_memos["search order"] = None if rows == sorted(rows) else np.array(rows)
+        order: Array | None = self.node_memos["search order"]
         return order
 
     # Pods.
@@ -111,6 +129,7 @@ class Cluster:
     def place(self, pod: Pod) -> None:
         """Assume a pod, or confirm or update one that is bound."""
         uid, old, key = pod.uid, self.placed.get(pod.uid), likeness(pod)
+        self._stamp(pod)
         if old is None or likeness(old) != key or old.node_name != pod.node_name:
             self.unplace(uid)
             self._count(pod, 1)
@@ -120,6 +139,7 @@ class Cluster:
         if (pod := self.placed.pop(uid, None)) is None:
             return
         key = likeness(pod)
+        self._stamp(pod)
         del self.pods_on[pod.node_name][uid], self._alike[key][uid]
         if not self._alike[key]:
             del self._alike[key]
@@ -129,18 +149,33 @@ class Cluster:
 
     def _count(self, pod: Pod, sign: int) -> None:
         self.version += 1
-        self.priorities[pod.priority] += sign
+        self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + sign
+        self._add_to(self.columns, pod, sign)
+
+    def _add_to(self, columns: Columns, pod: Pod, sign: int) -> None:
         if (row := self.rows.get(pod.node_name)) is not None:
-            for column, weight in self.columns.weights(pod):
+            for column, weight in columns.weights(pod):
                 column.values[row] += sign * weight
+
+    def _stamp(self, pod: Pod) -> None:
+        self.stamps[pod.node_name] = self.stamps.get(pod.node_name, 0) + 1
 
     def nominate(self, pod: Pod, node_name: str | None) -> None:
         """Hold room for a pod on a node or, with no node, stop holding it."""
+        if old := self.nominations.get(pod.uid):
+            if old[1] == node_name and old[0].shape is pod.shape:
+                return
+            del self.nominations[pod.uid], self.nominees_on[old[1]][pod.uid]
+            self._hold(old[0], -1)
         if node_name:
-            self.nominations[pod.uid] = pod.on_node(node_name), node_name
-        elif self.nominations.pop(pod.uid, None) is None:
-            return
+            nominee = self.nominees_on.setdefault(node_name, {})[pod.uid] = pod.on_node(node_name)
+            self.nominations[pod.uid] = nominee, node_name
+            self._hold(nominee, 1)
+
+    def _hold(self, nominee: Pod, sign: int) -> None:
         self.version += 1
+        self._stamp(nominee)
+        self._add_to(self._held, nominee, sign)
 
     # Everything else.
 

@@ -54,7 +54,7 @@ class Nodes:
     def _read(self, column: Column) -> Array:
         if column.of_pod:
             self._cluster.pod_reads += 1
-        return column.read_only if self.rows is None else column.values[self.rows]
+        return column.read_only if self.rows is None else column.values.take(self.rows)
 
     def _pods(self, position: int, node: Node) -> list[Pod]:
         self._cluster.pod_reads += 1
@@ -69,9 +69,14 @@ class Nodes:
         """All the nodes, as they really are."""
         return Nodes(self._cluster)
 
+    def stamps(self) -> list[int]:
+        """For each node, a number that changes whenever its pods or nominations do."""
+        self._cluster.pod_reads += 1
+        return [self._cluster.stamps.get(node.name, 0) for node in self._nodes()]
+
     def take(self, values: Array) -> Array:
         """These nodes' entries, from an array over `everywhere`."""
-        return values if self.rows is None else values[self.rows]
+        return values if self.rows is None else values.take(self.rows)
 
     def subset(self, positions: Array) -> "Nodes":
         return Nodes(self._cluster, positions if self.rows is None else self.rows[positions])
@@ -107,13 +112,13 @@ class Nodes:
         """
         return self._read(self._columns.get(key) or self._cluster.column(key, of_node, None))
 
-    def count(self, key: Hashable, of_pod: OfPod) -> Array:
-        """The sum of ``of_pod(pod)``, an integer or boolean, over each node's pods.
+    def count(self, key: Hashable, of_pod: OfPod, start: OfNode = _zero) -> Array:
+        """The sum of ``of_pod(pod)``, an integer or boolean, over each node's pods, from ``start(node)``.
 
         It is kept up to date under ``key``, which must name all that it depends on. It may read a pod's
         namespace, labels, spec, requests, priority and ``terminating``, since pods alike in those share an answer.
         """
-        return self._read(self._columns.get(key) or self._cluster.column(key, _zero, of_pod))
+        return self._read(self._columns.get(key) or self._cluster.column(key, start, of_pod))
 
     def domains(self, label: str) -> Array:
         """A number from 1 up for each value of a label, and 0 for a node without the label."""
@@ -122,11 +127,14 @@ class Nodes:
             numbers: dict[str | None, int] = {None: 0}
             return np.array([numbers.setdefault(node.labels.get(label), len(numbers)) for node in nodes._nodes()], int)
 
-        return self.take(self.memo(("domains", label), number))
+        return self.take(self.memo(("domains", label), number, nodes_only=True))
 
-    def memo(self, key: Hashable, compute: Callable[["Nodes"], T]) -> T:
-        """``compute(everywhere)``, kept until a node or another object changes. It must not look at pods."""
-        memos = self._cluster.memos
+    def memo(self, key: Hashable, compute: Callable[["Nodes"], T], *, nodes_only: bool = False) -> T:
+        """``compute(everywhere)``, which must not look at pods.
+
+        It is kept until a node changes or, unless ``nodes_only``, any other object that is no pod.
+        """
+        memos = self._cluster.node_memos if nodes_only else self._cluster.memos
         if key not in memos:
             if len(memos) >= _MOST_MEMOS:
                 memos.clear()
@@ -136,17 +144,17 @@ class Nodes:
 
 
 class WhatIf(Nodes):
-    """Nodes with pods added or removed. The cluster itself does not change."""
+    """The cluster itself does not change. Reading these nodes does not count as looking at the cluster's pods."""
 
-    __slots__ = ("_adjusted", "changes")
+    __slots__ = ("_adjusted", "_changes", "_yields_to")
     hypothetical = True
     rows: Array
 
     def __init__(self, cluster: Cluster, rows: Array) -> None:
         super().__init__(cluster, rows)
-        self.changes: list[dict[int, tuple[Pod, int]]] = [{} for _ in range(len(rows))]
-        """For each node, by uid: the pod, and 1 if it was added or -1 if it was removed."""
+        self._changes: dict[int, dict[int, tuple[Pod, int]]] = {}
         self._adjusted: dict[Column, Array] = {}
+        self._yields_to: int | None = None
 
     def add(self, position: int, pod: Pod) -> None:
         self._change(position, pod, 1)
@@ -154,31 +162,57 @@ class WhatIf(Nodes):
     def remove(self, position: int, pod: Pod) -> None:
         self._change(position, pod, -1)
 
+    def add_nominees(self, pod: Pod) -> None:
+        """Add the other pods that are nominated to these nodes, unless this pod outranks them."""
+        cluster, self._yields_to = self._cluster, pod.priority
+        for column, values in self._adjusted.items():
+            values += cluster.held(column, pod.priority).take(self.rows)
+        if own := cluster.nominations.get(pod.uid):
+            for position in np.flatnonzero(self.rows == cluster.rows.get(own[1], -1)).tolist():
+                self.remove(position, own[0])
+
     def _change(self, position: int, pod: Pod, sign: int) -> None:
-        if self.changes[position].pop(pod.uid, None) is None:
-            self.changes[position][pod.uid] = pod, sign
+        changes = self._changes.setdefault(position, {})
+        if changes.pop(pod.uid, None) is None:
+            changes[pod.uid] = pod, sign
         if self._adjusted:
             for column, weight in self._cluster.columns.weights(pod):
                 if column in self._adjusted:
                     self._adjusted[column][position] += sign * weight
 
+    def _changes_at(self, position: int, node: Node) -> dict[int, tuple[Pod, int]]:
+        changes = self._changes.get(position, {})
+        if self._yields_to is None:
+            return changes
+        nominees = self._cluster.nominees_on.get(node.name, {})
+        added = {uid: (pod, 1) for uid, pod in nominees.items() if pod.priority >= self._yields_to}
+        return {uid: change for uid, change in (changes | added).items() if not (uid in changes and uid in added)}
+
+    @property
+    def changes(self) -> list[dict[int, tuple[Pod, int]]]:
+        """For each node, by uid: the pod, and 1 if it was added or -1 if it was removed."""
+        return [self._changes_at(position, node) for position, node in enumerate(self._nodes())]
+
     def _read(self, column: Column) -> Array:
-        if column.of_pod is None:
-            return super()._read(column)
+        if (weigh := column.of_pod) is None:
+            return column.values.take(self.rows)
         if column not in self._adjusted:
-            weigh = column.of_pod
-            shifts = [sum(sign * weigh(pod) for pod, sign in each.values()) for each in self.changes]
-            self._adjusted[column] = super()._read(column) + np.array(shifts, np.int64)
+            values = self._adjusted[column] = column.values.take(self.rows)
+            if self._yields_to is not None:
+                values += self._cluster.held(column, self._yields_to).take(self.rows)
+            for position, changes in self._changes.items():
+                values[position] += sum([sign * weigh(pod) for pod, sign in changes.values()])
         return self._adjusted[column].copy()
 
     def _pods(self, position: int, node: Node) -> list[Pod]:
-        changes = self.changes[position]
-        kept = [pod for pod in super()._pods(position, node) if pod.uid not in changes]
+        changes = self._changes_at(position, node)
+        kept = [pod for uid, pod in self._cluster.pods_on[node.name].items() if uid not in changes]
         return kept + [pod for pod, sign in changes.values() if sign > 0]
 
     def subset(self, positions: Array) -> "WhatIf":
         part = WhatIf(self._cluster, self.rows[positions])
-        part.changes = [dict(self.changes[position]) for position in positions.tolist()]
+        part._yields_to, changes = self._yields_to, self._changes
+        part._changes = {new: dict(changes[old]) for new, old in enumerate(positions.tolist()) if old in changes}
         part._adjusted = {column: values[positions] for column, values in self._adjusted.items()}
         return part
 

@@ -183,7 +183,7 @@ class Scheduler:
         blame = self.algorithms[pod.spec.scheduler_name].profile.points["postFilter"][-1].name
         bound = [each for each in victims if not (self.permits.reject(each.uid, blame, refusal) or each.terminating)]
         outranked = [
-            other for other, at in self.cluster.nominations.values() if at == node and other.priority < pod.priority
+            other for other in self.cluster.nominees_on.get(node, {}).values() if other.priority < pod.priority
         ]
         if self._policy.async_preemption:
             self.evicting.add(pod.uid)

@@ -10,6 +10,7 @@ from workbench.engine.clock import Clock
 from workbench.engine.controllers.base import Context
 from workbench.engine.controllers.directory import Directory
 from workbench.engine.controllers.manager import start_controllers
+from workbench.engine.controllers.volumes import note_missing_volumes
 from workbench.engine.kubelet import Kubelet
 from workbench.engine.player import Player
 from workbench.engine.recorder import Recorder
@@ -51,6 +52,7 @@ class World:
         kinds = {manifest["kind"] for manifest in scenario.objects} | {change.key[0] for change in scenario.events}
         self.controllers = start_controllers(self._context, kinds) if controllers else []
         self.api.load(manifest for manifest in scenario.objects if manifest["kind"] != "Pod")
+        note_missing_volumes(self.api, self._note)
         self.scheduler.start_plugins()
         self.api.load(manifest for manifest in scenario.objects if manifest["kind"] == "Pod")
         self._context.instant = True

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -60,6 +60,17 @@ class Details:
     """Normalised and weighted."""
 
 
+class _Refusal(NamedTuple):
+    """No node fits: what is known before PostFilter, and what its cacheable plugins have answered."""
+
+    diagnosis: Diagnosis
+    message: str
+    rejectors: Rejectors
+    examined: int
+    duration: Nanoseconds
+    answers: dict[str, Status]
+
+
 class Algorithm:
     """Decides for the pods of one profile."""
 
@@ -93,7 +104,10 @@ class Algorithm:
             if plan is None or plan.epoch != cluster.epoch:
                 plan = self._new_plan(pod)
             try:
-                outcome = self._decide(pod, plan, details)
+                if plan.refused_at == cluster.version and alike:
+                    outcome = self._post_filter(pod, plan, {}, plan.refusal)
+                else:
+                    outcome = self._decide(pod, plan, details, alike)
             except CycleError as error:
                 return Outcome("error", self.registry.nobody, str(error), nominated="", duration=self._cost(0, 0, ()))
             if outcome.node is None and not outcome.nominated and plan.cached and alike:
@@ -119,7 +133,7 @@ class Algorithm:
     def _cost(self, examined: int, scored: int, plugins: Iterable[str]) -> Nanoseconds:
         return self._costs.cycle_time(len(self._cluster.nodes), examined, scored, plugins)
 
-    def _decide(self, pod: Pod, plan: Plan, details: Details | None) -> Outcome:
+    def _decide(self, pod: Pod, plan: Plan, details: Details | None, alike: bool) -> Outcome:
         cluster, nobody = self._cluster, self.registry.nobody
         if not cluster.nodes:
             message = "no nodes available to schedule pods"
@@ -133,11 +147,10 @@ class Algorithm:
             details.diagnosis = diagnosis
         busy = [] if diagnosis.outright else [name for name in self._costly if not plan.steps[name].skipped]
         if diagnosis.refused is not None and np.count_nonzero(diagnosis.refused) == len(cluster.nodes):
-            outcome = self._post_filter(pod, plan, state, diagnosis)
-            if not diagnosis.outright:
-                outcome.examined = _size(filtering.candidates, len(cluster.nodes))
-            outcome.duration = self._cost(outcome.examined, 0, busy)
-            return outcome
+            refusal = self._refusal(diagnosis, filtering.candidates, busy)
+            if plan.filters_cached and alike:
+                plan.refusal, plan.refused_at = refusal, cluster.version
+            return self._post_filter(pod, plan, state, refusal)
         self.latest = plan, state
         feasible, nominated = diagnosis.feasible, cluster.rows.get(pod.nominated_node_name)
         if details:
@@ -169,15 +182,25 @@ class Algorithm:
         best = rows if total is None else rows[total == total[total.argmax()]]
         return int(best[self._search.draw(len(best))])
 
-    def _post_filter(self, pod: Pod, plan: Plan, state: CycleState, diagnosis: Diagnosis) -> Outcome:
+    def _refusal(self, diagnosis: Diagnosis, candidates: Mask | None, busy: list[str]) -> _Refusal:
         histogram, names, pending = diagnosis.tally()
         size, outright = len(self._cluster.nodes), diagnosis.outright
         head = f"0/{size} nodes are available: {outright.message}." if outright else unavailable(size, histogram)
+        examined = 0 if outright else _size(candidates, size)
+        return _Refusal(
+            diagnosis, head, self.registry.rejectors(names, pending), examined, self._cost(examined, 0, busy), {}
+        )
+
+    def _post_filter(self, pod: Pod, plan: Plan, state: CycleState, refusal: _Refusal) -> Outcome:
+        diagnosis, head, rejectors, examined, duration, answers = refusal
         reasons: tuple[str, ...] = ()
         nominated, victims = None, None
         for plugin in self.profile.points["postFilter"]:
-            step = plan.steps[plugin.name]
-            status = plugin.post_filter(pod, step.state if step.cached else state, diagnosis) or Status()
+            if (status := answers.get(plugin.name)) is None:
+                step = plan.steps[plugin.name]
+                status = plugin.post_filter(pod, step.state if step.cached else state, diagnosis) or Status()
+                if step.cached and not status.node:
+                    answers[plugin.name] = status
             if status.node is not None:
                 nominated = status.node
             if status.victims is not None:
@@ -187,8 +210,9 @@ class Algorithm:
                 reasons = () if status.code == SUCCESS else status.reasons
                 break
             reasons += status.reasons
-        rejectors = self.registry.rejectors(names, pending)
-        return Outcome("unschedulable", rejectors, _message(head, reasons), None, nominated, victims)
+        return Outcome(
+            "unschedulable", rejectors, _message(head, reasons), None, nominated, victims, duration, examined
+        )
 
 
 def _size(candidates: Mask | None, everything: int) -> int:

@@ -19,12 +19,14 @@ Histogram: TypeAlias = tuple[tuple[tuple[str, ...], int], ...]
 class Diagnosis:
     """The filters' verdicts on some nodes. The first plugin to refuse a node is the one that counts."""
 
-    __slots__ = ("_retry", "nodes", "outright", "refused", "verdicts")
+    __slots__ = ("_retry", "local", "nodes", "outright", "refused", "verdicts")
 
     def __init__(self, nodes: Nodes, retry: Callable[[WhatIf], "Diagnosis"]) -> None:
         self.nodes, self._retry = nodes, retry
         self.outright: Status | None = None
         """PreFilter's refusal of the pod, if there was one."""
+        self.local = False
+        """After `retry`: whether each verdict follows from the pod's shape and that node's own pods alone."""
         self.refused: Mask | None = None
         """None if no plugin has marked any node."""
         self.verdicts: list[tuple[tuple[str, ...], Refusals, Mask | None]] = []

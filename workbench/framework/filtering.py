@@ -39,7 +39,7 @@ class Filtering:
             self._pre_filter(diagnosis)
         if diagnosis.outright is None:
             if self._cluster.nominations:
-                self._filter_with_nominees(diagnosis, np.arange(len(self._nodes)))
+                self._filter_with_nominees(diagnosis)
             self._filter(diagnosis)
         return diagnosis
 
@@ -132,33 +132,26 @@ class Filtering:
             elif refusals := self._call(step, diagnosis.nodes):
                 diagnosis.add(step.names, refusals)
 
-    def _filter_with_nominees(self, diagnosis: Diagnosis, rows: Array) -> None:
+    def _filter_with_nominees(self, diagnosis: Diagnosis) -> None:
         """A node must also have room for the pods nominated to it, unless this pod outranks them."""
-        pod, cluster = self._pod, self._cluster
-        nominees: dict[int, list[Pod]] = {}
-        for other, name in cluster.nominations.values():
-            if other.priority >= pod.priority and other.uid != pod.uid and name in cluster.rows:
-                nominees.setdefault(cluster.rows[name], []).append(other)
-        if not nominees:
-            return
-        held = np.zeros(len(cluster.nodes), bool)
-        held[list(nominees)] = True
-        if not len(positions := np.flatnonzero(held[rows] & diagnosis.feasible)):
+        crowd = diagnosis.nodes.take(self._cluster.held(None, self._pod.priority)) > 0
+        positions = (crowd if diagnosis.refused is None else crowd > diagnosis.refused).nonzero()[0]
+        if not len(positions):
             return
         crowded = diagnosis.nodes.what_if(positions)
-        for position, row in enumerate(crowded.rows.tolist()):
-            for other in nominees[row]:
-                crowded.add(position, other)
+        crowded.add_nominees(self._pod)
         with_them = Diagnosis(crowded, self._retry)
         self._filter_hypothetical(with_them)
         for plugins, refusals, _ in with_them.verdicts:
-            diagnosis.add(plugins, _scatter(refusals, positions, len(rows)))
+            diagnosis.add(plugins, _scatter(refusals, positions, len(crowd)))
 
     def _retry(self, nodes: WhatIf) -> Diagnosis:
-        diagnosis = Diagnosis(nodes, self._retry)
+        diagnosis, reads = Diagnosis(nodes, self._retry), self._cluster.pod_reads
         if self._cluster.nominations:
-            self._filter_with_nominees(diagnosis, nodes.rows)
+            self._filter_with_nominees(diagnosis)
         self._filter_hypothetical(diagnosis)
+        fixed = all(step.cached and step.prepared_until is inf for step in self._plan.filtering)
+        diagnosis.local = fixed and reads == self._cluster.pod_reads
         return diagnosis
 
 

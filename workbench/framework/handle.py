@@ -144,6 +144,9 @@ class Handle:
         """A number below ``choices``, from the seed and the number of this cycle alone."""
         return self._host.search.draw(choices)
 
+    def is_nominated(self, pod: Pod) -> bool:
+        return pod.uid in self._cluster.nominations
+
     def is_evicting_for(self, pod: Pod) -> bool:
         """Whether the calls that evict this pod's victims are still under way."""
         return pod.uid in self._host.evicting

@@ -39,7 +39,20 @@ class Step:
 
 class Plan:
     __slots__ = (
-        *("cached", "constant_scores", "epoch", "failed_at", "failure", "filtering", "preparing", "scoring", "steps"),
+        *(
+            "cached",
+            "constant_scores",
+            "epoch",
+            "failed_at",
+            "failure",
+            "filtering",
+            "filters_cached",
+            "refusal",
+            "refused_at",
+            "preparing",
+            "scoring",
+            "steps",
+        ),
     )
 
     def __init__(self, profile: Profile, pod: Pod, epoch: int) -> None:
@@ -51,11 +64,12 @@ class Plan:
         self.constant_scores: dict[str, int] = {}
         for step in self.preparing:
             step.prepared_until = -1
-        deciding = (*self.preparing, *self.filtering, *(steps[each.name] for each in profile.points["postFilter"]))
-        self.cached = all(step.cached for step in deciding)
+        self.filters_cached = all(step.cached for step in (*self.preparing, *self.filtering))
+        self.cached = self.filters_cached and all(steps[each.name].cached for each in profile.points["postFilter"])
         """Whether a failure can be repeated without asking any plugin."""
         self.failure: Any = None
-        self.failed_at = -1
+        self.refusal: Any = None
+        self.failed_at = self.refused_at = -1
 
     def state_of(self, plugin: Plugin, shared: CycleState) -> CycleState:
         """The plugin's cycle state after the filters. What it writes there lasts for this attempt only."""

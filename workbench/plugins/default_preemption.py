@@ -1,8 +1,10 @@
 """When no node fits, finds the one where evicting lower-priority pods costs least."""
 
+from collections import Counter
 from collections.abc import Sequence
 from math import inf
-from typing import NamedTuple, Self
+from operator import attrgetter
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, StrictInt, model_validator
@@ -26,19 +28,21 @@ _EVICTING = Status.unresolvable("waiting for the preemption for this pod to be f
 
 
 class Candidate(NamedTuple):
+    cost: tuple[float, ...]
+    """It begins with the number of victims that break a budget."""
     node: str
     victims: list[Pod]
-    violations: int
 
-    def cost(self) -> tuple[float, ...]:
-        priority, started = min(map(_importance, self.victims))
-        return (
-            self.violations,
-            -priority,
-            sum(pod.priority + 2**31 for pod in self.victims),
-            len(self.victims),
-            -started,
-        )
+    @classmethod
+    def of(cls, node: str, marked: Sequence[tuple[Pod, bool]]) -> "Candidate":
+        victims, violations = [pod for pod, _ in marked], sum(violating for _, violating in marked)
+        priority, started = min(map(_importance, victims))
+        cost = violations, -priority, sum(pod.priority + 2**31 for pod in victims), len(victims), -started
+        return cls(cost, node, victims)
+
+
+Finding: TypeAlias = Candidate | tuple[str, ...]
+"""For one node: whom to evict, or why that would not help."""
 
 
 def _importance(pod: Pod) -> tuple[int, float]:
@@ -75,9 +79,9 @@ class DefaultPreemption(BuiltIn):
         hopeful, lowest = int(np.count_nonzero(resolvable)), self.handle.lowest_priority
         refusals: Histogram = ((_NO_VICTIMS, hopeful),)
         if hopeful and lowest is not None and lowest < pod.priority:
-            candidates, refusals = self._search(pod, diagnosis, resolvable.nonzero()[0])
+            candidates, refusals = self._search(pod, state, diagnosis, resolvable.nonzero()[0])
             if candidates:
-                best = min(candidates, key=Candidate.cost)
+                best = min(candidates, key=attrgetter("cost"))
                 return Status.nominate(best.node, best.victims)
         message = unavailable(size, (*refusals, (_NOT_HELPFUL, size - hopeful)))
         return Status(UNSCHEDULABLE, (f"preemption: {message}",), node="", victims=())
@@ -88,25 +92,40 @@ class DefaultPreemption(BuiltIn):
             return False
         return any(other.terminating and other.preempted and other.priority < pod.priority for other in node.pods)
 
-    def _search(self, pod: Pod, diagnosis: Diagnosis, rows: Array) -> tuple[list[Candidate], Histogram]:
+    def _search(
+        self, pod: Pod, state: CycleState, diagnosis: Diagnosis, rows: Array
+    ) -> tuple[list[Candidate], Histogram]:
         """From a random node on, until there are enough candidates and one of them breaks no budget."""
         args, priority = self.args, pod.priority
         wanted = max(len(rows) * args.min_candidate_nodes_percentage // 100, args.min_candidate_nodes_absolute, 1)
-        rows = np.roll(rows, -self.handle.draw(len(rows)))
+        offset = self.handle.draw(len(rows))
+        rows = np.concatenate([rows[offset:], rows[:offset]])
         promising = rows[diagnosis.nodes.count(("below", priority), lambda other: other.priority < priority)[rows] > 0]
-        refusals: Histogram = ((_NO_VICTIMS, len(rows) - len(promising)),)
+        refusals = Counter({_NO_VICTIMS: len(rows) - len(promising)})
         candidates: list[Candidate] = []
         for start in range(0, len(promising), wanted):
-            found, refused = self._try(pod, diagnosis, promising[start : start + wanted])
-            refusals += refused
-            for candidate in found:
-                candidates.append(candidate)
-                if len(candidates) >= wanted and not all(each.violations for each in candidates):
-                    return candidates, refusals
-        return candidates, refusals
+            for finding in self._findings(pod, state, diagnosis, promising[start : start + wanted]):
+                if type(finding) is not Candidate:
+                    refusals[finding] += 1  # type: ignore[index]
+                    continue
+                candidates.append(finding)
+                if len(candidates) >= wanted and not all(each.cost[0] for each in candidates):
+                    return candidates, ()
+        return candidates, tuple(refusals.items())
 
-    def _try(self, pod: Pod, diagnosis: Diagnosis, rows: Array) -> tuple[list[Candidate], Histogram]:
-        """Empty each node of lower pods, then put them back one at a time. All nodes go through each round together."""
+    def _findings(self, pod: Pod, state: CycleState, diagnosis: Diagnosis, rows: Array) -> list[Finding]:
+        """What was found for a pod of this shape still holds, if only that node mattered and it has not changed."""
+        known: dict[int, tuple[int, Finding]] = (
+            {} if self.handle.is_nominated(pod) else state.setdefault("findings", {})
+        )
+        stamps = dict(zip(rows.tolist(), diagnosis.nodes.subset(rows).stamps(), strict=True))
+        if stale := [row for row, stamp in stamps.items() if row not in known or known[row][0] != stamp]:
+            findings, local = self._try(pod, diagnosis, np.array(stale))
+            known.update((row, (stamps[row] if local else -1, each)) for row, each in zip(stale, findings, strict=True))
+        return [known[row][1] for row in stamps]
+
+    def _try(self, pod: Pod, diagnosis: Diagnosis, rows: Array) -> tuple[list[Finding], bool]:
+        """Empty each node of lower pods, then put them back one by one. All nodes go through each round together."""
         trial, budgets = diagnosis.nodes.what_if(rows), self.handle.list("PodDisruptionBudget")
         lower = [[other for other in node.pods if other.priority < pod.priority] for node in trial]
         for position, pods in enumerate(lower):
@@ -126,13 +145,13 @@ class DefaultPreemption(BuiltIn):
                 if not fits[position]:
                     trial.remove(position, each[0])
                     victims[position].append(each)
-        names = trial.names
-        candidates = [
-            Candidate(names[position], [other for other, _ in found], sum(violating for _, violating in found))
-            for position, found in victims.items()
-            if found
-        ]
-        return candidates, emptied.tally()[0]
+        findings: list[Finding] = [_NO_VICTIMS] * len(rows)
+        for position, (_, status) in emptied.statuses().items():
+            findings[position] = status.reasons
+        for position, marked in victims.items():
+            if marked:
+                findings[position] = Candidate.of(trial[position].node.name, marked)
+        return findings, emptied.local
 
 
 def _reprieve_order(pods: list[Pod], budgets: Sequence[Resource]) -> list[tuple[Pod, bool]]:

@@ -29,7 +29,7 @@ def _has(nodes: Nodes, image: str) -> Array:
 
 class ImageLocality(BuiltIn):
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
-        worth, spec = nodes.memo("images", _worth), pod.spec
+        worth, spec = nodes.memo("images", _worth, nodes_only=True), pod.spec
         if not worth:
             return 0
         images = [_tagged(container.image) for container in (*spec.init_containers, *spec.containers)]

@@ -1,7 +1,8 @@
 """Draws pods to, or keeps them from, the domains where certain other pods run."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial, reduce
+from operator import gt, or_
 
 import numpy as np
 from pydantic import Field, StrictBool, StrictInt
@@ -26,10 +27,10 @@ class Census:
     def __init__(self, key: Hashable, counts: OfPod, label: str, nodes: Nodes) -> None:
         self._key, self._counts = key, counts
         self.domains = nodes.everywhere.domains(label)
-        self._one_node_each = nodes.memo(
-            ("own domains", label),
-            lambda _: np.bincount(self.domains, minlength=1)[1:].max(initial=0) <= 1 and self.domains.all(),
-        )
+        self._one_node_each = nodes.memo(("own domains", label), self._all_apart, nodes_only=True)
+
+    def _all_apart(self, nodes: Nodes) -> bool:
+        return bool(self.domains.all() and self.domains.max(initial=0) == len(nodes))
 
     def on_nodes(self, nodes: Nodes) -> Array:
         """Pods on a node that lacks the label are in no domain, and do not count."""
@@ -101,9 +102,14 @@ class InterPodAffinity(BuiltIn):
         return SKIPPED
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
-        far = _too_far(state["near"], state["own peer"], nodes)
-        near = _any_in_domain(state["far"], nodes) > far
-        return {_FAR: far, _NEAR: near, _REPELLED: _any_in_domain(state["repelling"], nodes) > (far | near)}
+        refusals: dict[Status, Mask] = {}
+        if state["near"]:
+            refusals[_FAR] = _too_far(state["near"], state["own peer"], nodes)
+        for status, censuses in ((_NEAR, state["far"]), (_REPELLED, state["repelling"])):
+            if censuses:
+                crowded = reduce(or_, [census.in_domain(nodes) > 0 for census in censuses])
+                refusals[status] = reduce(gt, refusals.values(), crowded)  # a node gets only its first reason
+        return refusals
 
     def _weight(self, term: Term) -> int:
         return self.args.hard_pod_affinity_weight if term.role == "affinity" else term.weight
@@ -164,16 +170,7 @@ def _node_changed(pod: Pod, old: Node | None, new: Node) -> bool:
     )
 
 
-def _any_in_domain(censuses: Iterable[Census], nodes: Nodes) -> Mask:
-    found = np.zeros(len(nodes), bool)
-    for census in censuses:
-        found |= census.in_domain(nodes) > 0
-    return found
-
-
 def _too_far(censuses: Sequence[Census], own_peer: bool, nodes: Nodes) -> Mask:
-    if not censuses:
-        return np.zeros(len(nodes), bool)
     unlabelled = np.any([nodes.take(census.domains) == 0 for census in censuses], axis=0)
     alone = np.any([census.in_domain(nodes) <= 0 for census in censuses], axis=0)
     if own_peer:

@@ -5,9 +5,10 @@ import numpy as np
 from workbench.cluster.columns import Array
 from workbench.cluster.nodes import Nodes
 from workbench.framework.plugin import BuiltIn, CycleState, PluginArgs
-from workbench.framework.status import SKIPPED, Status
 from workbench.objects.pod import Pod
 from workbench.plugins.resources import WeightedResource, scored_resources, smallest
+
+_ONE, _TWO, _HUNDRED = np.array(1.0), np.array(2.0), np.array(100.0)  # quicker operands than floats
 
 
 class NodeResourcesBalancedAllocation(BuiltIn):
@@ -16,21 +17,24 @@ class NodeResourcesBalancedAllocation(BuiltIn):
 
     args: Args
 
-    def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
-        names = state["names"] = [name for name, _ in scored_resources(self.args.resources, pod.requests)]
-        return SKIPPED if pod.requests.keys().isdisjoint(names) else None
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
+        if "asks" not in state:
+            names = [name for name, _ in scored_resources(self.args.resources, pod.requests)]
+            if pod.requests.keys().isdisjoint(names):
+                return 0
+            state["asks"] = [(name, np.array(pod.requests.get(name, 0))) for name in names]
+            state["pair"] = len(names) == 2 and all(smallest(nodes, name) for name in names)
+        shares = [
+            np.minimum((nodes.requested(name) + ask) / _capacity(nodes, name), _ONE) for name, ask in state["asks"]
+        ]
+        deviation = abs(shares[0] - shares[1]) / _TWO if state["pair"] else _deviation(np.array(shares))
+        scores: Array = ((_ONE - deviation) * _HUNDRED).astype(np.int64)
+        return scores
 
-    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
-        names = state["names"]
-        complete = all(smallest(nodes, name) for name in names)
-        shares = []
-        for name in names:
-            allocatable = nodes.allocatable(name)
-            if not complete:
-                allocatable = np.where(allocatable > 0, allocatable, np.nan)  # a node that has none leaves it out
-            shares.append(np.minimum((nodes.requested(name) + pod.requests.get(name, 0)) / allocatable, 1.0))
-        deviation = abs(shares[0] - shares[1]) / 2 if complete and len(shares) == 2 else _deviation(np.array(shares))
-        return ((1 - deviation) * 100).astype(np.int64)
+
+def _capacity(nodes: Nodes, resource: str) -> Array:
+    """NaN on a node that has none, which leaves the resource out."""
+    return nodes.column(("capacity", resource), lambda node: float(node.allocatable.get(resource) or "nan"))
 
 
 def _deviation(shares: Array) -> Array:
@@ -40,4 +44,5 @@ def _deviation(shares: Array) -> Array:
     mean = sum(np.nan_to_num(shares)) / count
     spread = np.sqrt(sum(np.nan_to_num((shares - mean) ** 2)) / count)
     half_gap = np.nan_to_num(np.fmax.reduce(shares) - np.fmin.reduce(shares)) / 2
-    return np.where(count > 2, spread, half_gap)
+    deviation: Array = np.where(count > 2, spread, half_gap)
+    return deviation

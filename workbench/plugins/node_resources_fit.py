@@ -20,6 +20,7 @@ from workbench.objects.schema import Model
 from workbench.plugins.resources import WeightedResource, scored_resources, smallest
 
 _TOO_SMALL = Status.unresolvable()  # adds no reason, but tells preemption not to try
+_HUGE = 2**56  # a hundred times more would overflow, here as upstream
 
 
 class ShapePoint(Model):
@@ -54,6 +55,14 @@ class ScoringStrategy(Model):
         if self.type == "RequestedToCapacityRatio" and self.requested_to_capacity_ratio is None:
             raise ValueError("RequestedToCapacityRatio needs requestedToCapacityRatio.shape")
         return self
+
+
+def _operand(amount: int) -> Array:
+    """NumPy takes an array of no dimensions in half the time that it needs for an int."""
+    return np.array(min(amount, 2**63 - 1))
+
+
+_NONE = _operand(0)
 
 
 @cache
@@ -96,7 +105,7 @@ class NodeResourcesFit(BuiltIn):
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> None:
         asks = {"pods": 1} | {name: amount for name, amount in pod.requests.items() if not self._ignores(name)}
-        state["asks"] = [(_lacks(name), name, amount) for name, amount in asks.items()]
+        state["asks"] = [(_lacks(name), name, _operand(amount)) for name, amount in asks.items()]
         beyond = [
             nodes.allocatable(name) < amount
             for name, amount in asks.items()
@@ -114,35 +123,43 @@ class NodeResourcesFit(BuiltIn):
         if "scored" not in state:
             state["scored"] = self._to_score(pod, nodes)
         kind = self._strategy.type
-        total: Array | int = 0
+        total: Array | None = None
         weights: Array | int = 0
         for name, weight, amount, on_every_node in state["scored"]:
             allocatable = nodes.allocatable(name)
-            used = np.minimum(_non_zero_requested(nodes, name) + amount, allocatable)
-            share = allocatable - used if kind == "LeastAllocated" else used
-            points = share * 100 // (allocatable if on_every_node else np.maximum(allocatable, 1))
+            left = np.maximum(_hundredfold_left(nodes, name) - amount, _NONE)
+            share = left if kind == "LeastAllocated" else 100 * allocatable - left
+            points = share // (allocatable if on_every_node else np.maximum(allocatable, 1))
             counts: Mask | bool = on_every_node or allocatable > 0
             if kind == "RequestedToCapacityRatio":
                 points = self._curve[points] * counts
                 counts = points > 0
-            total = total + (points if weight == 1 else points * weight)
+            points = points if weight == 1 else points * weight
+            total = points if total is None else total + points
             weights = weights + counts * weight
-        if isinstance(total, int):
+        if total is None:
             return 0
         weights = weights if isinstance(weights, int) else np.maximum(weights, 1)
         return (2 * total + weights) // (2 * weights) if kind == "RequestedToCapacityRatio" else total // weights
 
-    def _to_score(self, pod: Pod, nodes: Nodes) -> list[tuple[str, int, int, bool]]:
+    def _to_score(self, pod: Pod, nodes: Nodes) -> list[tuple[str, int, Array, bool]]:
         asks = pod.shape.non_zero_requests
         if pod.spec.resources.requests:
             # Here alone, upstream overlooks the incoming pod's pod-level requests.
             asks = pod_requests(pod.spec, {}, non_zero=True, pod_level=False)
         resources = scored_resources(self._strategy.resources, asks)
-        return [(name, weight, asks.get(name, 0), smallest(nodes, name) > 0) for name, weight in resources]
+        return [
+            (name, weight, _operand(100 * asks.get(name, 0)), smallest(nodes, name) > 0) for name, weight in resources
+        ]
 
 
-def _non_zero_requested(nodes: Nodes, resource: str) -> Array:
-    return nodes.count(("non-zero", resource), lambda pod: pod.shape.non_zero_requests.get(resource, 0))
+def _hundredfold_left(nodes: Nodes, resource: str) -> Array:
+    """Allocatable less the non-zero requests, ready to be turned into a percentage."""
+    return nodes.count(
+        ("left", resource),
+        lambda pod: -100 * min(pod.shape.non_zero_requests.get(resource, 0), _HUGE // 1000),
+        lambda node: 100 * min(node.allocatable.get(resource, 0), _HUGE),
+    )
 
 
 def _freed_some(pod: Pod, old: Pod, new: Pod) -> bool:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -45,7 +47,9 @@ class Spread(NamedTuple):
         )
 
     def in_domains(self, pod: Pod, nodes: Nodes) -> Array:
-        counts = np.bincount(self.counted_in, self.on_nodes(pod, nodes.everywhere), len(self.vacant))
+        on_nodes = self.on_nodes(pod, nodes.everywhere)
+        rows = (on_nodes > 0).nonzero()[0]  # in a large cluster, few
+        counts = np.bincount(self.counted_in.take(rows), on_nodes.take(rows), len(self.vacant))
         counts[0] = 0
         return counts
 
@@ -122,14 +126,16 @@ class PodTopologySpread(BuiltIn):
         return nodes.memo((self, pod.shape, when), lambda every: self._spreads(pod, every, when))
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
-        state["spreads"], _ = self._spreads(pod, nodes, "DoNotSchedule")
+        state["spreads"], state["all keys"] = self._spreads(pod, nodes, "DoNotSchedule")
         return None if state["spreads"] else SKIPPED
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        if state["all keys"] is None:
+            return {_SKEWED: reduce(or_, [_too_skewed(pod, spread, nodes) for spread in state["spreads"]])}
+        # A node gets the reason of the first constraint that it fails.
         unlabelled = skewed = np.zeros(len(nodes), bool)
         for spread in state["spreads"]:
-            missing = nodes.take(spread.domains) == 0
-            unlabelled = unlabelled | (missing > skewed)
+            unlabelled = unlabelled | ((nodes.take(spread.domains) == 0) > skewed)
             skewed = skewed | (_too_skewed(pod, spread, nodes) > unlabelled)
         return {_UNLABELLED: unlabelled, _SKEWED: skewed}
 
@@ -195,9 +201,9 @@ def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
     counts = spread.in_domains(pod, nodes)
     ranked = counts + spread.vacant
     allowed = rule.max_skew - _selects(rule, pod)
-    too_few = np.count_nonzero(spread.vacant == 0) < rule.min_domains
+    too_few = rule.min_domains > 1 and np.count_nonzero(spread.vacant == 0) < rule.min_domains
     if not nodes.hypothetical:
-        over: Mask = counts > allowed + (0 if too_few else ranked.min())
+        over: Mask = counts > allowed + (0 if too_few else ranked[ranked.argmin()])
         return over.take(domains)
     # Each node is its own "what if": only its own domain's count moves, and the lowest count may move with it.
     shift = spread.on_nodes(pod, nodes) - nodes.take(spread.on_nodes(pod, nodes.everywhere))

@@ -23,4 +23,4 @@ def scored_resources(configured: Iterable[WeightedResource], requests: Mapping[s
 
 def smallest(nodes: Nodes, resource: str) -> int:
     """The least that any node of the cluster has of a resource."""
-    return nodes.memo(("smallest", resource), lambda every: int(every.allocatable(resource).min()))
+    return nodes.memo(("smallest", resource), lambda every: int(every.allocatable(resource).min()), nodes_only=True)

@@ -20,7 +20,9 @@ def count_untolerated(pod: Pod, nodes: Nodes, *effects: str) -> Array:
 
 
 def _effects(nodes: Nodes) -> set[str]:
-    return nodes.memo("taint effects", lambda every: {taint.effect for node in every for taint in node.taints})
+    return nodes.memo(
+        "taint effects", lambda every: {taint.effect for node in every for taint in node.taints}, nodes_only=True
+    )
 
 
 def percent_of_highest(scores: Array) -> Array:

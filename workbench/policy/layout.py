@@ -14,6 +14,7 @@ from workbench.policy.config import PluginSet, ProfileConfig
 _IDLE_AT = {
     "TaintToleration": "preScore",
     "NodeResourcesFit": "preScore",
+    "NodeResourcesBalancedAllocation": "preScore",
     "NodeVolumeLimits": "preFilter",
     "VolumeBinding": "preScore score",
     "VolumeZone": "preFilter",

@@ -61,7 +61,6 @@ class VolumeController(Controller):
 
     def _catch_up(self) -> Iterator[Manifest]:
         """Bind the objects of time 0. This runs inside a load of nothing more, so that watchers hear of it at once."""
-        note_missing_volumes(self.api, self.note)
         # A claim that names its volume goes first, so that no other takes it.
         for key in [key for key in self._unbound if self.api.get(key).typed.spec.volume_name]:
             self._finish(key)
