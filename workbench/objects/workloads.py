@@ -24,6 +24,8 @@ DRAIN, LOST = "workbench/drain", "workbench/lost"
 
 MAX_REPLICAS, MAX_POOL_NODES = 1_000_000, 50_000
 
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
+
 
 def failure_probability(annotations: Mapping[str, str]) -> float:
     text = annotations.get(FAILURE_PROBABILITY, "0")
@@ -224,7 +226,7 @@ class JobSpec(WorkloadSpec):
     backoff_limit_per_index: Count | None = None
     max_failed_indexes: Count | None = None
     success_policy: Mapping[str, Any] | None = None
-    managed_by: str = "kubernetes.io/job-controller"
+    managed_by: str = _JOB_CONTROLLER
 
     @property
     def successes_needed(self) -> int | None:
@@ -233,7 +235,7 @@ class JobSpec(WorkloadSpec):
 
     @property
     def managed_elsewhere(self) -> bool:
-        return self.managed_by != JobSpec.model_fields["managed_by"].default
+        return self.managed_by != _JOB_CONTROLLER
 
     @model_validator(mode="after")
     def _indexes_are_counted(self) -> Self:

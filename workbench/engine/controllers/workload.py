@@ -119,7 +119,8 @@ class Workload(Controller):
     def template(self, owner: Resource) -> Template:
         known = self._templates.get(key(owner))
         if known is None or known.written is not owner.spec["template"]:
-            written, borrowed = owner.spec["template"]["spec"], {}
+            written = owner.spec["template"]["spec"]
+            borrowed: Manifest = {}
             for (kind, field), given in _FROM_CLASS.items():
                 name = written.get(field)
                 if name and not self.api.get((kind, "", name)) and (sibling := self._admitted.get((kind, name))):
