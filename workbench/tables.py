@@ -6,6 +6,7 @@ import json
 import os
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -115,10 +116,13 @@ class Tables:
         return dict(self.info["summary"])
 
     def _frame(self, name: str) -> pd.DataFrame:
-        table = self._arrow[name]
+        table, schema = self._arrow[name], SCHEMAS[name]
         if name == "attempts":
             # A few long messages recur in up to millions of rows.
-            return table.to_pandas(categories=["message"])
+            message = schema.get_field_index("message")
+            schema = schema.set(message, table.schema.field("message"))
+            return table.select(schema.names).cast(schema).to_pandas(categories=["message"])
+        table = table.select(schema.names).cast(schema)
         return table.to_pandas(maps_as_pydicts="strict")
 
     @cached_property
@@ -157,9 +161,12 @@ class Tables:
             raise InputError(f"{target}: cannot write the run there: {error.strerror or error}") from None
 
     def _write(self, scratch: Path, target: Path) -> None:
-        for name, table in self._arrow.items():
+        def write(name: str) -> None:
             # Without Arrow's own schema in the file, dictionary columns read back as plain text.
-            parquet.write_table(table, scratch / f"{name}.parquet", store_schema=False)
+            parquet.write_table(self._arrow[name], scratch / f"{name}.parquet", store_schema=False)
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(write, self._arrow))
         (scratch / "run.json").write_text(json.dumps(self.info, indent=2) + "\n", encoding="utf-8")
         # run.json vouches for the tables beside it, so it is the first to go and the last to come.
         (target / "run.json").unlink(missing_ok=True)

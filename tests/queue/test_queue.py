@@ -49,8 +49,7 @@ class Bench:
         self.queue.add(self.pods[name], "Add")
 
     def reject(self, entry, *plugins, pending=()):
-        self.queue.fail(entry)
-        self.queue.requeue(entry, self.registry.rejectors(plugins, pending))
+        self.queue.requeue(entry, self.registry.rejectors(plugins, pending), self.queue.cycle)
 
     def sleeper(self, name, plugin="Fit", **options):
         self.add(name, **options)

@@ -28,7 +28,7 @@ class Narrator:
 
     def _catch_up(self) -> None:
         recorder = self._world.recorder
-        self._moves, self._attempts = len(recorder.moves), len(recorder.attempts)
+        self._moves, self._attempts = len(recorder.moves.recent), len(recorder.attempts.recent)
         self._cycle = self._world.scheduler.queue.cycle
 
     def _say(self, words: str) -> None:
@@ -49,10 +49,10 @@ class Narrator:
     def look(self) -> None:
         """Tell of the attempts, moves and pops since the last look."""
         recorder = self._world.recorder
-        for uid, outcome in recorder.attempts_since(self._attempts):
+        for uid, outcome in recorder.attempts.since(self._attempts, "uid", "outcome"):
             result = f"is bound to {outcome.node}" if outcome.result == "scheduled" else f"fails: {outcome.message}"
             self._say(f"{recorder.pods[uid].key} {result}")
-        for uid, queue, event in recorder.moves_since(self._moves):
+        for uid, queue, event in recorder.moves.since(self._moves, "uid", "queue", "event"):
             self._say(f"{recorder.pods[uid].key} enters {queue} ({event})")
         for entry in self._world.scheduler.queue.in_flight.values():
             if entry.cycle > self._cycle:

@@ -26,8 +26,7 @@ from workbench.scenario import Scenario
 Controllers = Literal["all", "none"]
 Record = Literal["all", "pods"]
 
-_STEPS_A_SLICE = 500
-_LEAP = 2 * SECOND
+_STEPS_A_SLICE = 100
 
 
 class Simulation:
@@ -135,10 +134,11 @@ class Simulation:
 
     def _run_slice(self, end: float) -> bool:
         world, clock = self._world, self._world.clock
+        clock.leap_until = end
         for _ in range(_STEPS_A_SLICE):
-            clock.leap_until = min(clock.next_time() + _LEAP, end)
             if not world.step(end):
                 return False
+        world.recorder.pack()
         return True
 
     def _finish(self, end: int | None) -> None:

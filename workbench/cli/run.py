@@ -1,5 +1,6 @@
 """``workbench run``"""
 
+import gc
 from typing import Annotated, Literal
 
 from typer import Option
@@ -20,7 +21,9 @@ def command(
     """Simulate a scenario or a trace, and write the run's tables."""
     from workbench.api.simulation import simulate
 
+    gc.disable()  # the process ends with the run, so looking for cycles among its millions of objects is wasted
     scenario = source.scenario()
     run = simulate(scenario, settings.policy(scenario), seed, until=until, controllers=controllers, record=record)
     run.save(out)
     print_summary(run.info, out)
+    gc.freeze()

@@ -85,25 +85,22 @@ class Nodes:
         """Some of these nodes, to add pods to and remove pods from."""
         return WhatIf(self._cluster, positions if self.rows is None else self.rows[positions])
 
-    def allocatable(self, resource: str) -> Array:
-        key = "allocatable", resource
-        return self._read(
-            self._columns.get(key) or self._cluster.column(key, lambda node: node.allocatable.get(resource, 0), None)
+    def _create(self, what: str, resource: str) -> Column:
+        sign = {"allocatable": 0, "requested": 1, "free": -1}[what]
+        of_node = _zero if what == "requested" else lambda node: node.allocatable.get(resource, 0)
+        return self._cluster.column(
+            (what, resource), of_node, (lambda pod: sign * _asks(pod, resource)) if sign else None
         )
 
+    def allocatable(self, resource: str) -> Array:
+        return self._read(self._columns.get(("allocatable", resource)) or self._create("allocatable", resource))
+
     def requested(self, resource: str) -> Array:
-        key = "requested", resource
-        return self._read(self._columns.get(key) or self._cluster.column(key, _zero, lambda pod: _asks(pod, resource)))
+        return self._read(self._columns.get(("requested", resource)) or self._create("requested", resource))
 
     def free(self, resource: str) -> Array:
         """Allocatable less requested. It is negative on an overcommitted node."""
-        key = "free", resource
-        return self._read(
-            self._columns.get(key)
-            or self._cluster.column(
-                key, lambda node: node.allocatable.get(resource, 0), lambda pod: -_asks(pod, resource)
-            )
-        )
+        return self._read(self._columns.get(("free", resource)) or self._create("free", resource))
 
     def column(self, key: Hashable, of_node: OfNode) -> Array:
         """``of_node(node)`` for each node: a number, boolean or text.

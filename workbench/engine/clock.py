@@ -6,13 +6,15 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Any, TypeAlias
 
-from workbench.objects.units import Nanoseconds
+from workbench.objects.units import SECOND, Nanoseconds
 
 Timer: TypeAlias = list[Any]
 """Time, sequence number, action (None once it is cancelled or done) and whether it is in the foreground."""
 
 Process: TypeAlias = Generator[Any, None, None]
 """Yields a delay, or a function that is given a ``resume`` to call when the process should go on."""
+
+_LONGEST_LEAPS = 2 * SECOND  # then the caller of `step` gets a turn, to show progress or to stop
 
 
 class Clock:
@@ -44,9 +46,6 @@ class Clock:
             timer[2] = None
             self.foreground -= timer[3]
 
-    def next_time(self) -> Nanoseconds:
-        return self._timers[0][0] if self._timers else self.now
-
     def step(self, until: float) -> bool:
         """Fire the next timer, unless there is none by ``until``."""
         timers = self._timers
@@ -65,10 +64,11 @@ class Clock:
 
     def _resume(self, process: Process, background: bool, may_leap: bool = True) -> None:
         timers = self._timers
+        limit = self.now + _LONGEST_LEAPS if may_leap else -1
         for wait in process:
             if type(wait) is int:
                 time = self.now + wait
-                if may_leap and time <= self.leap_until and self.foreground and time < timers[0][0]:
+                if time <= limit and self.foreground and time < timers[0][0] and time <= self.leap_until:
                     self.now = time
                     continue
                 self.at(time, partial(self._resume, process, background), background=background)

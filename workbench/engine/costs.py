@@ -51,6 +51,6 @@ class TokenBucket:
 
     def reserve(self, now: Nanoseconds) -> Nanoseconds:
         """Take a token, and say how long the wait for it is."""
-        ready = max(self._next, now - self._credit)
+        ready = now - self._credit if now - self._credit > self._next else self._next
         self._next = ready + self._interval
         return ready - now if ready > now else 0

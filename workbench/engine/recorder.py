@@ -1,4 +1,4 @@
-"""Appends what happens to flat lists, and turns them into tables at the end."""
+"""Notes what happens, and turns it into tables at the end."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from workbench.engine.apiserver import ApiServer
 from workbench.engine.clock import Clock
+from workbench.engine.journal import Journal
 from workbench.framework.algorithm import Outcome
 from workbench.objects.node import Node
 from workbench.objects.pod import Pod
@@ -17,12 +18,10 @@ from workbench.objects.units import SECOND, Nanoseconds
 from workbench.queue.entry import IN_FLIGHT, QueuedPod
 from workbench.tables import SCHEMAS, table_amounts
 
-_MOVE, _ATTEMPT = 4, 8  # values in a record
-
 
 class Recorder:
     def __init__(self, clock: Clock, api: ApiServer, *, detailed: bool) -> None:
-        self._clock, self._detailed = clock, detailed
+        self._clock = clock
         self.pods: dict[int, Pod] = {}
         """The latest version of each."""
         self._residents: set[int] = set()
@@ -31,33 +30,19 @@ class Recorder:
         self._nodes: list[list[Any]] = []
         self._open: dict[str, list[Any]] = {}
         self.tries: Counter[int] = Counter()
-        self.moves: list[Any] = []
-        """Uid, time, queue and event, for one move after another."""
-        self.attempts: list[Any] = []
-        self.move: Callable[[Iterable[Any]], None] = self.moves.extend if detailed else deque(maxlen=0).extend
+        self.moves = Journal("uid time queue event", coded="queue event")
+        self.attempts = Journal("cycle uid outcome api_calls time decided released finished", coded="outcome")
+        self.move: Callable[[Iterable[Any]], None] = (self.moves.recent if detailed else deque(maxlen=0)).extend
+        self.attempt: Callable[[Sequence[Any]], None] = self.attempts.recent.extend if detailed else self._count
         api.observe("Pod", self._on_pod)
         api.observe("Node", self._on_node)
 
-    def attempt(
-        self,
-        entry: QueuedPod,
-        outcome: Outcome,
-        decided: Nanoseconds,
-        released: Nanoseconds,
-        finished: Nanoseconds,
-        calls: int,
-    ) -> None:
-        if self._detailed:
-            self.attempts += entry.cycle, entry.uid, entry.popped_ns, outcome, decided, released, finished, calls
-        else:
-            self.tries[entry.uid] += 1
+    def _count(self, attempt: Sequence[Any]) -> None:
+        self.tries[attempt[1]] += 1
 
-    def attempts_since(self, start: int) -> Iterable[tuple[int, Outcome]]:
-        """``start`` is an earlier length of ``attempts``."""
-        return zip(self.attempts[start + 1 :: _ATTEMPT], self.attempts[start + 3 :: _ATTEMPT], strict=True)
-
-    def moves_since(self, start: int) -> Iterable[tuple[int, str, str]]:
-        return zip(*(self.moves[start + field :: _MOVE] for field in (0, 2, 3)), strict=True)
+    def pack(self) -> None:
+        self.moves.pack()
+        self.attempts.pack()
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
         if new is None:
@@ -89,33 +74,28 @@ class Recorder:
         tries[list(self.tries)] = list(self.tries.values())
         residents = [pod for pod in self.pods.values() if pod.uid in self._residents]
         others = [pod for pod in self.pods.values() if pod.uid not in self._residents]
-        uids = _integers(self.moves[0::_MOVE])
-        moves = {
-            "uid": uids,
-            "pod": names.take(uids),
-            "time": _integers(self.moves[1::_MOVE]) / SECOND,
-            "queue": pa.array(self.moves[2::_MOVE], pa.string()),
-            "event": pa.array(self.moves[3::_MOVE], pa.string()),
+        moves = self.moves.columns()
+        texts = {
+            name: _coded(moves[name], pa.array(self.moves.values(name), pa.string())) for name in ("queue", "event")
         }
         return {
             "pods": self._pod_table(others, tries, pending, why),
             "residents": self._pod_table(residents, tries, pending, why),
             "nodes": self._node_table(),
             "attempts": attempts,
-            "moves": _table("moves", moves),
+            "moves": _table(
+                "moves", {**moves, **texts, "pod": _coded(moves["uid"], names), "time": moves["time"] / SECOND}
+            ),
         }
 
     def _attempt_table(self, names: pa.Array) -> pa.Table:
-        flat = self.attempts
-        order = np.argsort(_integers(flat[0::_ATTEMPT]))
-        uids, popped, decided, released, finished, calls = (
-            _integers(flat[i::_ATTEMPT])[order] for i in (1, 2, 4, 5, 6, 7)
-        )
-        outcomes, codes = _distinct(flat[3::_ATTEMPT])
+        numbers, outcomes = self.attempts.columns(), self.attempts.values("outcome")
+        order = np.argsort(numbers["cycle"], kind="stable")  # a binding cycle ends after later pops
+        numbers = {name: values[order] for name, values in numbers.items()}
 
         def each(value: Callable[[Outcome], object], column: str) -> pa.Array:
             values = pa.array(map(value, outcomes), SCHEMAS["attempts"].field(column).type, size=len(outcomes))
-            return (values.dictionary_encode() if column == "message" else values).take(codes[order])
+            return (values.dictionary_encode() if values.type == pa.string() else values).take(numbers["outcome"])
 
         readers: dict[str, Callable[[Outcome], object]] = {
             **{name: attrgetter(name) for name in ("result", "node", "message", "permit_result")},
@@ -124,12 +104,10 @@ class Recorder:
             "victims": lambda outcome: None if outcome.victims is None else len(outcome.victims),
             "permit_wait": lambda outcome: _seconds(outcome.permit_wait),
         }
-        times = {"time": popped, "decided": decided, "released": released, "finished": finished}
         columns = {
-            "uid": uids,
-            "pod": names.take(uids),
-            "api_calls": calls,
-            **{name: values / SECOND for name, values in times.items()},
+            **numbers,
+            "pod": _coded(numbers["uid"], names),
+            **{name: numbers[name] / SECOND for name in ("time", "decided", "released", "finished")},
             **{name: each(read, name) for name, read in readers.items()},
         }
         return _table("attempts", columns)
@@ -198,8 +176,9 @@ def _seconds(time: Nanoseconds | None) -> float | None:
     return None if time is None else time / SECOND
 
 
-def _integers(values: list[int]) -> Any:
-    return np.fromiter(values, np.int64, len(values))
+def _coded(codes: Any, texts: pa.Array) -> pa.Array:
+    """``texts[codes]``, with each distinct text held once."""
+    return texts.dictionary_encode().take(codes)
 
 
 def _distinct(values: Sequence[Hashable]) -> tuple[list[Any], Any]:
@@ -209,7 +188,7 @@ def _distinct(values: Sequence[Hashable]) -> tuple[list[Any], Any]:
 
 
 def _table(name: str, columns: Mapping[str, Any]) -> pa.Table:
-    """Columns that are already Arrow arrays keep their type: long texts that recur stay dictionary-encoded."""
+    """Columns that are already Arrow arrays keep their type: texts that recur stay dictionary-encoded."""
     arrays = {}
     for field in SCHEMAS[name]:
         values = columns[field.name]

@@ -129,7 +129,8 @@ class Scheduler:
             if (yield from binding.bind()) and self._is_bound(binding):
                 del self.bindings[pod.uid]
                 self.queue.done(entry)
-                self._record(entry, binding.outcome, decided, decided, clock.now, binding.api_calls)
+                times = entry.popped_ns, decided, decided, clock.now
+                self._record((entry.cycle, entry.uid, binding.outcome, binding.api_calls, *times))
                 binding.post_bind()
                 return
             self._failed_binds.add(pod.uid)
@@ -159,22 +160,24 @@ class Scheduler:
         self, entry: QueuedPod, outcome: Outcome, decided: Nanoseconds, calls: int, released: Nanoseconds | None = None
     ) -> Nanoseconds:
         """Requeue the pod, and say how long the write of its status will take: 0 if nothing in it changes."""
-        now, queue, pod, nominated = self.clock.now, self.queue, entry.pod, outcome.nominated
-        if nominated is not None and self._policy.nominate_in_memory and not entry.deleted:
+        now, queue = self.clock.now, self.queue
+        pod, nominated = entry.pod, outcome.nominated
+        changes = nominated or (nominated is not None and self.cluster.nominations)
+        if changes and self._policy.nominate_in_memory and not entry.deleted:
             self.cluster.nominate(pod, nominated)
-        queue.fail(entry)
         finished = now
         if self._policy.background_requeue:
             finished, calls = now + self._call(self._costs.api_call), calls + 1
-            self.clock.at(finished, partial(queue.requeue, entry, outcome.rejectors), background=True)
+            self.clock.at(finished, partial(queue.requeue, entry, outcome.rejectors, queue.cycle), background=True)
         else:
-            queue.requeue(entry, outcome.rejectors)
+            queue.requeue(entry, outcome.rejectors, queue.cycle)
         wait = 0
         if outcome.message != entry.reported or (
             nominated is not None and nominated != (pod.nominated_node_name or "")
         ):
             entry.reported, wait, calls = outcome.message, self._call(self._costs.api_call) or 1, calls + 1
-        self._record(entry, outcome, decided, now + wait if released is None else released, finished, calls)
+        released = now + wait if released is None else released
+        self._record((entry.cycle, entry.uid, outcome, calls, entry.popped_ns, decided, released, finished))
         return wait
 
     def _preempt(self, pod: Pod, node: str, victims: Sequence[Pod]) -> Generator[Any, None, int]:

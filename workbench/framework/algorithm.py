@@ -87,7 +87,6 @@ class Algorithm:
     ) -> None:
         self.profile, self.registry = profile, registry
         self._cluster, self._search, self._policy, self._costs, self._cache = cluster, search, policy, costs, cache
-        self._costly = [plugin.name for plugin in profile.points["filter"] if plugin.name in costs.plugin_costs]
         self._nodes = Nodes(cluster)
         self._plans: dict[Shape, Plan] = {}
         self._may_err = not all(isinstance(plugin, BuiltIn) for plugin in profile.points["filter"])
@@ -123,7 +122,7 @@ class Algorithm:
         return Filtering(self._cluster, self._nodes, plan, pod, {}).run()
 
     def _new_plan(self, pod: Pod) -> Plan:
-        plan = Plan(self.profile, pod, self._cluster.epoch)
+        plan = Plan(self.profile, pod, self._cluster.epoch, self._costs.plugin_costs)
         if self._cache:
             if len(self._plans) >= _MOST_PLANS:
                 self._plans.clear()
@@ -145,22 +144,26 @@ class Algorithm:
             raise CycleError("Filter", *error)
         if details:
             details.diagnosis = diagnosis
-        busy = [] if diagnosis.outright else [name for name in self._costly if not plan.steps[name].skipped]
-        if diagnosis.refused is not None and np.count_nonzero(diagnosis.refused) == len(cluster.nodes):
+        busy: list[str] = []
+        for step in () if diagnosis.outright else plan.costly:
+            busy += () if step.skipped else step.names
+        if diagnosis.none_fit:
             refusal = self._refusal(diagnosis, filtering.candidates, busy)
             if plan.filters_cached and alike:
                 plan.refusal, plan.refused_at = refusal, cluster.version
             return self._post_filter(pod, plan, state, refusal)
         self.latest = plan, state
-        feasible, nominated = diagnosis.feasible, cluster.rows.get(pod.nominated_node_name)
+        refused, nominated = diagnosis.refused, cluster.rows.get(pod.nominated_node_name)
         if details:
-            rows, examined = np.flatnonzero(feasible), 0
+            rows, examined = np.flatnonzero(diagnosis.feasible), 0
             details.feasible = self._nodes.subset(rows).names
-        elif nominated is not None and feasible[nominated] and self._policy.nominated_node_first:
+        elif (
+            nominated is not None and (refused is None or not refused[nominated]) and self._policy.nominated_node_first
+        ):
             return Outcome("scheduled", nobody, node=pod.nominated_node_name, duration=self._cost(1, 1, busy))
         else:
-            wanted = self.profile.nodes_to_find(_size(filtering.candidates, len(feasible)))
-            rows, examined = self._search.window(feasible, filtering.candidates, wanted)
+            wanted = self.profile.nodes_to_find(_size(filtering.candidates, len(cluster.nodes)))
+            rows, examined = self._search.window(refused, filtering.candidates, wanted)
         row = rows[0] if len(rows) == 1 else self._best(pod, plan, state, rows, busy, details)
         duration = self._cost(examined, len(rows), busy)
         return Outcome("scheduled", nobody, None, cluster.nodes[row].name, duration=duration, examined=examined)
@@ -179,7 +182,7 @@ class Algorithm:
                 busy += [] if name in busy else [name]
                 values = values if weights[name] == 1 else values * weights[name]
                 total = values if total is None else total + values
-        best = rows if total is None else rows[total == total[total.argmax()]]
+        best = rows if total is None else rows[total == total[total.argmax(), ...]]
         return int(best[self._search.draw(len(best))])
 
     def _refusal(self, diagnosis: Diagnosis, candidates: Mask | None, busy: list[str]) -> _Refusal:

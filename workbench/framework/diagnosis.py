@@ -1,16 +1,17 @@
 """Why nodes were refused, and the ``FailedScheduling`` message that says so."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, reduce
+from operator import gt
 from typing import TypeAlias
 
 import numpy as np
 
-from workbench.cluster.columns import Mask
+from workbench.cluster.columns import Array, Mask
 from workbench.cluster.nodes import Nodes, WhatIf
 from workbench.framework.plugin import Refusals
-from workbench.framework.status import ERROR, PENDING, UNRESOLVABLE, UNSCHEDULABLE, Status
+from workbench.framework.status import ERROR, PENDING, UNSCHEDULABLE, Status
 
 Histogram: TypeAlias = tuple[tuple[tuple[str, ...], int], ...]
 """Reasons, and how many nodes gave them."""
@@ -19,7 +20,7 @@ Histogram: TypeAlias = tuple[tuple[tuple[str, ...], int], ...]
 class Diagnosis:
     """The filters' verdicts on some nodes. The first plugin to refuse a node is the one that counts."""
 
-    __slots__ = ("_retry", "local", "nodes", "outright", "refused", "verdicts")
+    __slots__ = ("_marks", "_retry", "local", "nodes", "outright", "refused")
 
     def __init__(self, nodes: Nodes, retry: Callable[[WhatIf], "Diagnosis"]) -> None:
         self.nodes, self._retry = nodes, retry
@@ -28,55 +29,64 @@ class Diagnosis:
         self.local = False
         """After `retry`: whether each verdict follows from the pod's shape and that node's own pods alone."""
         self.refused: Mask | None = None
-        """None if no plugin has marked any node."""
-        self.verdicts: list[tuple[tuple[str, ...], Refusals, Mask | None]] = []
-        """Plugin names, their refusals, and the nodes that had been refused before."""
+        """None if no node is."""
+        self._marks: list[tuple[tuple[str, ...], Status, Mask, bytes]] = []
+        """Plugins, what they said, of which nodes that nobody refused before them, and that mask's bytes.
+
+        Searching or counting those takes a fraction of the time that a call into NumPy does.
+        """
 
     def add(self, plugins: tuple[str, ...], refusals: Refusals) -> None:
-        refused = self.refused
-        self.verdicts.append((plugins, refusals, refused))
-        for mask in refusals.values():
-            refused = mask if refused is None else refused | mask
+        before = refused = self.refused
+        for status, mask in refusals.items():
+            if before is not None:
+                mask = mask > before
+            if 1 in (flags := mask.tobytes()):
+                self._marks.append((plugins, status, mask, flags))
+                refused = mask if refused is None else refused | mask
         self.refused = refused
+
+    def add_part(self, part: "Diagnosis", positions: Array) -> None:
+        """Take over the verdicts on some nodes that nobody has refused yet."""
+        for plugins, status, mask, _ in part._marks:
+            whole = np.zeros(len(self.nodes), bool)
+            whole[positions] = mask
+            self._marks.append((plugins, status, whole, whole.tobytes()))
+            self.refused = whole if self.refused is None else self.refused | whole
+
+    @property
+    def none_fit(self) -> bool:
+        return self.refused is not None and 0 not in self.refused.tobytes()
 
     @property
     def feasible(self) -> Mask:
         return np.ones(len(self.nodes), bool) if self.refused is None else ~self.refused
 
-    def _each(self) -> Iterable[tuple[tuple[str, ...], Status, Mask]]:
-        for plugins, refusals, before in self.verdicts:
-            for status, mask in refusals.items():
-                yield plugins, status, mask if before is None else mask > before
-
-    def _marked(self, *codes: str) -> Mask | None:
-        found = None
-        for _, refusals, before in self.verdicts:
-            for status, mask in refusals.items():
-                if status.code in codes:
-                    mask = mask if before is None else mask > before
-                    found = mask if found is None else found | mask
-        return found
-
     @property
     def resolvable(self) -> Mask:
         """The nodes on which evicting pods might help."""
-        refused = np.zeros(len(self.nodes), bool) if self.refused is None else self.refused
-        hopeless = self._marked(UNRESOLVABLE, PENDING)
-        return refused if hopeless is None else refused > hopeless
+        hopeless = [mask for _, status, mask, _ in self._marks if status.code != UNSCHEDULABLE]
+        return reduce(gt, hopeless, ~self.feasible)
+
+    def count_unresolvable(self) -> int:
+        counts = [flags.count(1) for _, status, _, flags in self._marks if status.code != UNSCHEDULABLE]
+        return sum(counts) if len(counts) < 2 else int(np.count_nonzero(~self.feasible > self.resolvable))
 
     def error(self) -> tuple[str, Status] | None:
         """A plugin's error on any node."""
-        found = ((plugins[0], status) for plugins, status, mask in self._each() if status.code == ERROR and mask.any())
-        return next(found, None)
+        return next(((plugins[0], status) for plugins, status, _, _ in self._marks if status.code == ERROR), None)
 
     def statuses(self) -> dict[int, tuple[str, Status]]:
         """For each refused node, by its position: the plugin that refused it, and what it said."""
         found: dict[int, tuple[str, Status]] = {}
-        for plugins, status, mask in self._each():
+        for plugins, status, mask, _ in self._marks:
             for position in mask.nonzero()[0].tolist():
-                earlier = found[position][1] if position in found else Status(UNSCHEDULABLE)
-                code = status.code if earlier.code == UNSCHEDULABLE else earlier.code
-                found[position] = ",".join(plugins), Status(code, earlier.reasons + status.reasons)
+                merged = status
+                if position in found:
+                    earlier = found[position][1]
+                    code = status.code if earlier.code == UNSCHEDULABLE else earlier.code
+                    merged = Status(code, earlier.reasons + status.reasons)
+                found[position] = ",".join(plugins), merged
         return dict(sorted(found.items()))
 
     def tally(self) -> tuple[Histogram, tuple[str, ...], tuple[str, ...]]:
@@ -84,12 +94,11 @@ class Diagnosis:
         histogram: Histogram = ()
         names: tuple[str, ...] = ()
         pending: tuple[str, ...] = ()
-        for plugins, status, mask in self._each():
-            if count := int(np.count_nonzero(mask)):
-                histogram += ((status.reasons, count),)
-                names += plugins
-                if status.code == PENDING:
-                    pending += plugins
+        for plugins, status, _, flags in self._marks:
+            histogram += ((status.reasons, flags.count(1)),)
+            names += plugins
+            if status.code == PENDING:
+                pending += plugins
         return histogram, names, pending
 
     def retry(self, nodes: WhatIf) -> "Diagnosis":

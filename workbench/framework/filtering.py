@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from workbench.cluster.cluster import Cluster
-from workbench.cluster.columns import Array, Mask
+from workbench.cluster.columns import Mask
 from workbench.cluster.nodes import Nodes, WhatIf
 from workbench.framework.diagnosis import Diagnosis
 from workbench.framework.plan import Plan, Step
@@ -106,8 +106,10 @@ class Filtering:
     def _filter_remaining(self, diagnosis: Diagnosis, step: Step) -> None:
         """Show a plugin only the nodes that no earlier plugin refused."""
         positions = np.flatnonzero(diagnosis.feasible)
-        if len(positions) and (refusals := self._call(step, diagnosis.nodes.subset(positions))):
-            diagnosis.add(step.names, _scatter(refusals, positions, len(diagnosis.nodes)))
+        part = Diagnosis(diagnosis.nodes.subset(positions), self._retry)
+        if len(positions) and (refusals := self._call(step, part.nodes)):
+            part.add(step.names, refusals)
+            diagnosis.add_part(part, positions)
 
     def _call(self, step: Step, nodes: Nodes) -> Refusals | None:
         plugin, state = step.plugin, step.state if step.cached else self._state
@@ -142,8 +144,7 @@ class Filtering:
         crowded.add_nominees(self._pod)
         with_them = Diagnosis(crowded, self._retry)
         self._filter_hypothetical(with_them)
-        for plugins, refusals, _ in with_them.verdicts:
-            diagnosis.add(plugins, _scatter(refusals, positions, len(crowd)))
+        diagnosis.add_part(with_them, positions)
 
     def _retry(self, nodes: WhatIf) -> Diagnosis:
         diagnosis, reads = Diagnosis(nodes, self._retry), self._cluster.pod_reads
@@ -153,11 +154,3 @@ class Filtering:
         fixed = all(step.cached and step.prepared_until is inf for step in self._plan.filtering)
         diagnosis.local = fixed and reads == self._cluster.pod_reads
         return diagnosis
-
-
-def _scatter(refusals: Refusals, positions: Array, size: int) -> Refusals:
-    """Verdicts on a subset, as verdicts on the whole."""
-    scattered = {status: np.zeros(size, bool) for status in refusals}
-    for status, mask in refusals.items():
-        scattered[status][positions] = mask
-    return scattered

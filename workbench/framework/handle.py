@@ -52,6 +52,8 @@ class Handle:
 
     def __init__(self, plugin: str, host: Host) -> None:
         self._plugin, self._host, self._cluster = plugin, host, host.cluster
+        self.evicting = host.evicting
+        """The uids of the pods whose victims are still being evicted."""
 
     @property
     def now(self) -> float:
@@ -147,15 +149,11 @@ class Handle:
     def is_nominated(self, pod: Pod) -> bool:
         return pod.uid in self._cluster.nominations
 
-    def is_evicting_for(self, pod: Pod) -> bool:
-        """Whether the calls that evict this pod's victims are still under way."""
-        return pod.uid in self._host.evicting
-
     @property
     def lowest_priority(self) -> int | None:
         """Among the bound and assumed pods."""
         self._cluster.pod_reads += 1
-        return min(self._cluster.priorities, default=None)
+        return min(self._cluster.priorities) if self._cluster.priorities else None
 
     @property
     def affinity_terms(self) -> Iterable[Term]:

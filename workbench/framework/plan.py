@@ -5,6 +5,7 @@ not look at any pod, and otherwise until the cluster next changes. Steps that ca
 out. With a new plan for every attempt, nothing is shared; that is the reference for the tests.
 """
 
+from collections.abc import Container
 from math import inf
 from typing import Any
 
@@ -42,6 +43,7 @@ class Plan:
         *(
             "cached",
             "constant_scores",
+            "costly",
             "epoch",
             "failed_at",
             "failure",
@@ -55,11 +57,12 @@ class Plan:
         ),
     )
 
-    def __init__(self, profile: Profile, pod: Pod, epoch: int) -> None:
+    def __init__(self, profile: Profile, pod: Pod, epoch: int, costly: Container[str]) -> None:
         self.epoch = epoch
         self.steps = steps = {name: Step(plugin, pod) for name, plugin in profile.plugins.items()}
         self.preparing = [steps[plugin.name] for plugin in profile.points["preFilter"]]
         self.filtering = [steps[plugin.name] for plugin in profile.points["filter"]]
+        self.costly = [step for step in self.filtering if step.plugin.name in costly]
         self.scoring = [steps[plugin.name] for plugin in profile.points["score"]]
         self.constant_scores: dict[str, int] = {}
         for step in self.preparing:

@@ -18,16 +18,20 @@ class Search:
         self.start = 0
         """Where the next search begins. It goes on by the number of nodes examined."""
 
-    def window(self, feasible: Mask, candidates: Mask | None, wanted: int) -> tuple[Array, int]:
+    def window(self, refused: Mask | None, candidates: Mask | None, wanted: int) -> tuple[Array, int]:
         """The rows of the first ``wanted`` feasible nodes, and how many nodes were examined to find them."""
-        self.start %= len(feasible)
-        if wanted >= len(feasible) and candidates is None:
-            return feasible.nonzero()[0], len(feasible)
-        order = self._cluster.search_order()
+        size = len(self._cluster.nodes)
+        self.start %= size
+        order = self._cluster.search_order() if wanted < size else None
+        if refused is None:
+            rows = np.arange(self.start, self.start + wanted) if wanted < size else np.arange(size)
+            rows = rows % size if self.start + wanted > size else rows
+            return rows if order is None else order.take(rows), len(rows)
+        feasible = ~refused
         if candidates is not None:
             order = np.flatnonzero(candidates) if order is None else order[candidates[order]]
-        size = len(feasible if order is None else order)
-        places, examined = (feasible if order is None else feasible[order]).nonzero()[0], size
+            size = len(order)
+        places, examined = (feasible if order is None else feasible.take(order)).nonzero()[0], size
         if len(places) > wanted:
             start = self.start % size
             first = int(places.searchsorted(start))
@@ -35,7 +39,7 @@ class Search:
             examined = (int(places[last % len(places)]) - start) % size
             over = last - len(places)
             places = places[first:last] if over <= 0 else np.concatenate([places[first:], places[:over]])
-        return places if order is None else order[places], examined
+        return places if order is None else order.take(places), examined
 
     def draw(self, choices: int) -> int:
         """A uniform draw from ``range(choices)``.

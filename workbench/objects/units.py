@@ -82,6 +82,8 @@ def nanoseconds(duration: object) -> Nanoseconds:
 
 
 def _from_text(text: str) -> Nanoseconds:
+    if plain := _PART.fullmatch(text):
+        return _scaled(plain[1], _UNITS[plain[2]])
     body = text.strip().replace("\u03bc", "\u00b5")
     sign = -1 if body.startswith("-") else 1
     body = body[1:] if body.startswith(("+", "-")) else body

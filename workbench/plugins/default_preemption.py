@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple, Self, TypeAlias
@@ -50,6 +51,12 @@ def _importance(pod: Pod) -> tuple[int, float]:
     return -pod.priority, inf if pod.started_ns is None else pod.started_ns
 
 
+@lru_cache(maxsize=1024)
+def _no_candidate(size: int, hopeless: int, refusals: Histogram) -> Status:
+    message = unavailable(size, (*refusals, (_NOT_HELPFUL, hopeless)))
+    return Status(UNSCHEDULABLE, (f"preemption: {message}",), node="", victims=())
+
+
 class DefaultPreemption(BuiltIn):
     class Args(PluginArgs):
         min_candidate_nodes_percentage: StrictInt = Field(default=10, ge=0, le=100)
@@ -68,23 +75,21 @@ class DefaultPreemption(BuiltIn):
         return [On("Pod", "delete", hint=lambda pod, old, new: False)]
 
     def pre_enqueue(self, pod: Pod) -> Status | None:
-        return _EVICTING if self.handle.is_evicting_for(pod) else None
+        return _EVICTING if pod.uid in self.handle.evicting else None
 
     def post_filter(self, pod: Pod, state: CycleState, diagnosis: Diagnosis) -> Status:
         if pod.spec.preemption_policy == "Never":
             return _NEVER
-        resolvable, size = diagnosis.resolvable, len(diagnosis.nodes)
         if pod.nominated_node_name and self._awaits_victims(pod, diagnosis):
             return _WAITING
-        hopeful, lowest = int(np.count_nonzero(resolvable)), self.handle.lowest_priority
-        refusals: Histogram = ((_NO_VICTIMS, hopeful),)
-        if hopeful and lowest is not None and lowest < pod.priority:
-            candidates, refusals = self._search(pod, state, diagnosis, resolvable.nonzero()[0])
+        size, hopeless, lowest = len(diagnosis.nodes), diagnosis.count_unresolvable(), self.handle.lowest_priority
+        refusals: Histogram = ((_NO_VICTIMS, size - hopeless),)
+        if hopeless < size and lowest is not None and lowest < pod.priority:
+            candidates, refusals = self._search(pod, state, diagnosis, diagnosis.resolvable.nonzero()[0])
             if candidates:
                 best = min(candidates, key=attrgetter("cost"))
                 return Status.nominate(best.node, best.victims)
-        message = unavailable(size, (*refusals, (_NOT_HELPFUL, size - hopeful)))
-        return Status(UNSCHEDULABLE, (f"preemption: {message}",), node="", victims=())
+        return _no_candidate(size, hopeless, refusals)
 
     def _awaits_victims(self, pod: Pod, diagnosis: Diagnosis) -> bool:
         node = self.handle.node(pod.nominated_node_name or "")

@@ -15,21 +15,21 @@ class Heap:
     """
 
     def __init__(self, fresh_key: Callable[[QueuedPod], Any] | None = None) -> None:
-        self._items: list[tuple[Nanoseconds, Any, int, QueuedPod]] = []
+        self.items: list[tuple[Nanoseconds, Any, int, QueuedPod]] = []
         self._fresh_key = fresh_key
 
     def push(self, entry: QueuedPod, due: Nanoseconds = 0) -> None:
         entry.slot = item = (due, entry.key, entry.uid, entry)
-        heappush(self._items, item)
+        heappush(self.items, item)
 
     def next_due(self) -> Nanoseconds | None:
-        items = self._items
+        items = self.items
         while items and items[0][3].slot is not items[0]:
             heappop(items)
         return items[0][0] if items else None
 
     def pop(self) -> QueuedPod | None:
-        items = self._items
+        items = self.items
         if self._fresh_key and (due := self.next_due()) is not None:
             for entry in self.pop_due(due):
                 entry.key = self._fresh_key(entry)
@@ -45,11 +45,11 @@ class Heap:
     def pop_due(self, time: Nanoseconds) -> list[QueuedPod]:
         entries = []
         while (due := self.next_due()) is not None and due <= time:
-            entries.append(heappop(self._items)[3])
+            entries.append(heappop(self.items)[3])
             entries[-1].slot = None
         return entries
 
     def in_order(self) -> list[QueuedPod]:
         key = self._fresh_key or (lambda entry: entry.key)
-        live = ((item[0], key(item[3]), *item[2:]) for item in self._items if item[3].slot is item)
+        live = ((item[0], key(item[3]), *item[2:]) for item in self.items if item[3].slot is item)
         return [item[3] for item in sorted(live)]

@@ -1,17 +1,14 @@
 """Who wakes on an event: a sleeping pod is judged by the plugins that refused it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from workbench.events import Event, Hint, On
 from workbench.objects.pod import Pod
 
-
-class Wake(IntEnum):
-    NO = 0
-    AFTER_BACKOFF = 1
-    AT_ONCE = 2
+Wake: TypeAlias = int
+"""What an event does to a sleeping pod. A greater one is more urgent."""
+STAY, AFTER_BACKOFF, AT_ONCE = 0, 1, 2
 
 
 class Listener(NamedTuple):
@@ -21,7 +18,7 @@ class Listener(NamedTuple):
     """Whether the hint says the same of every pod of this one's shape."""
 
 
-_ANYONE = (Listener(None, Wake.AFTER_BACKOFF, lambda pod: True),)
+_ANYONE = (Listener(None, AFTER_BACKOFF, lambda pod: True),)
 
 
 class Registry:
@@ -71,7 +68,7 @@ class Rejectors:
         if self.gate and not registry.registers(self.gate, event):
             return ()
         found = (
-            Listener(on.hint, Wake.AT_ONCE if name in self.pending else Wake.AFTER_BACKOFF, registry.shared[name])
+            Listener(on.hint, AT_ONCE if name in self.pending else AFTER_BACKOFF, registry.shared[name])
             for name in self.names
             for on in registry.registers(name, event)
         )
@@ -85,4 +82,4 @@ def ask(listeners: Sequence[Listener], pod: Pod, old: object, new: object) -> Wa
     for hint, wake, _ in listeners:
         if hint is None or hint(pod, old, new):
             return wake
-    return Wake.NO
+    return STAY

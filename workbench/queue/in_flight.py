@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.events import Event
 from workbench.queue.entry import QueuedPod
-from workbench.queue.hints import Wake
+from workbench.queue.hints import AFTER_BACKOFF, AT_ONCE, STAY, Wake
 
 
 class InFlightRule:
@@ -19,11 +19,8 @@ class InFlightRule:
     def saw(self, event: Event, old: object, new: object) -> None:
         pass
 
-    def failed(self, entry: QueuedPod) -> None:
-        """Failure handling has begun. The requeue follows at once, or in the background."""
-
-    def verdict(self, entry: QueuedPod) -> Wake:
-        return Wake.NO
+    def verdict(self, entry: QueuedPod, failed_at: int) -> Wake:
+        return STAY
 
 
 class Flag(InFlightRule):
@@ -37,8 +34,8 @@ class Flag(InFlightRule):
     def saw(self, event: Event, old: object, new: object) -> None:
         self.raised = True
 
-    def verdict(self, entry: QueuedPod) -> Wake:
-        return Wake.AT_ONCE if self.raised else Wake.NO
+    def verdict(self, entry: QueuedPod, failed_at: int) -> Wake:
+        return AT_ONCE if self.raised else STAY
 
 
 class Counter(InFlightRule):
@@ -52,11 +49,8 @@ class Counter(InFlightRule):
     def saw(self, event: Event, old: object, new: object) -> None:
         self.moved_in = self.cycle
 
-    def failed(self, entry: QueuedPod) -> None:
-        entry.mark = self.cycle
-
-    def verdict(self, entry: QueuedPod) -> Wake:
-        return Wake.AFTER_BACKOFF if self.moved_in >= entry.mark else Wake.NO
+    def verdict(self, entry: QueuedPod, failed_at: int) -> Wake:
+        return AFTER_BACKOFF if self.moved_in >= failed_at else STAY
 
 
 class Log(InFlightRule):
@@ -73,8 +67,8 @@ class Log(InFlightRule):
         link, self._end = self._end, []
         link += event, old, new, self._end
 
-    def verdict(self, entry: QueuedPod) -> Wake:
-        wake, link = Wake.AFTER_BACKOFF if entry.activated else Wake.NO, entry.mark
+    def verdict(self, entry: QueuedPod, failed_at: int) -> Wake:
+        wake, link = AFTER_BACKOFF if entry.activated else STAY, entry.mark
         while link:
             event, old, new, link = link
             wake = max(wake, entry.rejectors.judge(entry.pod, event, old, new))

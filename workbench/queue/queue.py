@@ -21,7 +21,7 @@ from workbench.objects.units import Nanoseconds
 from workbench.queue.backoff import backoff_end
 from workbench.queue.entry import ACTIVE, BACKOFF, GATED, IN_FLIGHT, UNSCHEDULABLE, QueuedPod
 from workbench.queue.heap import Heap
-from workbench.queue.hints import Rejectors, Wake
+from workbench.queue.hints import AFTER_BACKOFF, AT_ONCE, STAY, Rejectors, Wake
 from workbench.queue.in_flight import RULES
 from workbench.queue.policy import QueuePolicy
 from workbench.queue.sleepers import Sleepers
@@ -77,7 +77,7 @@ class SchedulingQueue:
 
     def pop(self) -> QueuedPod | None:
         while True:
-            entry = self._active.pop()
+            entry = self._active.pop() if self._active.items else None
             if entry is None:
                 entry = self._backoff.pop() if self.policy.pop_from_backoff else None
                 if entry is None:
@@ -89,7 +89,8 @@ class SchedulingQueue:
             if entry.uid not in self.in_flight:
                 break
         self.in_flight[entry.uid] = entry
-        entry.where, entry.cycle, entry.popped_ns, entry.activated = IN_FLIGHT, self.cycle, self._clock.now, False
+        entry.where, entry.activated = IN_FLIGHT, False
+        entry.cycle, entry.popped_ns = self.cycle, self._clock.now
         entry.attempts += 1
         self._rule.popped(entry)
         return entry
@@ -99,11 +100,8 @@ class SchedulingQueue:
         del self.in_flight[entry.uid]
         entry.mark = None
 
-    def fail(self, entry: QueuedPod) -> None:
-        """The attempt failed. `requeue` must follow."""
-        self._rule.failed(entry)
-
-    def requeue(self, entry: QueuedPod, rejectors: Rejectors) -> None:
+    def requeue(self, entry: QueuedPod, rejectors: Rejectors, failed_at: int) -> None:
+        """The attempt failed, when the latest pop had the number ``failed_at``: now, or a moment ago."""
         policy, uid = self.policy, entry.uid
         del self.in_flight[uid]
         if entry.deleted or uid in self.queued:
@@ -122,11 +120,11 @@ class SchedulingQueue:
         self.queued[uid] = entry
         if entry.errors and policy.errors_back_off:
             self._to_backoff(entry, FAILURE)
-        elif wake := self._rule.verdict(entry):
+        elif wake := self._rule.verdict(entry, failed_at):
             waiter = self.waiter
             if not policy.requeue_wakes_loop:
                 self.waiter = None
-            self._wake(entry, wake, FAILURE)
+            self._enter(entry, wake, FAILURE)
             if not policy.requeue_wakes_loop:
                 self.waiter = waiter
         else:
@@ -138,7 +136,7 @@ class SchedulingQueue:
     def add(self, pod: Pod, label: str) -> None:
         entry = self.queued[pod.uid] = QueuedPod(pod, self._clock.now, self._nobody(pod))
         entry.key = self._sort_key(entry)
-        self._wake(entry, Wake.AT_ONCE, label)
+        self._enter(entry, AT_ONCE, label)
 
     def delete(self, pod: Pod) -> None:
         """An attempt in flight runs on, but the pod is not requeued."""
@@ -161,13 +159,13 @@ class SchedulingQueue:
             return
         self._replace(entry, new)
         if entry.where == BACKOFF and rule == "active":
-            self._wake(entry, Wake.AT_ONCE, label)
+            self._wake(entry, AT_ONCE, label)
         elif entry.where in (UNSCHEDULABLE, GATED):
             if rule == "hints":
                 verdicts = ((entry.rejectors.judge(new, event, old, new), event.label) for event in events)
-                wake, label = next((each for each in verdicts if each[0]), (Wake.NO, label))
+                wake, label = next((each for each in verdicts if each[0]), (STAY, label))
             else:
-                wake = Wake.NO if not significant else Wake.AT_ONCE if rule == "active" else Wake.AFTER_BACKOFF
+                wake = STAY if not significant else AT_ONCE if rule == "active" else AFTER_BACKOFF
             if wake:
                 self._wake(entry, wake, label)
 
@@ -175,9 +173,9 @@ class SchedulingQueue:
         self, event: Event, old: object, new: object, reaches: Callable[[Pod], bool] | None = None, but: int = -1
     ) -> None:
         """Wake the sleeping pods that the event may help, except the pod with the uid ``but``."""
-        for uid, wake, entry in self._sleepers.roused(event, old, new, reaches):
-            if uid != but:
-                self._wake(entry, wake, event.label)
+        for uid, wake, entry in self._sleepers.take_roused(event, old, new, reaches, but):
+            self._unschedulable.pop(uid, None)
+            self._enter(entry, wake, event.label)
         if self.in_flight:
             self._rule.saw(event, old, new)
 
@@ -185,7 +183,7 @@ class SchedulingQueue:
         for pod in pods:
             if entry := self.queued.get(pod.uid):
                 if entry.where != ACTIVE:
-                    self._wake(entry, Wake.AT_ONCE, FORCE_ACTIVATE.label)
+                    self._wake(entry, AT_ONCE, FORCE_ACTIVATE.label)
             elif entry := self.in_flight.get(pod.uid):
                 entry.activated = True
 
@@ -205,7 +203,7 @@ class SchedulingQueue:
             if self._clock.now - entry.failed_ns <= self._max_stay:
                 self._flush.tick_by(entry.failed_ns + self._max_stay + 1)
                 break
-            self._wake(entry, Wake.AFTER_BACKOFF, UNSCHEDULABLE_TIMEOUT.label)
+            self._wake(entry, AFTER_BACKOFF, UNSCHEDULABLE_TIMEOUT.label)
             if self.policy.in_flight != "log":
                 self._rule.saw(UNSCHEDULABLE_TIMEOUT, None, None)
 
@@ -213,7 +211,10 @@ class SchedulingQueue:
 
     def _wake(self, entry: QueuedPod, wake: Wake, label: str) -> None:
         self._leave(entry)
-        if wake is Wake.AFTER_BACKOFF and entry.ready_ns > self._clock.now:
+        self._enter(entry, wake, label)
+
+    def _enter(self, entry: QueuedPod, wake: Wake, label: str) -> None:
+        if wake == AFTER_BACKOFF and entry.ready_ns > self._clock.now:
             self._to_backoff(entry, label)
         elif not self._held(entry, label):
             self._to_active(entry, label)

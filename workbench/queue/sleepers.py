@@ -1,6 +1,7 @@
 """The unschedulable and gated pods, grouped so that a hint is asked once for all that are alike."""
 
 from collections.abc import Callable
+from operator import itemgetter
 
 from workbench.events import Event
 from workbench.objects.pod import Pod, Shape
@@ -26,24 +27,26 @@ class Sleepers:
         if not alike:
             del shapes[shape]
 
-    def roused(
-        self, event: Event, old: object, new: object, reaches: Callable[[Pod], bool] | None
+    def take_roused(
+        self, event: Event, old: object, new: object, reaches: Callable[[Pod], bool] | None, but: int
     ) -> list[tuple[int, Wake, QueuedPod]]:
-        """The pods that the event wakes, oldest first. ``reaches`` must say the same of all pods of a shape."""
+        """Take out the pods that the event wakes, oldest first. ``reaches`` must treat all pods of a shape alike."""
         woken: list[tuple[int, Wake, QueuedPod]] = []
         for rejectors, shapes in self._groups.items():
             if not (shapes and (listeners := rejectors.listeners(event))):
                 continue
-            for alike in shapes.values():
+            hinted = [each.shared for each in listeners if each.hint]
+            for shape, alike in list(shapes.items()):
                 sample = next(iter(alike.values())).pod
                 if reaches and not reaches(sample):
                     continue
-                if len(alike) > 1 and self._share_hints and all(each.shared(sample) for each in listeners):
+                if self._share_hints and but not in alike and (not hinted or all(shared(sample) for shared in hinted)):
                     if wake := ask(listeners, sample, old, new):
-                        woken += [(uid, wake, entry) for uid, entry in alike.items()]
+                        woken += [(uid, wake, entry) for uid, entry in shapes.pop(shape).items()]
                     continue
-                for uid, entry in alike.items():
-                    if wake := ask(listeners, entry.pod, old, new):
+                for uid, entry in list(alike.items()):
+                    if uid != but and (wake := ask(listeners, entry.pod, old, new)):
                         woken.append((uid, wake, entry))
-        woken.sort()
+                        self.remove(entry)
+        woken.sort(key=itemgetter(0))
         return woken
