@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 QUEUES = ("active", "backoff", "unschedulable", "gated")
+CAUSES = ("ignored", "unseen", "gated", "no_room", "held", "asleep", "backoff", "behind", "cycle", "permit", "binding")
 
 _TEXT, _INTEGER, _REAL = pa.string(), pa.int64(), pa.float64()
 _SECONDS = _REAL
@@ -84,10 +85,32 @@ SCHEMAS = {
     ),
     "moves": pa.schema({"uid": _INTEGER, "pod": _TEXT, "time": _SECONDS, "queue": _TEXT, "event": _TEXT}),
     "waits": pa.schema(
-        {"uid": _INTEGER, "pod": _TEXT, "cause": _TEXT, "seconds": _SECONDS, "room_existed": pa.bool_()}
+        {
+            "uid": _INTEGER,
+            "pod": _TEXT,
+            "cause": _TEXT,  # one of CAUSES
+            "seconds": _SECONDS,
+            "room_existed": pa.bool_(),
+            "plugin": _TEXT,  # for no_room: plugin names, sorted and joined by commas
+            "event": _TEXT,  # for asleep: what ended the sleep
+        }
+    ),
+    # Waiting pods that the filters cannot tell apart form a group, and share its rows of rooms.
+    "groups": pa.schema({"uid": _INTEGER, "group": _INTEGER, "start": _SECONDS, "end": _SECONDS}),
+    "rooms": pa.schema(
+        {
+            "group": _INTEGER,
+            "start": _SECONDS,
+            "end": _SECONDS,
+            "room": _TEXT,  # free, held or none
+            "plugin": _TEXT,
+            "held_by": _TEXT,
+            "taken_by": _TEXT,  # the pod that ended a span of free room
+        }
     ),
 }
-_OPTIONAL = ("waits",)
+ATTRIBUTION = ("waits", "groups", "rooms")
+"""The tables that a run has only on request."""
 
 
 def table_amounts(amounts: Mapping[str, int]) -> dict[str, float]:
@@ -188,7 +211,7 @@ class Tables:
             tables = {}
             for name, schema in SCHEMAS.items():
                 path = Path(folder, f"{name}.parquet")
-                if name not in _OPTIONAL or path.exists():
+                if name not in ATTRIBUTION or path.exists():
                     tables[name] = parquet.ParquetFile(path).read().select(schema.names).cast(schema)
         except FileNotFoundError:
             raise InputError(f"{path}: no such file, so {folder} is not a whole run folder") from None

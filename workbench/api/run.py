@@ -5,15 +5,19 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.tables import Tables
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     import pandas as pd
 
     from workbench.analysis.pods import By
+    from workbench.api.why import PodWhy, RunWhy
     from workbench.objects.units import Duration
     from workbench.views.plots import RunPlots
 
@@ -30,6 +34,12 @@ class Run(Tables):
     >>> run.measures(by="cpu").index.tolist()
     [1.0, 2.0, 4.0, 8.0, 16.0]
     """
+
+    _attribute: Callable[[Run], dict[str, Any]] | None = None
+    """Replays the scenario, for `why`. Only a run that was simulated in this process has it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_attribute"}
 
     def __repr__(self) -> str:
         counts = {"pods": "pods", "scheduled": "bound", "attempts": "attempts"}
@@ -100,6 +110,44 @@ class Run(Tables):
         from workbench.analysis.queues import story
 
         return story(self, pod)
+
+    def _attributed(self) -> Run:
+        if "waits" not in self._arrow:
+            from workbench.api.replay import cannot_replay
+
+            self._arrow |= (self._attribute or cannot_replay)(self)
+        return self
+
+    @cached_property
+    def waits(self) -> pd.DataFrame:
+        """Each pod's wait by cause: its rows add up to it. This may replay the run, as `why` does."""
+        return self._attributed()._frame("waits")
+
+    def why(self, pod: str | int | None = None, *, by: By | None = None, warmup: Duration = 0) -> PodWhy | RunWhy:
+        """Where one pod's wait went, or that of all pods. ``docs/why.md`` defines each cause.
+
+        The first call replays the scenario, unless the run was made with ``attribute=True``. ``pod`` is as in
+        `story`; ``by`` and ``warmup`` are as in `measures`.
+
+        Examples
+        --------
+        >>> import workbench as wb
+        >>> run = wb.simulate(wb.workloads.batch_cluster(nodes=4, hours=0.5, seed=1))
+        >>> run.why().seconds.idxmax()
+        'no_room'
+        """
+        from workbench.api.why import answer
+
+        return answer(self._attributed(), pod, by, warmup)
+
+    def save_trace(self, path: str | PathLike[str], *, start: Duration = 0, end: Duration | None = None) -> None:
+        """Write a Chrome trace that Perfetto opens: a track for each queue, and a slice for each attempt.
+
+        ``start`` and ``end`` pick a span of the run. A name that ends in ``.gz`` is compressed.
+        """
+        from workbench.analysis.chrome import save
+
+        save(self, path, start, end)
 
     def metrics(self) -> pd.DataFrame:
         """kube-scheduler's metrics at the end of the run, under its names.

@@ -2,24 +2,28 @@
 
 import platform
 import warnings
+from functools import partial
 from math import inf
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from workbench import __version__
+from workbench.api import replay
 from workbench.api.interrupt import deferred_interrupt
 from workbench.api.narrator import Narrator
 from workbench.api.progress import Progress
 from workbench.api.run import Run
 from workbench.api.summary import summarise
 from workbench.cluster.nodes import Nodes
+from workbench.engine.attribution.observer import Observer
+from workbench.engine.attribution.room import has_own_filters
 from workbench.engine.world import World
 from workbench.framework.plugin import Plugin
 from workbench.framework.timing import Stopwatch
 from workbench.objects.errors import InputError, ModelWarning
 from workbench.objects.memory import without_collection
-from workbench.objects.units import SECOND, Duration, nanoseconds
+from workbench.objects.units import SECOND, Duration, go_duration, nanoseconds
 from workbench.policy.policy import Policy, build_setup, choose_policy
 from workbench.scenario import Scenario
 
@@ -73,6 +77,7 @@ class Simulation:
             self._world = World(scenario, self._setup, seed=int(seed), **options)
         self._world.start()
         self._narrator: Narrator | None = None
+        self._observer: Observer | None = None
         self._warned: set[str] = set()
         self._ended_by = "stopped"
 
@@ -134,9 +139,9 @@ class Simulation:
 
     def _run_slice(self, end: float) -> bool:
         world, clock = self._world, self._world.clock
-        clock.leap_until = end
+        clock.leap_until, step = end, (self._observer or world).step
         for _ in range(_STEPS_A_SLICE):
-            if not world.step(end):
+            if not step(end):
                 return False
         world.recorder.pack()
         return True
@@ -155,6 +160,8 @@ class Simulation:
         """The tables up to now."""
         world = self._world
         tables = world.tables()
+        if self._observer:
+            tables |= self._observer.tables(tables)
         remarks = warn_of(world, self._warned)
         info = {
             "source": "model",
@@ -169,7 +176,17 @@ class Simulation:
             **({"plugin_time": self._stopwatch.report()} if self._stopwatch else {}),
             "versions": {"workbench": __version__, "python": platform.python_version(), "numpy": np.__version__},
         }
-        return Run(tables, info)
+        run = Run(tables, info)
+        again = partial(_replay, self._scenario, self._policy, self._settings, world.clock.now)
+        run._attribute = partial(replay.attribute, again, own_filters=has_own_filters(self._setup.profiles))
+        return run
+
+
+def _replay(scenario: Scenario, policy: Policy, settings: dict[str, Any], end: int, ask_all: bool) -> replay.Arrow:
+    with warnings.catch_warnings(action="ignore", category=ModelWarning):  # the run itself has given them
+        simulation = Simulation(scenario, policy, settings["seed"], controllers=settings["controllers"])
+        simulation._observer = Observer(simulation._world, ask_all=ask_all)
+        return simulation.run(go_duration(end))._arrow
 
 
 def warn_of(world: World, already: set[str]) -> list[str]:
@@ -197,6 +214,7 @@ def simulate(
     until: Duration | None = None,
     controllers: Controllers = "all",
     record: Record = "all",
+    attribute: bool = False,
     time_plugins: bool = False,
     progress: bool | None = None,
 ) -> Run:
@@ -214,6 +232,8 @@ def simulate(
         With ``"none"``, no controller makes pods, taints nodes, evicts or binds volumes.
     record
         With ``"pods"``, the tables of attempts and moves stay empty, so that memory follows pods and not attempts.
+    attribute
+        Also split each wait by cause, so that `Run.why` needs no replay and works on the saved run.
     time_plugins
         Measure the real time that each plugin takes, into ``run.info["plugin_time"]``.
     progress
@@ -227,6 +247,9 @@ def simulate(
              pod node  attempts
     0  default/a   n1         1
     """
-    return Simulation(scenario, policy, seed, controllers=controllers, record=record, time_plugins=time_plugins).run(
-        until, progress=progress
-    )
+    simulation = Simulation(scenario, policy, seed, controllers=controllers, record=record, time_plugins=time_plugins)
+    # Asking a user's filter might change the run, and asking any would count as its time. Then a replay asks.
+    if attribute and record == "all" and not (time_plugins or has_own_filters(simulation._setup.profiles)):
+        simulation._observer = Observer(simulation._world, ask_all=True)
+    run = simulation.run(until, progress=progress)
+    return run._attributed() if attribute else run

@@ -17,13 +17,15 @@ def command(
     until: options.Until = None,
     controllers: options.Controllers = "all",
     record: Annotated[Literal["all", "pods"], Option(help="With pods, attempts and moves are not kept.")] = "all",
+    attribute: Annotated[bool, Option("--attribute", help="Also split each wait by cause, for workbench why.")] = False,
 ) -> None:
     """Simulate a scenario or a trace, and write the run's tables."""
     from workbench.api.simulation import simulate
 
     gc.disable()  # the process ends with the run, so looking for cycles among its millions of objects is wasted
     scenario = source.scenario()
-    run = simulate(scenario, settings.policy(scenario), seed, until=until, controllers=controllers, record=record)
+    policy = settings.policy(scenario)
+    run = simulate(scenario, policy, seed, until=until, controllers=controllers, record=record, attribute=attribute)
     run.save(out)
     print_summary(run.info, out)
     gc.freeze()

@@ -41,6 +41,8 @@ class Cluster:
         """By node: how often its pods or nominations have changed."""
         self._held = Columns()
         self.objects: dict[str, dict[tuple[str, str], Resource]] = {}
+        self.journal: list[tuple[Pod, int]] | None = None
+        """If an observer sets this, it gets each pod that takes room, with 1, or leaves it, with -1."""
         self.terms = TermIndex()
         self.columns = Columns()
         self.memos: dict[Hashable, Any] = {}
@@ -151,6 +153,8 @@ class Cluster:
         self.version += 1
         self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + sign
         self._add_to(self.columns, pod, sign)
+        if self.journal is not None:
+            self.journal.append((pod, sign))
 
     def _add_to(self, columns: Columns, pod: Pod, sign: int) -> None:
         if (row := self.rows.get(pod.node_name)) is not None:

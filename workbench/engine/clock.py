@@ -46,6 +46,13 @@ class Clock:
             timer[2] = None
             self.foreground -= timer[3]
 
+    def moment_is_over(self) -> bool:
+        """Whether no timer is left to fire at the present time."""
+        timers = self._timers
+        while timers and not timers[0][2]:
+            heappop(timers)
+        return not timers or timers[0][0] > self.now
+
     def step(self, until: float) -> bool:
         """Fire the next timer, unless there is none by ``until``."""
         timers = self._timers

@@ -21,6 +21,7 @@ class CycleError(Exception):
     def __init__(self, point: str, plugin: str, status: Status) -> None:
         named = f'"{plugin}" filter plugin' if point == "Filter" else f'{point} plugin "{plugin}"'
         super().__init__(f"running {named}: {status.message}")
+        self.plugin = plugin
 
 
 class Filtering:

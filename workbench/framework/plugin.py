@@ -153,6 +153,8 @@ class BuiltIn(Plugin):
     """One of kube-scheduler's own plugins. It uses the same methods as any other, but runs without a guard."""
 
     Args: type[PluginArgs] = PluginArgs
+    monotone = False
+    """Whether a pod's coming can only close its own node to other pods, and its going can only open it."""
 
     def __init__(self, args: Any) -> None:
         self.args = args

@@ -77,6 +77,7 @@ class NodeResourcesFit(BuiltIn):
         scoring_strategy: ScoringStrategy = Field(default_factory=ScoringStrategy)
 
     args: Args
+    monotone = True
 
     def start(self) -> None:
         self._strategy = self.args.scoring_strategy

@@ -108,7 +108,7 @@ def _draw_rug(ax: Axes, attempts: pd.DataFrame) -> dict[str, Artist]:
     return {"one of many attempts": ax.plot(attempts.start, attempts.y + _BAR, **look)[0]}
 
 
-def _width(ax: Axes, text: str, window: Window) -> float:
+def text_width(ax: Axes, text: str, window: Window) -> float:
     """About how many seconds of the axis this text covers, once a legend has taken its share."""
     points = 0.8 * ax.bbox.width * 72 / ax.figure.dpi
     return float((len(text) + 2) * 0.6 * _FONT / points * (window[1] - window[0]))
@@ -120,12 +120,12 @@ def _name_events(ax: Axes, woken: pd.DataFrame, window: Window) -> None:
         taken: list[Window] = []
         causes = row[row.event != POPPED_EARLY]
         for stay in pd.concat([causes.tail(1), row.drop_duplicates("event"), row]).itertuples():
-            width = _width(ax, stay.event, window)
+            width = text_width(ax, stay.event, window)
             leftwards = stay.start + width > window[1]
             left = stay.start - width if leftwards else stay.start
             if all(left > right or left + width < other for other, right in taken):
                 taken.append((left, left + width))
-                _write(ax, stay.event, (stay.start, y - _BAR), "data", leftwards, rise=7)
+                write(ax, stay.event, (stay.start, y - _BAR), "data", leftwards, rise=7)
 
 
 def _draw_marks(ax: Axes, marks: Mapping[float, str], window: Window) -> None:
@@ -134,13 +134,13 @@ def _draw_marks(ax: Axes, marks: Mapping[float, str], window: Window) -> None:
         if window[0] <= time <= window[1]:
             # A mark goes on the lowest line that has room for it.
             line = next((index for index, end in enumerate(ends) if end < time), len(ends))
-            ends[line : line + 1] = [time + _width(ax, text, window)]
+            ends[line : line + 1] = [time + text_width(ax, text, window)]
             ax.axvline(time, color=style.INK, linestyle=":", linewidth=1)
-            _write(ax, text, (time, 1), ax.get_xaxis_transform(), False, rise=-8 - 9 * line)
+            write(ax, text, (time, 1), ax.get_xaxis_transform(), False, rise=-8 - 9 * line)
     ax.set_ylim(top=-0.7 - 0.3 * len(ends))
 
 
-def _write(ax: Axes, text: str, at: tuple[float, float], coordinates: Any, leftwards: bool, *, rise: float) -> None:
+def write(ax: Axes, text: str, at: tuple[float, float], coordinates: Any, leftwards: bool, *, rise: float) -> None:
     note = ax.annotate(text, at, (0 if leftwards else 2, rise), xycoords=coordinates, textcoords="offset points")
     note.set(ha="right" if leftwards else "left", fontsize=_FONT, color=style.INK, parse_math=False, in_layout=False)
     note.set_bbox({"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5})

@@ -1,0 +1,68 @@
+"""Attribution by a replay, which is trusted only if it does what the run did."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+
+import pyarrow as pa
+
+from workbench.framework.guard import PluginError
+from workbench.objects.errors import InputError, ModelWarning
+from workbench.tables import ATTRIBUTION, SCHEMAS
+
+if TYPE_CHECKING:
+    from workbench.tables import Tables
+
+Arrow: TypeAlias = dict[str, pa.Table]
+Replay: TypeAlias = Callable[[bool], Arrow]
+"""Plays a run again to its end, and attributes its waits. The argument says whether users' filters may be asked."""
+
+
+def cannot_replay(run: Tables) -> NoReturn:
+    if run.info.get("source") == "lab":
+        raise InputError(
+            "a real scheduler cannot tell when room existed; play the same input with `workbench run --attribute`"
+        )
+    raise InputError(
+        "this run has no table of waits, and no scenario to replay; "
+        "make it with `workbench run --attribute`, or with simulate(..., attribute=True)"
+    )
+
+
+def attribute(replay: Replay, run: Tables, *, own_filters: bool) -> Arrow:
+    """The tables of attribution. Users' filters are asked too, unless that is seen to do harm."""
+    tables = None
+    if own_filters:
+        try:
+            tables = _faithful(run, replay(True))
+            trouble = "change the run"
+        except PluginError as error:
+            trouble = f"fail ({error})"
+    if tables is None:
+        tables = _faithful(run, replay(False))
+        if tables is None:
+            raise InputError(
+                "a replay of this run went differently, so its waits cannot be attributed: "
+                "a plugin must keep its state on itself, and draw from handle.rng"
+            )
+        if own_filters:
+            remark = f"your plugins' filters {trouble} if asked between attempts, so each refusal stands until the next"
+            warnings.warn(remark, ModelWarning, stacklevel=2)
+    return {name: tables[name] for name in ATTRIBUTION}
+
+
+def _faithful(run: Tables, replayed: Arrow) -> Arrow | None:
+    """The replay, if it did the same. What happens at the very end takes no time, and a run may stop amid it."""
+
+    def before_end(tables: Arrow, name: str, time: str, *columns: str) -> Any:
+        table = tables[name].select([time, "uid", *columns])
+        schema = pa.schema([SCHEMAS[name].field(column) for column in table.column_names])
+        return table.filter(table[time].to_numpy() < run.end).cast(schema)
+
+    compared = [("pods", "bound", "node")]
+    if run.info["recorded"] == "all":
+        compared += [("moves", "time", "queue"), ("attempts", "finished", "rejectors")]
+    same = all(before_end(run._arrow, *each).equals(before_end(replayed, *each)) for each in compared)
+    return replayed if same else None

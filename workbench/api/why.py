@@ -1,0 +1,105 @@
+"""The answers of `Run.why`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from workbench.analysis import why
+from workbench.analysis.pods import By, class_name, class_title, find, seconds, waits
+from workbench.objects.errors import InputError
+from workbench.objects.units import Duration
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from workbench.api.run import Run
+
+
+class Why:
+    """Some pods' waits, by cause. It prints as words."""
+
+    def __init__(self, run: Run, uids: pd.Series) -> None:
+        self._run = run
+        self.parts: pd.DataFrame = run.waits[run.waits.uid.isin(uids)].reset_index(drop=True)
+        """These pods' rows of `Run.waits`."""
+        self.seconds: pd.Series = why.totals(self.parts)
+        """The total for each cause."""
+        self.beside_free_room = float(self.seconds[why.BESIDE_FREE_ROOM].sum())
+        """The seconds spent asleep, backing off or behind other pods while there was room."""
+
+
+class PodWhy(Why):
+    """One pod's wait. Of several that bore the name in turn, it is the last."""
+
+    def __init__(self, run: Run, pod: str | int) -> None:
+        self._namesakes = find(run, pod)
+        super().__init__(run, self._namesakes.uid.tail(1))
+        self._pod = self._namesakes.iloc[-1]
+        self.chances: pd.DataFrame = why.chances(run, self._pod.uid)
+        """Each span in which there was ``room`` for it, free or held, with ``held_by`` and ``taken_by``."""
+        self.wakings: pd.DataFrame = why.wakings(run, self._pod.uid)
+        """The ``time`` and ``event`` of each wake-up."""
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self._pod.pod} waited {why.span(self.seconds.sum())}, and {why.fate(self._pod)}.",
+            *why.breakdown(self.parts),
+            *why.wakings_in_words(self.wakings),
+            *why.chances_in_words(self.chances),
+        ]
+        if earlier := self._namesakes.uid.tolist()[:-1]:
+            lines.append(f"Earlier pods bore this name; ask for them by uid: {', '.join(map(str, earlier[-10:]))}.")
+        return "\n".join(lines)
+
+    def plot(self, *, start: Duration | None = None, end: Duration | None = None, ax: Axes | None = None) -> Axes:
+        """Its way through the queues, under the spans in which there was room and the pods that took it."""
+        from workbench.views.why import draw_chances
+
+        return draw_chances(self.chances, self._run.plot.timeline(int(self._pod.uid), start=start, end=end, ax=ax))
+
+
+class RunWhy(Why):
+    """The waits of all pods that the scheduler serves, bound or not."""
+
+    def __init__(self, run: Run, by: By | None, warmup: Duration) -> None:
+        pods = waits(run)
+        self._pods, self._by = pods[pods.created >= seconds("warmup", warmup)], by
+        super().__init__(run, self._pods.uid)
+        self.means: pd.DataFrame = why.means(self.parts, self._pods, by)
+        """Seconds a pod for each cause, ``wait`` and ``beside_free_room``, with a row for all and for each class."""
+
+    def __repr__(self) -> str:
+        if self.parts.empty:
+            return "No pod waited."
+        size, whole, unbound = len(self._pods), self.seconds.sum(), int(self._pods.censored.sum())
+        longest = self._pods.loc[self._pods.wait.idxmax()]
+        lines = [
+            f"{why.counted(size, 'pod')} waited {why.span(whole / size)} on average"
+            + (f", counting the wait so far of the {unbound:,} never bound." if unbound else "."),
+            *why.breakdown(self.parts, size),
+            f"Wait beside free room: {why.span(self.beside_free_room)} in all, "
+            f"{why.span(self.beside_free_room / size)} a pod, {self.beside_free_room / whole:.1%} of the wait.",
+            *(
+                f"  {class_title(self._by or '')} {class_name(name)}: {why.span(row.beside_free_room)} "
+                f"of {why.span(row.wait)} a pod ({why.counted(int(row.pods), 'pod')})"
+                for name, row in self.means.iloc[1:].iterrows()
+            ),
+            f"The longest wait is that of {longest.pod}: {why.span(longest.wait)}.",
+        ]
+        return "\n".join(lines)
+
+    def plot(self, *, share: bool = False, ax: Axes | None = None) -> Axes:
+        """A bar for each class: its mean wait by cause or, with ``share``, each cause's share of it."""
+        from workbench.views.why import draw_causes
+
+        return draw_causes(self.means, "" if self._by is None else class_title(self._by), ax, share=share)
+
+
+def answer(run: Run, pod: str | int | None, by: By | None, warmup: Duration) -> PodWhy | RunWhy:
+    if pod is None:
+        return RunWhy(run, by, warmup)
+    if by is not None or seconds("warmup", warmup):
+        raise InputError("by and warmup are for a whole run, so leave out either them or the pod")
+    return PodWhy(run, pod)

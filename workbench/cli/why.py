@@ -1,0 +1,37 @@
+"""``workbench why``"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from workbench.cli.summary import plain
+from workbench.objects.errors import InputError
+
+
+def command(
+    folder: Annotated[Path, Argument(metavar="DIR", help="From `workbench run --attribute`.")],
+    pod: Annotated[str | None, Argument(metavar="[POD]", help="A name or a uid. By default, all pods.")] = None,
+    by: Annotated[str | None, Option(metavar="NAME", help="A pod column, label or resource to split by.")] = None,
+    warmup: Annotated[str, Option(metavar="DURATION", help="Leave out the pods created before this.")] = "0s",
+    figure: Annotated[Path | None, Option(metavar="FILE", help="Also draw it: .png, .svg or .pdf.")] = None,
+) -> None:
+    """Say where one pod's wait went, or that of all pods."""
+    from workbench.api.run import load
+
+    run = load(folder)
+    is_uid = pod and pod.isdecimal() and not run.pods.pod.str.endswith(f"/{pod}").any()
+    try:
+        answer = run.why(int(pod) if pod and is_uid else pod, by=by, warmup=warmup)
+    except InputError as error:
+        raise InputError(f"{folder}: {error}") from None
+    if figure:
+        from matplotlib import pyplot
+
+        pyplot.switch_backend("agg")
+        answer.plot()
+        try:
+            pyplot.savefig(figure, dpi=150)
+        except (OSError, ValueError) as error:
+            raise InputError(f"--figure {figure}: {error}") from None
+    print(plain(answer))

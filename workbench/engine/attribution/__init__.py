@@ -1,0 +1,1 @@
+"""Why pods waited: `room` judges, `observer` follows a run, and `ledger` adds up."""

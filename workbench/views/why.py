@@ -1,0 +1,90 @@
+"""Where waits went, drawn."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from workbench.analysis.pods import class_name, numbers
+from workbench.analysis.why import WORDS, span
+from workbench.views import style, timeline
+
+_COLOURS = {
+    "ignored": "#E4E4E4",
+    "unseen": "#555555",
+    "gated": style.QUEUE_COLOURS["gated"],
+    "no_room": "#BDBDBD",
+    "held": "#F0E442",
+    "asleep": style.QUEUE_COLOURS["unschedulable"],
+    "backoff": style.QUEUE_COLOURS["backoff"],
+    "behind": style.QUEUE_COLOURS["active"],
+    "cycle": "#000000",
+    "permit": "#56B4E9",
+    "binding": style.QUEUE_COLOURS["in_flight"],
+}
+_ROOMS = {"free": ("room existed", "#009E73"), "held": ("room held for another", "#C9B800")}
+_VISIBLE = 0.002  # of the longest bar
+
+
+def draw_causes(means: pd.DataFrame, title: str, ax: Axes | None, *, share: bool) -> Axes:
+    ax = style.prepare(ax, height=max(2.4, 1.0 + 0.4 * len(means)))
+    widths = means[list(WORDS)]
+    if share:
+        widths = widths.div(means.wait, axis=0).fillna(0)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    rows, left, longest = np.arange(len(means)), np.zeros(len(means)), widths.sum(axis=1).max() or 1
+    entries: dict[str, Artist] = {}
+    for cause, words in WORDS.items():
+        ax.barh(rows, numbers(widths[cause]), 0.62, left, color=_COLOURS[cause], linewidth=0)
+        left = left + numbers(widths[cause])
+        if widths[cause].max() > _VISIBLE * longest:
+            entries[words] = Patch(color=_COLOURS[cause])
+    for row, wait in enumerate(means.wait):
+        ax.annotate(span(wait), (left[row], row), (4, 0), textcoords="offset points", va="center", fontsize=8)
+    ax.set_xlim(0, 1.17 * longest)
+    style.name_rows(ax, [class_name(name) for name in means.index])
+    style.label(ax, "share of the wait, and the mean wait" if share else "mean wait (s)", title)
+    style.legend(ax, entries)
+    return ax
+
+
+def draw_chances(chances: pd.DataFrame, ax: Axes) -> Axes:
+    """Shade a pod's timeline where there was room, and name the pods that took it."""
+    window, box = ax.get_xlim(), ax.get_legend()
+    shown = chances[(chances.end >= window[0]) & (chances.start <= window[1])]
+    entries = (
+        {text.get_text(): mark for text, mark in zip(box.get_texts(), box.legend_handles, strict=True) if mark}
+        if box
+        else {}
+    )
+    for room, (words, colour) in _ROOMS.items():
+        if len(spans := shown[shown.room == room]):
+            x = spans[["start", "end", "end", "start"]].to_numpy()
+            corners = list(np.dstack([x, np.broadcast_to([0, 0, 1, 1], x.shape)]))
+            # The outline keeps a span of milliseconds visible.
+            bands = PolyCollection(corners, color=colour, alpha=0.25, linewidth=0.8, zorder=0.6)
+            bands.set_transform(ax.get_xaxis_transform())
+            ax.add_collection(bands, autolim=False)
+            entries[words] = Patch(color=colour, alpha=0.25)
+    lost = shown[shown.taken_by.notna() & (shown.end <= window[1])]
+    if len(lost):
+        ax.set_ylim(top=-1.3)
+        marks = ax.plot(lost.end, [-0.75] * len(lost), "D", color=style.INK, markersize=3, linestyle="")
+        entries["room taken by"] = marks[0]
+        _name_takers(ax, lost, window)
+    style.legend(ax, entries, title=box.get_title().get_text() if box else None)
+    return ax
+
+
+def _name_takers(ax: Axes, lost: pd.DataFrame, window: tuple[float, float]) -> None:
+    """As many as there is room for."""
+    free_from = window[0]
+    for time, pod in zip(lost.end, lost.taken_by.str.removeprefix("default/"), strict=True):
+        width = timeline.text_width(ax, pod, window)
+        leftwards = time + width > window[1]
+        if (left := time - width * leftwards) >= free_from:
+            timeline.write(ax, pod, (time, -0.75), "data", leftwards, rise=5)
+            free_from = left + width
