@@ -4,8 +4,8 @@ import subprocess
 import time
 
 import pytest
-from builders import node
-from controllers.owners import job, workload
+from builders import node, patch, pod
+from controllers.owners import job, template, workload
 
 import workbench as wb
 from workbench.lab.kubelet import running
@@ -87,3 +87,25 @@ def test_a_dump_from_kubectl_loads_unedited_makes_nothing_twice_and_is_explained
         assert {pod: each.message for pod, each in wb.explain(scenario).items()} == messages
         run = wb.simulate(scenario)
         assert (set(run.pods.pod), run.residents.ended.count()) == (set(messages), 0)
+
+
+def test_rollouts_and_taint_evictions_agree_with_the_real_controllers():
+    patient = {"key": "x", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 3}
+    pods = {"terminationGracePeriodSeconds": 3, "cpu": "100m", "nodeSelector": {"pool": "a"}}
+    kinds = {"Deployment": {"replicas": 8, "minReadySeconds": 3}, "StatefulSet": {"replicas": 2}, "DaemonSet": {}}
+    objects = [node(name, labels={"pool": "a"}) for name in ("n1", "n2")]
+    objects += [node("n3"), pod("guest", nodeName="n3", tolerations=[patient], terminationGracePeriodSeconds=0)]
+    objects += [workload(kind, kind.lower(), pods, **spec) for kind, spec in kinds.items()]
+    events = [
+        patch(6, kind, kind.lower(), spec={"template": template(kind.lower(), image="b", **pods)}) for kind in kinds
+    ]
+    scenario = wb.Scenario(
+        objects, [*events, patch(6, "Node", "n3", spec={"taints": [{"key": "x", "effect": "NoExecute"}]})], until=17
+    )
+
+    model, real = wb.simulate(scenario), wb.lab.run(scenario, moves=False)
+    assert list(real.residents.ended) == pytest.approx(list(model.residents.ended), abs=1.4)
+    for kind in kinds:
+        ours, theirs = (run.pods[run.pods.pod.str.contains(kind.lower())] for run in (model, real))
+        for column in "created", "ended":
+            assert sorted(theirs[column].dropna()) == pytest.approx(sorted(ours[column].dropna()), abs=1.4), kind

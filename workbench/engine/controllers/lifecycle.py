@@ -1,7 +1,7 @@
 """Turns the conditions of nodes into taints."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from workbench.engine.clock import Process
 from workbench.engine.controllers.base import Controller
@@ -30,10 +30,14 @@ _KEYS = {
 }
 
 
+def _unreadiness(node: Node) -> list[str]:
+    return [_FOR_READINESS[readiness(node)]] if readiness(node) in _FOR_READINESS else []
+
+
 def _causes(node: Node) -> list[str]:
     """The keys of the NoSchedule taints that the node's state calls for."""
     keys = [taint for condition, taint in _FOR_TROUBLE.items() if node.conditions.get(condition) == "True"]
-    return [*filter(None, [_FOR_READINESS.get(readiness(node))]), *keys, *[_UNSCHEDULABLE] * node.unschedulable]
+    return [*_unreadiness(node), *keys, *[_UNSCHEDULABLE] * node.unschedulable]
 
 
 def _ours(node: Node, effect: str) -> set[str]:
@@ -93,7 +97,7 @@ class NodeLifecycle(Controller):
             if LOST in node.annotations and readiness(node) != "Unknown":
                 yield from self._miss_heartbeats(node)
             if node := self.api.get(name):
-                yield from self._set_taints(node, "NoSchedule", _causes(node))
+                yield from self._set_taints(node, "NoSchedule", _causes)
 
     def _miss_heartbeats(self, node: Node) -> Process:
         left = (
@@ -127,15 +131,15 @@ class NodeLifecycle(Controller):
                     continue
                 self._last_taint[zone] = self.clock.now
             self._evicting.update([name] if wanted[name] else [])
-            yield from self._set_taints(node, "NoExecute", filter(None, [wanted[name]]))
+            yield from self._set_taints(node, "NoExecute", _unreadiness if wanted[name] else lambda _: [])
 
-    def _set_taints(self, node: Node, effect: str, keys: Iterable[str]) -> Process:
-        keys = list(keys)
-        if _ours(node, effect) == {*keys}:
+    def _set_taints(self, node: Node, effect: str, keys: Callable[[Node], list[str]]) -> Process:
+        """The node may change during the call, so ``keys`` is asked again after it."""
+        if _ours(node, effect) == {*keys(node)}:
             return
         yield self.call()
         if node := self.api.get(node_key(node.name)):
             written = (node.manifest.get("spec") or {}).get("taints") or ()
             others = [each for each in written if each["effect"] != effect or each["key"] not in _KEYS[effect]]
-            taints = others + [{"key": each, "effect": effect} for each in keys]
+            taints = others + [{"key": each, "effect": effect} for each in keys(node)]
             self.api.patch(node_key(node.name), {"spec": {"taints": taints or None}})
