@@ -77,3 +77,9 @@ def test_timing_the_plugins_changes_no_table():
     assert (calls["Mine", "filter"], calls["DefaultBinder", "bind"]) == (2, 2)
     assert timed.attempts.equals(plain.attempts)
     assert "plugin_time" not in plain.info
+
+
+def test_explain_sends_a_pod_to_the_node_that_it_is_nominated_to_and_holds_that_room():
+    nominee = pod("a", cpu=4) | {"status": {"nominatedNodeName": "n1"}}
+    explanation = wb.explain(wb.Scenario([node(), node("n2", cpu=64), nominee, pod("b")]))
+    assert (explanation["a"].feasible, explanation["b"].feasible) == (["n1"], ["n2"])

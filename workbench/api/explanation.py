@@ -48,6 +48,8 @@ class PodExplanation:
         if self.message:
             preempts = f" It would preempt {', '.join(self.victims)} on {self.nominated}." if self.victims else ""
             return f"fits nowhere: {self.message}{preempts}"
+        if self.nominated:
+            return f"goes to {self.nominated}, which it is nominated to"
         totals = {node: sum(self.scores.get(node, {}).values()) for node in self.feasible}
         highest = max(totals.values())
         best = [node for node, total in totals.items() if total == highest]
@@ -180,7 +182,7 @@ def _judge(world: World, pod: Pod) -> PodExplanation:
         for position, (plugin, status) in diagnosis.statuses().items():
             refused[names[position]] = {"plugin": plugin, "reason": status.message}
     victims = [victim.key for victim in outcome.victims or ()]
-    nominated = outcome.nominated or None
+    nominated = outcome.nominated or (outcome.node if outcome.node == pod.nominated_node_name else None)
     return PodExplanation(
         pod.key, details.feasible, scores if columns else {}, refused, outcome.message, nominated, victims
     )

@@ -1,5 +1,6 @@
 """Running a scenario under a policy, to the end or one event at a time."""
 
+import gc
 import platform
 import warnings
 from functools import partial
@@ -31,6 +32,7 @@ Controllers = Literal["all", "none"]
 Record = Literal["all", "pods"]
 
 _STEPS_A_SLICE = 100
+_MOST_UNCOLLECTED = 300_000
 
 
 class Simulation:
@@ -72,9 +74,9 @@ class Simulation:
         self._setup = build_setup(self._policy)
         live = (plugin for profile in self._setup.profiles for plugin in profile.plugins.values())
         self._stopwatch = Stopwatch(live) if time_plugins else None
-        options = {"controllers": controllers == "all", "detailed": record == "all", "cache": _cache}
+        modes = {"controllers": controllers == "all", "detailed": record == "all", "cache": _cache}
         with without_collection():
-            self._world = World(scenario, self._setup, seed=int(seed), **options)
+            self._world = World(scenario, self._setup, seed=int(seed), **modes)
         self._world.start()
         self._narrator: Narrator | None = None
         self._observer: Observer | None = None
@@ -144,6 +146,8 @@ class Simulation:
             if not step(end):
                 return False
         world.recorder.pack()
+        if gc.get_count()[0] > _MOST_UNCOLLECTED:
+            gc.collect(0)  # automatic collection is off, but a plugin may make cycles
         return True
 
     def _finish(self, end: int | None) -> None:

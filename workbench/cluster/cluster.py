@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from workbench.cluster.columns import Array, Column, Columns, OfNode, OfPod, likeness
+from workbench.cluster.columns import Array, Column, Columns, OfNode, OfPod, likeness, zero
+from workbench.cluster.loads import Loads
 from workbench.cluster.terms import TermIndex
 from workbench.objects.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
 from workbench.objects.pod import Pod
@@ -43,6 +44,7 @@ class Cluster:
         self.objects: dict[str, dict[tuple[str, str], Resource]] = {}
         self.journal: list[tuple[Pod, int]] | None = None
         """If an observer sets this, it gets each pod that takes room, with 1, or leaves it, with -1."""
+        self.loads = Loads()
         self.terms = TermIndex()
         self.columns = Columns()
         self.memos: dict[Hashable, Any] = {}
@@ -67,7 +69,7 @@ class Cluster:
         key = column, priority
         if (found := self._held.by_key.get(key)) is None:
             weigh = column.of_pod if column and column.of_pod else lambda pod: 1
-            parts = (lambda node: 0), (lambda pod: weigh(pod) if pod.priority >= priority else 0)
+            parts = zero, (lambda pod: weigh(pod) if pod.priority >= priority else 0)
             each = ({uid: pod} for uid, (pod, _) in self.nominations.items())
             found = self._held.create(key, parts, self.nodes, self.rows, each)
         return found.values
@@ -85,6 +87,7 @@ class Cluster:
         self.nodes[row : row + 1] = [node]
         self.columns.splice(row, len(old), node, self.pods_on.setdefault(node.name, {}).values())
         self.node_memos.clear()
+        self.loads.nodes_changed()
         self._new_epoch()
 
     def remove_node(self, node: Node) -> None:
@@ -94,6 +97,7 @@ class Cluster:
         self.rows.update((each.name, index) for index, each in enumerate(self.nodes[row:], row))
         self.columns.splice(row, 1, None)
         self.node_memos.clear()
+        self.loads.nodes_changed()
         self._new_epoch()
 
     def _leave_zone(self, node: Node) -> None:
@@ -133,7 +137,8 @@ class Cluster:
         uid, old, key = pod.uid, self.placed.get(pod.uid), likeness(pod)
         self._stamp(pod)
         if old is None or likeness(old) != key or old.node_name != pod.node_name:
-            self.unplace(uid)
+            if old:
+                self.unplace(uid)
             self._count(pod, 1)
         self.placed[uid] = self.pods_on.setdefault(pod.node_name, {})[uid] = self._alike.setdefault(key, {})[uid] = pod
 
@@ -153,6 +158,7 @@ class Cluster:
         self.version += 1
         self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + sign
         self._add_to(self.columns, pod, sign)
+        self.loads.add(pod, sign, self.rows.get(pod.node_name))
         if self.journal is not None:
             self.journal.append((pod, sign))
 

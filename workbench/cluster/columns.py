@@ -19,6 +19,10 @@ _MOST_COLUMNS = 512
 _MOST_SHAPES = 4096
 
 
+def zero(node: Node) -> int:
+    return 0
+
+
 def likeness(pod: Pod) -> Hashable:
     """Equal for pods that add the same to every column."""
     return (pod.shape,) if pod.terminating else pod.shape
@@ -55,7 +59,9 @@ class Columns:
         alike: Iterable[Mapping[int, Pod]],
     ) -> Column:
         of_node, of_pod = column
-        values = np.array([of_node(node) for node in nodes], dtype=None if nodes and not of_pod else np.int64)
+        values: Array = np.zeros(len(nodes), np.int64)
+        if nodes and of_node is not zero:
+            values = np.array(list(map(of_node, nodes)), dtype=np.int64 if of_pod else None)
         if of_pod:
             for pods in alike:
                 if weight := of_pod(next(iter(pods.values()))):

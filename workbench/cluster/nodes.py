@@ -6,16 +6,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from workbench.cluster.cluster import Cluster
-from workbench.cluster.columns import Array, Column, OfNode, OfPod
+from workbench.cluster.columns import Array, Column, OfNode, OfPod, zero
 from workbench.objects.node import Node
 from workbench.objects.pod import Pod
 
 T = TypeVar("T")
 _MOST_MEMOS = 1024
-
-
-def _zero(node: Node) -> int:
-    return 0
 
 
 def _asks(pod: Pod, resource: str) -> int:
@@ -87,7 +83,7 @@ class Nodes:
 
     def _create(self, what: str, resource: str) -> Column:
         sign = {"allocatable": 0, "requested": 1, "free": -1}[what]
-        of_node = _zero if what == "requested" else lambda node: node.allocatable.get(resource, 0)
+        of_node = zero if what == "requested" else lambda node: node.allocatable.get(resource, 0)
         return self._cluster.column(
             (what, resource), of_node, (lambda pod: sign * _asks(pod, resource)) if sign else None
         )
@@ -109,7 +105,7 @@ class Nodes:
         """
         return self._read(self._columns.get(key) or self._cluster.column(key, of_node, None))
 
-    def count(self, key: Hashable, of_pod: OfPod, start: OfNode = _zero) -> Array:
+    def count(self, key: Hashable, of_pod: OfPod, start: OfNode = zero) -> Array:
         """The sum of ``of_pod(pod)``, an integer or boolean, over each node's pods, from ``start(node)``.
 
         It is kept up to date under ``key``, which must name all that it depends on. It may read a pod's

@@ -122,7 +122,6 @@ class Recorder:
         by_shape = {
             "priority": [shape.spec.priority for shape in shapes],
             "profile": [shape.spec.scheduler_name for shape in shapes],
-            **_amounts("requests", [shape.requests for shape in shapes]),
             "labels": [sorted(shape.labels.items()) for shape in shapes],
         }
         columns = {
@@ -142,6 +141,10 @@ class Recorder:
             "in_flight_since": [
                 each.popped_ns / SECOND if each and each.where is IN_FLIGHT else None for each in entries
             ],
+            **{
+                name: each.take(codes)
+                for name, each in _amounts("pods", "requests", [shape.requests for shape in shapes]).items()
+            },
             "runtime": [_seconds(pod.runtime_ns) for pod in pods],
             **{
                 name: pa.array(values, SCHEMAS["pods"].field(name).type).take(codes)
@@ -157,19 +160,21 @@ class Recorder:
             "start": [start / SECOND for _, start, _ in self._nodes],
             "end": [_seconds(end) for _, _, end in self._nodes],
             "unschedulable": [node.unschedulable for node in nodes],
-            **_amounts("allocatable", [node.allocatable for node in nodes]),
+            **_amounts("nodes", "allocatable", [node.allocatable for node in nodes]),
             "labels": [sorted(node.labels.items()) for node in nodes],
         }
         return _table("nodes", columns)
 
 
-def _amounts(column: str, rows: Sequence[Mapping[str, int]]) -> dict[str, list[Any]]:
-    amounts = [table_amounts(row) for row in rows]
-    return {
+def _amounts(table: str, column: str, rows: Sequence[Mapping[str, int]]) -> dict[str, pa.Array]:
+    distinct, codes = _distinct([tuple(row.items()) for row in rows])
+    amounts = [table_amounts(dict(row)) for row in distinct]
+    columns = {
         "cpu": [row.get("cpu", 0.0) for row in amounts],
         "memory": [row.get("memory", 0.0) for row in amounts],
         column: [sorted(row.items()) for row in amounts],
     }
+    return {name: pa.array(values, SCHEMAS[table].field(name).type).take(codes) for name, values in columns.items()}
 
 
 def _seconds(time: Nanoseconds | None) -> float | None:

@@ -100,18 +100,19 @@ class World:
 
     def _settled(self) -> bool:
         """Whether every pending pod has failed since the cluster last changed, or will never be tried again."""
-        queue, changed_in = self.scheduler.queue, self.scheduler.watches.changed_in
-
-        def hopeful(entry: QueuedPod) -> bool:
-            present = queue.queued.get(entry.uid) is entry or queue.in_flight.get(entry.uid) is entry
-            return present and entry.failed_in <= changed_in and queue.will_retry(entry)
-
         # This is asked after every timer. One hopeful pod is an answer, so keep those found at hand.
-        while self._unsettled and not hopeful(self._unsettled[-1]):
+        while self._unsettled:
+            if self._hopeful(self._unsettled[-1]):
+                return False
             self._unsettled.pop()
-        if not self._unsettled:
-            self._unsettled = list(filter(hopeful, [*queue.queued.values(), *queue.in_flight.values()]))
+        queue = self.scheduler.queue
+        self._unsettled = list(filter(self._hopeful, [*queue.queued.values(), *queue.in_flight.values()]))
         return not self._unsettled
+
+    def _hopeful(self, entry: QueuedPod) -> bool:
+        queue = self.scheduler.queue
+        present = queue.queued.get(entry.uid) is entry or queue.in_flight.get(entry.uid) is entry
+        return present and entry.failed_in <= self.scheduler.watches.changed_in and queue.will_retry(entry)
 
     def why_untried(self, pod: Pod) -> str | None:
         """Why the scheduler makes no attempt on a pending pod, if it does not."""

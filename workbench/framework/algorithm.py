@@ -15,7 +15,7 @@ from workbench.framework.filtering import CycleError, Filtering
 from workbench.framework.plan import Plan
 from workbench.framework.plugin import BuiltIn, CycleState
 from workbench.framework.profile import CyclePolicy, Profile
-from workbench.framework.scoring import score_nodes
+from workbench.framework.scoring import Scoring
 from workbench.framework.search import Search
 from workbench.framework.status import REJECTS, SUCCESS, UNRESOLVABLE, Status
 from workbench.objects.pod import Pod, Shape
@@ -124,8 +124,9 @@ class Algorithm:
     def _new_plan(self, pod: Pod) -> Plan:
         plan = Plan(self.profile, pod, self._cluster.epoch, self._costs.plugin_costs)
         if self._cache:
-            if len(self._plans) >= _MOST_PLANS:
-                self._plans.clear()
+            for shape in list(self._plans) if len(self._plans) >= _MOST_PLANS else [pod.shape]:
+                if old := self._plans.pop(shape, None):
+                    old.refusal = None  # it refers back to its plan, which would then wait for the garbage collector
             self._plans[pod.shape] = plan
         return plan
 
@@ -154,13 +155,13 @@ class Algorithm:
             return self._post_filter(pod, plan, state, refusal)
         self.latest = plan, state
         refused, nominated = diagnosis.refused, cluster.rows.get(pod.nominated_node_name)
+        if nominated is not None and (refused is None or not refused[nominated]) and self._policy.nominated_node_first:
+            if details:
+                details.feasible = [cluster.nodes[nominated].name]
+            return Outcome("scheduled", nobody, node=pod.nominated_node_name, duration=self._cost(1, 1, busy))
         if details:
             rows, examined = np.flatnonzero(diagnosis.feasible), 0
             details.feasible = self._nodes.subset(rows).names
-        elif (
-            nominated is not None and (refused is None or not refused[nominated]) and self._policy.nominated_node_first
-        ):
-            return Outcome("scheduled", nobody, node=pod.nominated_node_name, duration=self._cost(1, 1, busy))
         else:
             wanted = self.profile.nodes_to_find(_size(filtering.candidates, len(cluster.nodes)))
             rows, examined = self._search.window(refused, filtering.candidates, wanted)
@@ -171,17 +172,11 @@ class Algorithm:
     def _best(
         self, pod: Pod, plan: Plan, state: CycleState, rows: Array, busy: list[str], details: Details | None
     ) -> int:
-        weights = self.profile.weights
-        scores = score_nodes(self._cluster, self.profile, plan, pod, state, Nodes(self._cluster, rows))
+        scoring = Scoring(self._cluster, self.profile, plan, pod, state, rows)
         if details:
-            every = plan.constant_scores | scores
-            details.scores = {name: every[name] * weight for name, weight in weights.items() if name in every}
-        total = None
-        for name, values in scores.items():
-            if isinstance(values, np.ndarray):
-                busy += [] if name in busy else [name]
-                values = values if weights[name] == 1 else values * weights[name]
-                total = values if total is None else total + values
+            details.scores = scoring.each()
+        total = scoring.total()
+        busy += [name for name in scoring.busy if name not in busy]
         best = rows if total is None else rows[total == total[total.argmax(), ...]]
         return int(best[self._search.draw(len(best))])
 

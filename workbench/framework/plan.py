@@ -10,6 +10,8 @@ from math import inf
 from typing import Any
 
 from workbench.cluster.cluster import Cluster
+from workbench.cluster.columns import Array
+from workbench.cluster.loads import Numbering
 from workbench.framework.plugin import CycleState, Plugin, Refusals
 from workbench.framework.profile import Profile
 from workbench.objects.pod import Pod
@@ -39,31 +41,18 @@ class Step:
 
 
 class Plan:
-    __slots__ = (
-        *(
-            "cached",
-            "constant_scores",
-            "costly",
-            "epoch",
-            "failed_at",
-            "failure",
-            "filtering",
-            "filters_cached",
-            "refusal",
-            "refused_at",
-            "preparing",
-            "scoring",
-            "steps",
-        ),
-    )
-
     def __init__(self, profile: Profile, pod: Pod, epoch: int, costly: Container[str]) -> None:
         self.epoch = epoch
         self.steps = steps = {name: Step(plugin, pod) for name, plugin in profile.plugins.items()}
         self.preparing = [steps[plugin.name] for plugin in profile.points["preFilter"]]
         self.filtering = [steps[plugin.name] for plugin in profile.points["filter"]]
         self.costly = [step for step in self.filtering if step.plugin.name in costly]
-        self.scoring = [steps[plugin.name] for plugin in profile.points["score"]]
+        scoring = [steps[plugin.name] for plugin in profile.points["score"]]
+        self.by_load = [step for step in scoring if step.cached and step.plugin.scores_by_load]
+        self.scoring = [step for step in scoring if step not in self.by_load]
+        self.numbering: Numbering | None = None
+        self.known_scores: Array | None = None
+        """For each number of that numbering: the weighted sum of the scores that go by load, or -1."""
         self.constant_scores: dict[str, int] = {}
         for step in self.preparing:
             step.prepared_until = -1

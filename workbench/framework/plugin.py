@@ -59,6 +59,8 @@ class Plugin:
     """The way to the scheduler, from `start` on."""
     dynamic_order = False
     """Set this if `sort_key` depends on the time or on the cluster. Keys are then renewed at each pop."""
+    scores_by_load = False
+    """Set this if a cacheable `score` needs no normalising, and reads only a node's allocatable and requested sums."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from workbench.events import On
-from workbench.framework.plugin import POINTS, Plugin
+from workbench.framework.plugin import POINTS, BuiltIn, Plugin
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +34,12 @@ class Profile:
     """What a plugin registers under this policy."""
     percentage_of_nodes_to_score: int = 0
     plugins: Mapping[str, Plugin] = field(init=False)
+    only_pre_scoring: Sequence[Plugin] = field(init=False)
 
     def __post_init__(self) -> None:
         self.plugins = {plugin.name: plugin for point in POINTS for plugin in self.points[point]}
+        idle = (plugin for plugin in self.points["preScore"] if plugin not in self.points["score"])
+        self.only_pre_scoring = [plugin for plugin in idle if not isinstance(plugin, BuiltIn)]
 
     def nodes_to_find(self, candidates: int) -> int:
         """After how many feasible nodes the search stops."""

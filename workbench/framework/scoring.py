@@ -8,36 +8,84 @@ from workbench.cluster.cluster import Cluster
 from workbench.cluster.columns import Array
 from workbench.cluster.nodes import Nodes
 from workbench.framework.filtering import CycleError
-from workbench.framework.plan import Plan
+from workbench.framework.plan import Plan, Step
 from workbench.framework.plugin import BuiltIn, CycleState, Plugin
 from workbench.framework.profile import Profile
 from workbench.framework.status import SKIP, SUCCESS, Status
 from workbench.objects.pod import Pod
 
+_NOTHING = np.zeros(0, np.int64)
 
-def score_nodes(
-    cluster: Cluster, profile: Profile, plan: Plan, pod: Pod, shared: CycleState, nodes: Nodes
-) -> dict[str, Array | int]:
-    """Each plugin's normalised scores, not yet weighted. Those that never vary go to ``plan.constant_scores``."""
-    scores: dict[str, Array | int] = {}
-    preparing = profile.points["preScore"]
-    for plugin in preparing:
-        if not isinstance(plugin, BuiltIn) and plugin not in profile.points["score"]:
-            _skips(plugin, pod, plan.state_of(plugin, shared), nodes)
-    for step in plan.scoring:
-        plugin, reads = step.plugin, cluster.pod_reads
-        if plugin in preparing:
-            state = plan.state_of(plugin, shared)
-            result = None if _skips(plugin, pod, state, nodes) else _score(plugin, pod, state, nodes)
-        else:
-            result = _score(plugin, pod, step.state if step.cached else shared, nodes)
-        if not isinstance(result, np.ndarray) and min(step.holds_until(cluster, reads), step.prepared_until) is inf:
-            plan.scoring = [each for each in plan.scoring if each is not step]
-            if result is not None:
-                plan.constant_scores[plugin.name] = result
-        elif result is not None:
-            scores[plugin.name] = result
-    return scores
+
+class Scoring:
+    """The scores of one attempt, on its feasible nodes."""
+
+    __slots__ = ("_cluster", "_nodes", "_plan", "_pod", "_profile", "_shared", "busy")
+
+    def __init__(
+        self, cluster: Cluster, profile: Profile, plan: Plan, pod: Pod, shared: CycleState, rows: Array
+    ) -> None:
+        self._cluster, self._profile, self._plan = cluster, profile, plan
+        self._pod, self._shared, self._nodes = pod, shared, Nodes(cluster, rows)
+        self.busy = [step.names[0] for step in plan.by_load]
+        """The plugins that had work to do."""
+        for plugin in profile.only_pre_scoring:
+            _skips(plugin, pod, plan.state_of(plugin, shared), self._nodes)
+
+    def total(self) -> Array | None:
+        """The weighted sum, without the scores that are the same for every node. None if all are."""
+        total = self._by_load() if self._plan.by_load else None
+        if self._plan.scoring:
+            for name, scores in self._weighted(self._plan.scoring).items():
+                if isinstance(scores, np.ndarray):
+                    total = scores if total is None else total + scores
+                    self.busy.append(name)
+        return total
+
+    def each(self) -> dict[str, Array | int]:
+        """Every plugin's scores, normalised and weighted, in the profile's order."""
+        scores = self._weighted(self._plan.by_load + self._plan.scoring) | self._plan.constant_scores
+        return {name: scores[name] for name in self._profile.weights if name in scores}
+
+    def _by_load(self) -> Array:
+        plan = self._plan
+        if plan.known_scores is None:
+            plan.known_scores = _NOTHING  # a shape may never come again, so its first pod keeps nothing
+            return self._sum(plan.by_load)
+        numbering = self._cluster.loads.numbering(self._cluster.nodes)
+        if plan.numbering is not numbering:
+            plan.numbering, plan.known_scores = numbering, np.full(numbering.limit, -1)
+        numbers = self._nodes.take(numbering.of_rows)
+        scores = plan.known_scores.take(numbers)
+        if scores[scores.argmin()] < 0:
+            scores = plan.known_scores[numbers] = self._sum(plan.by_load)
+        return scores
+
+    def _sum(self, steps: list[Step]) -> Array:
+        total = np.zeros(len(self._nodes), np.int64)
+        for scores in self._weighted(steps).values():
+            total += scores
+        return total
+
+    def _weighted(self, steps: list[Step]) -> dict[str, Array | int]:
+        """A plugin that skips this shape, or gives it one score everywhere, drops out of the plan."""
+        cluster, plan, pod, nodes = self._cluster, self._plan, self._pod, self._nodes
+        weighted: dict[str, Array | int] = {}
+        for step in steps:
+            plugin, reads = step.plugin, cluster.pod_reads
+            if plugin in self._profile.points["preScore"]:
+                state = plan.state_of(plugin, self._shared)
+                scores = None if _skips(plugin, pod, state, nodes) else _score(plugin, pod, state, nodes)
+            else:
+                scores = _score(plugin, pod, step.state if step.cached else self._shared, nodes)
+            if scores is not None:
+                weight = self._profile.weights[plugin.name]
+                weighted[plugin.name] = scores if weight == 1 else scores * weight
+            if not isinstance(scores, np.ndarray) and min(step.holds_until(cluster, reads), step.prepared_until) is inf:
+                plan.scoring = [each for each in plan.scoring if each is not step]
+                if isinstance(constant := weighted.get(plugin.name), int):
+                    plan.constant_scores[plugin.name] = constant
+        return weighted
 
 
 def _skips(plugin: Plugin, pod: Pod, state: CycleState, nodes: Nodes) -> bool:

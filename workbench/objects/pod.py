@@ -83,8 +83,17 @@ class Pod:
     def on_node(self, node_name: str, started_ns: Nanoseconds | None = None) -> "Pod":
         """This pod, assumed or bound."""
         return Pod(
-            *(self.uid, self.name, self.key, self.shape, self.priority, self.annotations, self.manifest),
-            *(self.created_ns, self.runtime_ns, node_name, started_ns),
+            self.uid,
+            self.name,
+            self.key,
+            self.shape,
+            self.priority,
+            self.annotations,
+            self.manifest,
+            self.created_ns,
+            self.runtime_ns,
+            node_name,
+            started_ns,
         )
 
     def with_status(self, failure: str | None, nominated_node_name: str | None) -> "Pod":

@@ -14,7 +14,7 @@ def _worth(nodes: Nodes) -> dict[str, int]:
     """Each image's size, scaled by the share of the nodes that have it."""
     sizes: dict[str, list[int]] = {}
     for node in nodes:
-        for name, size in node.images.items():
+        for name, size in node.node.images.items():
             sizes.setdefault(name, []).append(size)
     return {name: int(seen[0] * (len(seen) / len(nodes))) for name, seen in sizes.items()}
 

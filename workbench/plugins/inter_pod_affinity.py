@@ -128,7 +128,7 @@ class InterPodAffinity(BuiltIn):
         return None if state["pulls"] else SKIPPED
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
-        pull: Array = sum(weight * census.in_domain(nodes) for weight, census in state["pulls"])
+        pull: Array = np.sum([weight * census.in_domain(nodes) for weight, census in state["pulls"]], axis=0)
         return pull
 
     def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:

@@ -16,6 +16,7 @@ class NodeResourcesBalancedAllocation(BuiltIn):
         resources: tuple[WeightedResource, ...] = ()
 
     args: Args
+    scores_by_load = True
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
         if "asks" not in state:

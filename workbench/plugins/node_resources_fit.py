@@ -77,6 +77,7 @@ class NodeResourcesFit(BuiltIn):
         scoring_strategy: ScoringStrategy = Field(default_factory=ScoringStrategy)
 
     args: Args
+    scores_by_load = True
     monotone = True
 
     def start(self) -> None:

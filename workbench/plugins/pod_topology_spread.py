@@ -36,6 +36,8 @@ class Spread(NamedTuple):
     """Each node's domain, or 0 for a node whose pods do not count."""
     vacant: Array
     """For each domain: 0 if it has an eligible node, and otherwise more than any count."""
+    allowed: int
+    """By how much a domain may exceed the lowest before this pod joins it."""
 
     def on_nodes(self, pod: Pod, nodes: Nodes) -> Array:
         selector, namespace = self.rule.label_selector, pod.namespace
@@ -119,7 +121,7 @@ class PodTopologySpread(BuiltIn):
                 eligible = eligible & (count_untolerated(pod, every, *HARD) == 0)
             vacant = np.full(domains.max() + 1, float(_FAR))
             vacant[domains[eligible]], vacant[0] = 0, _FAR
-            spreads.append(Spread(rule, domains, domains * eligible, vacant))
+            spreads.append(Spread(rule, domains, domains * eligible, vacant, rule.max_skew - _selects(rule, pod)))
         return spreads, None if labelled.all() else labelled
 
     def _memo(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
@@ -200,15 +202,14 @@ def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
     rule, domains = spread.rule, nodes.take(spread.domains)
     counts = spread.in_domains(pod, nodes)
     ranked = counts + spread.vacant
-    allowed = rule.max_skew - _selects(rule, pod)
     too_few = rule.min_domains > 1 and np.count_nonzero(spread.vacant == 0) < rule.min_domains
     if not nodes.hypothetical:
-        over: Mask = counts > allowed + (0 if too_few else ranked[ranked.argmin()])
+        over: Mask = counts > spread.allowed + (0 if too_few else ranked[ranked.argmin()])
         return over.take(domains)
     # Each node is its own "what if": only its own domain's count moves, and the lowest count may move with it.
     shift = spread.on_nodes(pod, nodes) - nodes.take(spread.on_nodes(pod, nodes.everywhere))
     own = counts[domains] + shift * (nodes.take(spread.counted_in) > 0)
     lowest, runner_up = np.partition(np.append(ranked, _FAR), 1)[:2]
     elsewhere = np.where(domains == ranked.argmin(), runner_up, lowest)
-    over = own > allowed + (0 if too_few else np.minimum(elsewhere, own + spread.vacant[domains]))
-    return over
+    skewed: Mask = own > spread.allowed + (0 if too_few else np.minimum(elsewhere, own + spread.vacant[domains]))
+    return skewed

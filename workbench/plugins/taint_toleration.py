@@ -21,7 +21,7 @@ def count_untolerated(pod: Pod, nodes: Nodes, *effects: str) -> Array:
 
 def _effects(nodes: Nodes) -> set[str]:
     return nodes.memo(
-        "taint effects", lambda every: {taint.effect for node in every for taint in node.taints}, nodes_only=True
+        "taint effects", lambda every: {taint.effect for node in every for taint in node.node.taints}, nodes_only=True
     )
 
 
