@@ -7,9 +7,11 @@ import sys
 import warnings
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
+from workbench import __version__
 from workbench.cli.groups import flattened
 from workbench.objects.errors import InputError, ModelWarning
 
@@ -21,8 +23,22 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    callback=lambda: None,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    pass
+
+
 for _name in _COMMANDS:
     if find_spec(f"{__name__}.{_name}"):
         app.command(_name)(flattened(import_module(f"{__name__}.{_name}").command))

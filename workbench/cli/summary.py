@@ -13,7 +13,7 @@ def plain(text: object) -> str:
 def print_summary(info: Mapping[str, Any], out: Path) -> None:
     summary = info["summary"]
     lines = [
-        f"Kubernetes {info['policy']['release']}, {info['end']:,.6g} s: {summary['scheduled']:,} of "
+        f"Kubernetes {info['policy']['release']}, {round(info['end'], 3):,.15g} s: {summary['scheduled']:,} of "
         f"{summary['pods']:,} pods bound in {summary['attempts']:,} attempts"
     ]
     if summary["scheduled"]:
