@@ -151,7 +151,7 @@ class Simulation:
         return True
 
     def _finish(self, end: int | None) -> None:
-        self._ended_by = "settled" if end is None else "until"
+        self._ended_by = "until" if end is not None else "endless" if self._world.endless else "settled"
         self._world.clock.now = max(self._world.clock.now, end or 0)
 
     def _progress_line(self) -> str:

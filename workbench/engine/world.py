@@ -98,6 +98,11 @@ class World:
                 return False
         return self.clock.step(until)
 
+    @property
+    def endless(self) -> bool:
+        """Whether a controller would replace its pods for ever."""
+        return bool(self._context.endless)
+
     def _settled(self) -> bool:
         """Whether every pending pod has failed since the cluster last changed, or will never be tried again."""
         # This is asked after every timer. One hopeful pod is an answer, so keep those found at hand.

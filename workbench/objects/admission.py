@@ -132,6 +132,10 @@ def defaults(manifest: Manifest, classes: Classes) -> Manifest:
     match manifest["kind"]:
         case "Node" if status.get("allocatable") is None:
             return {"status": {"allocatable": status.get("capacity") or {}}}
+        case "Job" if spec.get("parallelism") is None:
+            return {
+                "spec": {"parallelism": 1, "completions": 1 if spec.get("completions") is None else spec["completions"]}
+            }
         case "Namespace":
             return {"metadata": {"labels": {"kubernetes.io/metadata.name": manifest["metadata"]["name"]}}}
         case "PersistentVolumeClaim" if spec.get("storageClassName") is None:
