@@ -116,6 +116,8 @@ def wakings_in_words(woken: pd.DataFrame) -> list[str]:
     last = f"{events.iloc[-1]} at {woken.time.iloc[-1]:,.3f} s"
     if len(woken) == 1:
         return [f"It was woken by {last}."]
+    if events.nunique() == 1:
+        return [f"It was woken {len(woken):,} times, each by {events.iloc[-1]}, last at {woken.time.iloc[-1]:,.3f} s."]
     counts = ", ".join(f"{count:,} by {event}" for event, count in events.value_counts().items())
     return [f"It was woken {len(woken):,} times ({counts}), last by {last}."]
 

@@ -49,6 +49,7 @@ def attribute(replay: Replay, run: Tables, *, own_filters: bool) -> Arrow:
             )
         if own_filters:
             remark = f"your plugins' filters {trouble} if asked between attempts, so each refusal stands until the next"
+            run.info["warnings"].append(remark)
             warnings.warn(remark, ModelWarning, stacklevel=2)
     return {name: tables[name] for name in ATTRIBUTION}
 

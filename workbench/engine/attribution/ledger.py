@@ -171,7 +171,7 @@ def _room_table(rooms: list[Any], groups: pa.Table) -> pa.Table:
     closed = np.zeros(max([numbers.max(initial=0), *(row[0] for row in rooms[-1:])]) + 1)
     np.maximum.at(closed, numbers, groups["end"].to_numpy())
     rows = []
-    for (group, time, room, _), after in zip(rooms, [*rooms[1:], (-1,)], strict=False):
+    for (group, time, room, _), after in zip(rooms, [*rooms[1:], (-1, 0, None, None)], strict=False):
         end, taker = (after[1] / SECOND, after[3]) if after[0] == group else (closed[group], None)
         if end > time / SECOND:
             rows.append((group, time / SECOND, end, *room, taker))
