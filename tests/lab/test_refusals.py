@@ -44,3 +44,14 @@ def test_a_bad_event_is_found_without_waiting_for_its_time():
 def test_days_of_real_time_are_refused():
     with pytest.raises(wb.InputError, match="at most 24 h"):
         wb.lab.run(SCENARIO, until="48h")
+
+
+@pytest.mark.parametrize("verb", ["drain", "lose"])
+def test_what_only_the_model_can_play_is_refused(verb):
+    with pytest.raises(wb.InputError, match=r"events\[0\]: Node n1: the lab cannot drain or lose"):
+        wb.lab.run(wb.Scenario([node()], [{"at": 1, verb: "n1"}], until=2))
+
+
+def test_a_changed_cost_gets_a_warning(tmp_path):
+    with pytest.warns(wb.ModelWarning, match="leaves out cycle"), pytest.raises(wb.InputError):
+        wb.lab.run(SCENARIO, wb.Policy.kubernetes().replace(cycle="2ms"), binaries=tmp_path)

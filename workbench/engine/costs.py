@@ -14,8 +14,8 @@ class Costs:
 
     cycle: Nanoseconds | None = None
     """If set, every scheduling cycle takes this long, and the next five are not used."""
-    cycle_base: Nanoseconds = 150 * _MICRO
-    placement_cost: Nanoseconds = 170 * _MICRO
+    cycle_base: Nanoseconds = 250 * _MICRO
+    placement_cost: Nanoseconds = 100 * _MICRO
     filter_cost: Nanoseconds = 1400
     score_cost: Nanoseconds = 3000
     plugin_costs: Mapping[str, Nanoseconds] = field(

@@ -1,19 +1,18 @@
 """The kubelet's part: bound pods start, end after their runtime, and leave after their grace period."""
 
-import random
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from workbench.engine.kubelet import draw
 from workbench.lab.client import Client, Refusal
 from workbench.lab.ledger import Ledger, PodLife
 from workbench.objects.pod import RUNTIME
 from workbench.objects.schema import Manifest
 from workbench.objects.units import SECOND, nanoseconds
-
-FAILURE_PROBABILITY = "workbench/failure-probability"
+from workbench.objects.workloads import FAILURE_PROBABILITY
 
 Later = Callable[[float, Callable[[], None]], None]
 """Does something at a time of the wall clock."""
@@ -75,7 +74,7 @@ class Kubelet:
         # A controller's pods have random names, so each is known by its place among its siblings.
         family = f"{life.key[1]}/{life.manifest['metadata'].get('generateName') or life.key[2]}"
         place = self._families[family].setdefault(life, len(self._families[family]))
-        return random.Random(f"{self._seed}/{family}/{place}").random()
+        return draw(self._seed, family, place)
 
     def _report(self, life: PodLife) -> None:
         if life.ended is None and not life.terminating:

@@ -57,6 +57,9 @@ class Translator:
                 # Only its selector bears on scheduling, and its addresses are of another network.
                 manifest["spec"] = {"clusterIP": "None", "selector": spec.get("selector")}
                 manifest.pop("status", None)
+            case "DaemonSet" | "StatefulSet" if manifest.get("status"):
+                # Without their revisions, or on another release, a dump's pods would look stale and be replaced.
+                spec["updateStrategy"] = {"type": "OnDelete"}
             case "Job" if spec.get("selector"):
                 spec["manualSelector"] = True
             case "PersistentVolume" if (claim := spec.get("claimRef")) and claim.get("uid"):

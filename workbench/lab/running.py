@@ -16,7 +16,9 @@ from workbench.lab.player import Player
 from workbench.lab.record import Recorder
 from workbench.lab.script import Script
 from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.kinds import key_of, located, source_of
 from workbench.objects.units import Duration
+from workbench.objects.workloads import DRAIN, LOST
 from workbench.policy.policy import Policy, choose_policy
 from workbench.scenario import Scenario
 
@@ -66,12 +68,16 @@ def run(
         raise InputError(
             f"a real {policy.release} scheduler cannot be given {', '.join(unreal)}, so the lab cannot play this policy"
         )
+    if assumed := policy.unreal(costs=True):
+        warnings.warn(f"the lab leaves out {', '.join(assumed)}: real programs have their own costs", ModelWarning, 2)
     # A rehearsal finds bad input now, and not minutes into the play.
     rehearsal = simulate(scenario, policy, seed, until=until, controllers=controllers, record="pods", progress=False)
     if rehearsal.end > _LONGEST:
         raise InputError(
             f"the lab plays in real time for at most 24 h, and this takes {rehearsal.end / 3600:,.1f} h; set until"
         )
+    if controllers == "all":
+        _refuse_what_only_the_model_plays(scenario)
     script = Script.of(scenario, controllers=controllers == "all")
     Binaries(policy.release, binaries).check(SCHEDULER, *[MANAGER] * script.controllers)
 
@@ -97,6 +103,16 @@ def run(
         "lab": {"lateness": round(player.lateness, 3), "cores": os.cpu_count(), "load": round(os.getloadavg()[0], 2)},
     }
     return Run(tables, info)
+
+
+def _refuse_what_only_the_model_plays(scenario: Scenario) -> None:
+    written = [(source_of(each), key_of(each), each) for each in scenario.objects]
+    for source, key, body in written + [(change.source, change.key, change.body) for change in scenario.events]:
+        annotations = (body.get("metadata") or {}).get("annotations") or {}
+        if key[0] == "NodePool":
+            raise located("the lab has no autoscaler, so it cannot play a node pool", source, key)
+        if key[0] == "Node" and (annotations.get(DRAIN) or annotations.get(LOST)):
+            raise located("the lab cannot drain or lose a node; cordon or delete it, and its pods", source, key)
 
 
 def _ending(rehearsal: Run, script: Script) -> tuple[float | None, float]:
