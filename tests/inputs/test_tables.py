@@ -95,6 +95,8 @@ def test_a_column_that_is_not_used_is_named(table):
     [
         ("time,cpu\n0,1", {}, "no column 'arrival'"),
         ("arrival,cpu", {}, "there are no rows"),
+        ("arrival,memory\n0,500m", {}, "500m would be thousandths of a byte; write 500M or 500Mi"),
+        ("arrival,ephemeral_storage\n0,10", {}, "ephemeral_storage: 10 would be bytes"),
         ("arrival,cpus\n0,1", {}, "cpus: unknown column; did you mean 'cpu'"),
         ("arrival,cpu\n0,1\n,1", {}, "t.csv: line 3: arrival: this row has no time"),
         ("arrival\n45728.5\n45729", {}, "seconds or a spreadsheet's dates"),
@@ -116,3 +118,21 @@ def test_a_column_that_is_not_used_is_named(table):
 def test_a_bad_table_is_refused_with_its_cause(table, text, options, message):
     with pytest.raises(wb.InputError, match=message):
         table(text, **options)
+
+
+@pytest.mark.parametrize("column", ["duration", "Elapsed", "ReqMem", "memory (MiB)", "NCPUS", "num_gpus", "end_time"])
+def test_mapping_one_column_does_not_hide_another_that_holds_a_missing_field(table, column):
+    with pytest.warns(wb.ModelWarning) as caught:
+        table(f"submitted,user,{column}\n0,ann,4", columns={"arrival": "submitted"})
+    assert f"the columns {column!r};" in str(caught[0].message)
+
+
+@pytest.mark.parametrize("kind", ["float32", "Float32", "float32[pyarrow]", "float64"])
+def test_a_floats_last_digits_do_not_round_a_request_up(kind):
+    frame = pd.DataFrame({"arrival": [0, 1, 2], "cpu": pd.Series([0.1, 0.1 + 0.2, None], dtype=kind)})
+    assert [each.requests for each in pods(read_table(frame))] == [{"cpu": 100}, {"cpu": 300}, {}]
+
+
+def test_nor_do_they_in_a_file(table):
+    (only,) = pods(table("arrival,cpu,memory\n0,0.30000000000000004,3.0000000000000004", units={"memory": "Gi"}))
+    assert only.requests == {"cpu": 300, "memory": 3 * GI}

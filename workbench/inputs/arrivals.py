@@ -25,6 +25,14 @@ _SPEC_TEXT = {"priority_class": "priorityClassName", "scheduler_name": "schedule
 _TIMES = ("arrival", "runtime")
 _FIELDS = (*_TIMES, "name", "namespace", *_RESOURCES, "priority", *_SPEC_TEXT, "labels", "node_selector", "tolerations")
 _LABEL = "labels."
+# What exports call a field, or part of it.
+_ALSO_CALLED = {
+    "runtime": "duration elapsed walltime run length end ended finish finished",
+    "cpu": "cpus ncpus vcpu vcpus cores millicores",
+    "memory": "mem ram",
+    "gpu": "gpus ngpus",
+    "priority": "prio",
+}
 
 
 def read_table(
@@ -83,6 +91,11 @@ def _field(name: str, option: str) -> str:
     raise InputError(f"{option}: {name!r} is not a field of a pod{hint}")
 
 
+def _words(column: str) -> set[str]:
+    """``ReqMem (GB)`` has req, mem and gb."""
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)}
+
+
 class _Layout:
     """Which column holds each field, and in what unit."""
 
@@ -118,7 +131,8 @@ class _Layout:
                 advice = f"did you mean {field!r}? Rename it, or map it with columns (--column {field}=...)"
                 raise InputError(f"{self._source}: {name}: unknown column; {advice}")
         # Someone who maps columns has seen the rest, so only those that look like a missing field are named.
-        if named := [name for name in self.unused if warn or set(fold(name).split("_")) & set(absent)]:
+        missing = {word for field in absent for word in (field, *_ALSO_CALLED.get(field, "").split())}
+        if named := [name for name in self.unused if warn or _words(name) & missing]:
             message = f"{self._source}: no use is made of the columns {', '.join(map(repr, named))}"
             warnings.warn(f"{message}; columns (--column) maps them to fields", ModelWarning, stacklevel=4)
 
@@ -168,16 +182,20 @@ class _Layout:
 
     def _quantity(self, row: Row, field: str) -> str:
         text = row.plain(column := self.columns[field])
-        if field in self.units and text[-1] in "0123456789.":
-            text = f"{Decimal(str(row.number(column))):f}{self.units[field]}"
+        # Kubernetes rounds up, so it would take a float's 0.30000000000000004 cores for 301m.
+        if re.fullmatch(r"\d*\.\d{13,}", text) or (field in self.units and text[-1] in "0123456789."):
+            text = f"{Decimal(f'{row.number(column):.15g}'):f}{self.units.get(field, '')}"
         try:
             milli = thousandths(text)
         except InputError as error:
             raise row.error(column, error) from None
         if "/" in self._resources[field] and milli % 1000:
             raise row.error(column, f"{row[column]!r} is not a whole number, as Kubernetes requires of a device")
-        if field == "memory" and text[-1].isdigit() and field not in self.units and 0 < milli < 2**20 * 1000:
-            raise row.error(column, f"{text} would be bytes; write {text}Mi or {text}Gi, or give the column's unit")
+        if field in ("memory", "ephemeral_storage") and field not in self.units and 0 < milli < 2**20 * 1000:
+            if text[-1].isdigit():
+                raise row.error(column, f"{text} would be bytes; write {text}Mi or {text}Gi, or give the column's unit")
+            if text[-1] == "m":
+                raise row.error(column, f"{text} would be thousandths of a byte; write {text[:-1]}M or {text[:-1]}Mi")
         return text
 
     def _pairs(self, row: Row, field: str) -> dict[str, str]:

@@ -59,6 +59,11 @@ def _frame_rows(frame: Any, required: Sequence[str], source: str) -> list[Row]:
         frame = frame.reset_index(named)
     table = Table(source, [str(name).strip() for name in frame.columns], unit="row")
     require_columns(table.header, required, source)
+    # Widened as it is, a 32-bit 0.1 would be 0.10000000149.
+    narrow = [name for name, kind in frame.dtypes.items() if kind.kind == "f" and kind.itemsize < 8]
+    frame = frame.copy()
+    for name in narrow:
+        frame[name] = frame[name].to_numpy("float32", na_value=float("nan")).astype(str).astype(float)
     records = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
     rows = (Row(table, number, [_cell(value) for value in record]) for number, record in enumerate(records))
     table.rows = [row for row in rows if any(row.cells)]
