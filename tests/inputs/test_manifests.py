@@ -139,3 +139,38 @@ def test_a_probe_may_have_a_grace_period(read):
 def test_a_folder_without_manifests_is_refused(tmp_path):
     with pytest.raises(wb.InputError, match="has no YAML or JSON file"):
         wb.read(tmp_path)
+
+
+def job(own, of_pods):
+    return of_kind("Job", "batch/v1", spec={"template": {"metadata": of_pods}}) | {"metadata": {"name": "j", **own}}
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        (
+            {"kind": "Pod", "metadata": {"name": "a", "annotations": {"workbench/runtme": "5s"}}},
+            "Pod default/a: metadata.annotations.workbench/runtme: .* did you mean 'workbench/runtime'",
+        ),
+        (
+            {"kind": "Pod", "metadata": {"name": "a", "labels": {"workbench/runtime": "5s"}}},
+            "metadata.labels.workbench/runtime: .* it goes in metadata.annotations",
+        ),
+        (job({"annotations": {"workbench/runtime": "5s"}}, {}), "it goes in spec.template.metadata.annotations"),
+        (job({}, {"annotations": {"workbench/failureProbability": "1"}}), "mean 'workbench/failure-probability'"),
+    ],
+)
+def test_an_annotation_of_ours_that_would_have_no_effect_is_refused(read, manifest, message):
+    with pytest.raises(wb.InputError, match=message):
+        read(manifest)
+
+
+def test_an_extenders_key_and_password_are_dropped(read):
+    extender = {"urlPrefix": "https://ann:hunter2@host/x", "filterVerb": "f", "tlsConfig": {"keyData": "aHVudGVy"}}
+    kept = read(CONFIG | {"extenders": [extender]}).config["extenders"]
+    assert kept == [{"urlPrefix": "https://host/x", "filterVerb": "f"}]
+
+
+def test_a_list_in_place_of_a_path_is_refused_with_the_cure():
+    with pytest.raises(wb.InputError, match=r"not a list; write read\(\*paths\)"):
+        wb.read(["a.yaml", "b.yaml"])

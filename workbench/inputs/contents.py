@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from workbench.inputs.catalogue import CONTROLLERS, UNUSED, settle_kind
-from workbench.inputs.indentation import refuse_buried
+from workbench.inputs.indentation import refuse_buried, refuse_stray_annotations
+from workbench.inputs.privacy import public_config
 from workbench.inputs.pruning import Pruner
 from workbench.inputs.selection import part
 from workbench.objects.errors import InputError, suggest
@@ -119,6 +120,7 @@ class Contents:
         return document
 
     def _add_config(self, config: Manifest, source: str) -> None:
+        config = public_config(config)
         if self._config not in (None, config):
             raise located(f"{_CONFIG}: a different one is in {source_of(self._config)}; a run takes one", source)
         self._config = Document.of(config, source)
@@ -216,6 +218,7 @@ def _refuse_buried(kind: str, manifest: Manifest, where: str, key: Key) -> None:
     try:
         if kind == "Pod" or kind in CONTROLLERS:
             refuse_buried(manifest)
+            refuse_stray_annotations(kind, manifest)
     except InputError as error:
         raise located(error, where, key) from None
 

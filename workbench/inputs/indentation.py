@@ -1,10 +1,14 @@
-"""Finds a scheduling field that slipped into a part of a manifest which nothing else reads."""
+"""Finds a scheduling field, or an annotation of ours, that slipped to where nothing else reads it."""
 
+from functools import lru_cache
 from typing import Any
 
 from workbench.inputs.privacy import PRIVATE_TO_CONTAINER
-from workbench.objects.errors import InputError
-from workbench.objects.schema import HOMES, misplaced
+from workbench.inputs.selection import part
+from workbench.objects.errors import InputError, closest
+from workbench.objects.pod import RUNTIME
+from workbench.objects.schema import HOMES, Manifest, misplaced
+from workbench.objects.workloads import FAILURE_PROBABILITY
 
 _UNREAD = frozenset(PRIVATE_TO_CONTAINER).union(
     """configMap dnsConfig downwardAPI emptyDir hostAliases hostPath imagePullSecrets projected readinessGates
@@ -23,3 +27,19 @@ def refuse_buried(value: Any, path: str = "", *, unread: bool = False) -> None:
                 raise InputError(f"{path}.{key}: {misplaced(key)}".lstrip("."))
             if isinstance(each, (dict, list)) and key != "managedFields":
                 refuse_buried(each, f"{path}.{key}", unread=unread or key in _UNREAD)
+
+
+def refuse_stray_annotations(kind: str, manifest: Manifest) -> None:
+    """Misspelt, or anywhere but on the pod, ``workbench/runtime`` would leave it running for ever."""
+    home = "metadata.annotations" if kind == "Pod" else "spec.template.metadata.annotations"
+    for path in dict.fromkeys(["metadata.annotations", "metadata.labels", home, home.replace("annotations", "labels")]):
+        for key in part(manifest, *path.split(".")):
+            if (meant := _ours(key)) and meant != key:
+                raise InputError(f"{path}.{key}: unknown annotation; did you mean {meant!r}?")
+            if meant and path != home:
+                raise InputError(f"{path}.{key}: this has no effect here; it goes in {home}")
+
+
+@lru_cache(maxsize=4096)
+def _ours(key: str) -> str | None:
+    return closest(key, [RUNTIME, FAILURE_PROBABILITY], cutoff=0.85)

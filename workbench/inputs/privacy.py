@@ -53,6 +53,18 @@ def public_annotations(annotations: Manifest) -> Manifest:
     }
 
 
+def public_config(config: Manifest) -> Manifest:
+    """A scheduler's configuration without the keys and passwords by which it reaches its extenders."""
+    if not isinstance(extenders := config.get("extenders"), list):
+        return config
+    return {**config, "extenders": [_public_extender(each) if isinstance(each, dict) else each for each in extenders]}
+
+
+def _public_extender(extender: Manifest) -> Manifest:
+    public = {key: value for key, value in extender.items() if key != "tlsConfig"}
+    return public | ({"urlPrefix": re.sub("//[^/]*@", "//", str(public["urlPrefix"]))} if "urlPrefix" in public else {})
+
+
 class Censor:
     """Copies values, with null in place of the private parts. The keys stay, so that a misspelt one is still seen."""
 

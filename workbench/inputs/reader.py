@@ -84,7 +84,7 @@ def _window(replay: bool | Duration) -> Nanoseconds | None:
 
 def _files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
     """Each file once, even if it is named and is also in a folder."""
-    named = [Path(os.path.expanduser(path)) for path in paths]
+    named = [_path(path) for path in paths]
     files: dict[str, Path] = {}
     for path in named:
         for file in _in_folder(path, named) if os.path.isdir(path) else [path]:
@@ -92,6 +92,13 @@ def _files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
     if not files:
         raise InputError("name at least one file or folder to read")
     return list(files.values())
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | PathLike):
+        advice = "write read(*paths) for several, and give a DataFrame to workbench.inputs.read_table"
+        raise InputError(f"expected a path, not a {type(path).__name__}; {advice}")
+    return Path(os.path.expanduser(path))
 
 
 def _in_folder(folder: Path, named: list[Path]) -> list[Path]:
