@@ -80,3 +80,8 @@ def test_a_pool_can_be_made_patched_and_deleted():
     events = [create(5, pool()), patch(15, "NodePool", "pool", spec={"min": 2}), delete(200, "NodePool", "pool")]
     run = play([], events)
     assert (seconds(run.nodes.start), seconds(run.nodes.end)) == ([80, 80], [200, 200])
+
+
+def test_a_template_without_pod_slots_is_pointed_out():
+    with pytest.warns(wb.ModelWarning, match="NodePool pool: a template without status.capacity.pods"):
+        assert play([pool(template={"status": {"capacity": {"cpu": 4}}}), pod("a")]).nodes.empty

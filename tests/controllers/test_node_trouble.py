@@ -154,3 +154,18 @@ def test_a_node_event_names_one_node_that_exists():
         wb.Scenario(events=[{"at": 1, "drain": ["n1"]}])
     with pytest.raises(wb.InputError, match="did you mean 'worker-1'"):
         play([node("worker-1")], [{"at": 1, "lose": "worker1"}])
+
+
+@pytest.mark.parametrize(
+    ("budgets", "message"),
+    [
+        ([budget(minAvailable=2)], "held up by PodDisruptionBudget default/web"),
+        ([budget(maxUnavailable=0)], "held up by PodDisruptionBudget default/web"),
+        ([budget()], "held up by PodDisruptionBudget default/web"),
+        ([budget(minAvailable=0), budget(minAvailable=0) | {"metadata": {"name": "twin"}}], "two disruption budgets"),
+    ],
+)
+def test_a_drain_that_can_never_evict_says_so(budgets, message):
+    with pytest.warns(wb.ModelWarning, match=message):
+        run = play([node(), workload("Deployment", replicas=2), *budgets], [second_node(), {"at": 5, "drain": "n1"}])
+    assert list(running(run).node) == ["n1", "n1"]

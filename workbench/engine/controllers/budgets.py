@@ -109,6 +109,8 @@ class Disruptions(Controller):
         spec, census = budget.typed.spec, self._census[key(budget)]
         counts_pods = spec.max_unavailable is None and not isinstance(spec.min_available, str)
         expected = census.owners.total() if counts_pods else self._expected(census)
+        if spec.max_unavailable is None and spec.min_available is None:
+            expected = 0  # As upstream has it, a budget that sets neither allows no disruption.
         if spec.max_unavailable is None:
             desired = share_of(spec.min_available or 0, expected, up=True)
         else:
@@ -162,11 +164,16 @@ class Disruptions(Controller):
     def _may_evict(self, pod: Pod) -> bool:
         budgets = self._selectors.matching(pod.namespace, pod.labels)
         if len(budgets) != 1:
-            return not budgets  # The API server refuses to choose between two.
+            if budgets:  # The API server refuses to choose between two.
+                self.note("a drain cannot evict a pod that two disruption budgets cover")
+            return not budgets
         budget = self.api.get(budgets[0])
         status = self._status(budget)
         if not self.directory.is_ready(pod):
             always = budget.spec.get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
             if always or status["currentHealthy"] >= status["desiredHealthy"] > 0:
                 return True
+        if not status["disruptionsAllowed"] and status["desiredHealthy"] >= status["expectedPods"]:
+            name = f"{BUDGET} {budget.namespace}/{budget.name}"
+            self.note(f"a drain is held up by {name}, which allows no eviction even when all its pods are healthy")
         return status["disruptionsAllowed"] > 0

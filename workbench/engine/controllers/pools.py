@@ -105,7 +105,9 @@ class NodePools(Controller):
         name = self._next_names.get(pool.name)
         while not name or name in self._coming or self.api.get(node_key(name)):
             name = self._next_names[pool.name] = f"{pool.name}-{next(self._numbers[pool.name])}"
-        written = pool.typed.spec.template.metadata
+        written, status = pool.typed.spec.template.metadata, pool.typed.spec.template.status
+        if "pods" not in (status.capacity if status.allocatable is None else status.allocatable):
+            self.note(f"NodePool {pool.name}: a template without status.capacity.pods has room for no pod")
         labels = {**written.labels, HOSTNAME: name, POOL: pool.name}
         metadata = {"name": name, "labels": labels, "annotations": dict(written.annotations)}
         return self._decoder.node({**pool.spec["template"], "apiVersion": "v1", "kind": "Node", "metadata": metadata})
