@@ -131,3 +131,8 @@ def test_a_mistake_is_refused_by_name(arguments, message):
     given = {"workload": one_pod_fits_nowhere(), "policies": {"a": DEFAULT}, "seeds": 1, "parallel": False}
     with pytest.raises(wb.InputError, match=message):
         wb.experiment(**{**given, **arguments})
+
+
+def test_a_list_of_measures_is_refused_with_the_cure(result):
+    with pytest.raises(wb.InputError, match="an argument of its own"):
+        result.table(["wait_mean", "wait_p95"])

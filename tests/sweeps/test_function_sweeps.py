@@ -104,3 +104,9 @@ def test_a_grid_of_policies_on_a_generated_workload():
 def test_a_misspelt_switch_is_refused():
     with pytest.raises(wb.InputError, match="max_backoff"):
         wb.sweep(late_node(), {"max_backof": ["1s"]})
+
+
+@pytest.mark.parametrize(("name", "hint"), [("lod", "did you mean 'load'"), ("release", "write policy=")])
+def test_a_name_that_neither_policy_nor_workload_has_gets_advice(name, hint):
+    with pytest.raises(wb.InputError, match=hint):
+        wb.sweep(wb.workloads.batch_cluster, {name: [1]}, policy=wb.Policy.kubernetes())

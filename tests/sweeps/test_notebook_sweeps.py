@@ -141,6 +141,11 @@ def test_a_misspelt_parameter_is_refused_before_anything_runs(tmp_path):
         ("parameters: {seed: []}", "seed has no values"),
         ("parameters: {seed: 1, seed: 2}", "seed is given twice"),
         ("parameters: {nodes: 5}", "pods is computed from nodes"),
+        ("parameters: {seed: [1", r"s.yaml: line \d, column \d+: this is not valid YAML: [^\n]*$"),
+        (
+            "parameters: {seed: [&0 [1]" + "".join(f", &{n + 1} [{f'*{n}, ' * 9}]" for n in range(12)) + "]}",
+            "aliases expand the file past the limit",
+        ),
         ("parameters: [seed]", "parameters: expected a map"),
         ("paramters: {seed: 1}", "did you mean 'parameters'"),
         ("kind: Scenario", "kind: expected Sweep"),

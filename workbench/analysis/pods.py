@@ -1,7 +1,7 @@
 """What a run's pod table says: how long each pod waited, which class it is in, and which pod a name means."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -76,7 +76,17 @@ def _class_of_each(pods: pd.DataFrame, by: By) -> list[Any]:
         known.update(*maps)
         if by in known:
             return [each.get(by, default) for each in maps]
-    raise InputError(f"by: no pod has a column, label or resource {by!r}{suggest(by, sorted(known))}")
+    raise InputError(f"by: no pod has a column, label or resource {by!r}{suggest_key(by, sorted(known))}")
+
+
+def suggest_key(word: str, keys: Sequence[str]) -> str:
+    """Like `suggest`, for keys that people shorten or lengthen.
+
+    >>> suggest_key("gpu", ["cpu", "nvidia.com/gpu"]), suggest_key("labels.team", ["team"])
+    ("; did you mean 'nvidia.com/gpu'?", "; did you mean 'team'?")
+    """
+    same = [key for key in keys if key.endswith(f"/{word}") or word == f"labels.{key}"]
+    return f"; did you mean {same[0]!r}?" if same else suggest(word, keys)
 
 
 def natural(name: object) -> tuple[bool, list[str | float]]:

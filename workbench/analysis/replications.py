@@ -54,6 +54,8 @@ class Replications:
 
         The default is a few headline measures. The column ``unreal`` is there if any policy has such a setting.
         """
+        if not all(isinstance(name, str) for name in measures):
+            raise InputError('give each measure as an argument of its own, as in table("wait_mean", "wait_p95")')
         values = {name: self.values(name, group=group) for name in measures or HEADLINE}
         means = {policy: {name: _mean(each[policy]) for name, each in values.items()} for policy in self.unreal}
         return self._marked(table(means, list(values), "policy"))

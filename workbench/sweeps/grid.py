@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import yaml
 
+from workbench.objects.documents import parse_documents
 from workbench.objects.errors import InputError, suggest
 from workbench.reports.parameters import spelt_out, split
 
@@ -105,11 +106,13 @@ class _Loader(yaml.BaseLoader):
 
 def _fields(path: Path) -> dict[str, Any]:
     try:
-        documents = [each for each in yaml.load_all(path.read_bytes(), _Loader) if each]
+        # The reader of manifests knows the limits on nesting and aliases, and words what is wrong with the syntax.
+        parse_documents(data := path.read_bytes(), str(path))
+        documents = [each for each in yaml.load_all(data, _Loader) if each]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
     if len(documents) != 1 or not isinstance(fields := documents[0], dict):
         raise InputError(f"{path}: expected one map, with the fields notebook and parameters")
     for name, expected in (("kind", "Sweep"), ("apiVersion", "workbench/v1")):

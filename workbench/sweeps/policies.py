@@ -1,12 +1,12 @@
 """A grid of policies on one workload, as a function of the point."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from workbench.api.run import Run
 from workbench.api.simulation import simulate
-from workbench.objects.errors import InputError
+from workbench.objects.errors import InputError, suggest
 from workbench.policy import Policy
 from workbench.scenario import Scenario
 from workbench.sweeps.grid import Grid, Point, axes_of, points_of
@@ -33,6 +33,7 @@ class PolicyJob(FunctionJob):
         if "policy" in grid:
             raise InputError("name the policies outside the grid, as policy={'a': ..., 'b': ...}")
         axes = axes_of({**self._axis, **grid})
+        self._trial.check_names(axes)
         points = points_of(axes, 100_000)
         for each in points_of({name: axes[name] for name in axes if self._trial.is_for_policy(name)}, len(points)):
             self._trial.policy(each)
@@ -48,6 +49,14 @@ class _Trial:
 
     def _is_for_workload(self, name: str) -> bool:
         return (name in self._named or self._takes_more) and name not in self._switches
+
+    def check_names(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name == "release" and self.is_for_policy(name):
+                raise InputError("release is no switch; write policy={'1.30': wb.Policy.kubernetes('1.30'), ...}")
+            if self._named and name not in self._switches and self.is_for_policy(name):
+                hint = suggest(name, sorted({"seed", *self._named, *self._switches}))
+                raise InputError(f"there is no switch, and no parameter of the workload, {name!r}{hint}")
 
     def is_for_policy(self, name: str) -> bool:
         return name != "seed" and not self._is_for_workload(name)

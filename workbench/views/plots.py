@@ -13,8 +13,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 from workbench.analysis import occupancy, queues
 from workbench.analysis.censored import Survival
 from workbench.analysis.levels import Window
-from workbench.analysis.pods import Array, By, class_name, class_title, classes, numbers, seconds, waits
-from workbench.objects.errors import InputError, suggest
+from workbench.analysis.pods import Array, By, class_name, class_title, classes, numbers, seconds, suggest_key, waits
+from workbench.objects.errors import InputError
 from workbench.objects.units import Duration
 from workbench.tables import Tables
 from workbench.views import style, timeline
@@ -68,7 +68,7 @@ class RunPlots:
         shares, note = steps(occupancy.utilisation(self._run), window)
         for name in resources:
             if name not in shares:
-                raise InputError(f"no pod requests a resource {name!r}{suggest(name, shares.columns)}")
+                raise InputError(f"no pod requests a resource {name!r}{suggest_key(name, list(shares.columns))}")
         ax = style.prepare(ax)
         names = resources or [name for name in shares if name != "pods" and shares[name].notna().any()]
         lines = {name: ax.step(shares.index, shares[name], where="post", linewidth=1.3)[0] for name in names}
