@@ -79,12 +79,12 @@ def attributed(waits, *, plugins):
 @st.composite
 def scenarios(draw):
     live = {"Node": ["n0", "n1"], "Pod": ["p0", "p1", "p2"]}
-    plain = draw(st.booleans())
+    # Without nominations, and with fewer rules, more of the observer's shortcuts apply.
+    dropped = draw(st.sampled_from([(), ("priority",), ("priority", "affinity", "topologySpreadConstraints")]))
 
     def make(kind, name):
         manifest = draw((nodes if kind == "Node" else pods)(name))
-        if kind == "Pod" and plain:
-            manifest["spec"] = {key: manifest["spec"][key] for key in ("containers",)}
+        manifest["spec"] = {key: value for key, value in manifest["spec"].items() if key not in dropped}
         if kind == "Pod" and draw(st.integers(0, 7)) == 7:
             manifest["spec"]["schedulingGates"] = [{"name": "example.com/hold"}]
         return manifest

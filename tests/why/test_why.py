@@ -8,6 +8,7 @@ import pytest
 from builders import create, delete, node, patch, pod
 from matplotlib import pyplot
 from stories import play
+from strategies import REQUIRED, ZONE, term
 
 import workbench as wb
 
@@ -68,6 +69,14 @@ def test_gated_time_is_not_wait_beside_free_room_though_room_existed():
     assert seconds(run, "a") == {"gated": 4}
     assert run.waits.room_existed.all()
     assert run.why().beside_free_room == 0
+
+
+def test_a_rival_on_another_node_of_the_zone_takes_the_room_of_a_pod_that_shuns_it():
+    nodes = [node(name, labels={ZONE: "a"}) for name in ("n1", "n2")]
+    shy = pod("shy", affinity={"podAntiAffinity": {REQUIRED: [term("web", ZONE)]}})
+    run = play(nodes, [create(0, pod("rival", labels={"app": "web"})), create(0.5, shy)], until=4, cycle="1s")
+    assert seconds(run, "shy") == {"behind": 0.5, "no_room": 3}
+    assert run.why("shy").chances.taken_by.tolist() == ["default/rival"]
 
 
 def test_a_slow_scheduler_keeps_pods_behind_others():

@@ -155,12 +155,13 @@ class Observer:
 
     def _judge_all(self, *, anew: bool) -> None:
         rows, filled, freed = self._cluster.rows, list[int](), list[int]()
+        moved = [pod for pod, _ in self._journal]
         for pod, sign in self._journal:
             if pod.node_name in rows:
                 (filled if sign > 0 else freed).append(rows[pod.node_name])
         for family in self._families.values():
             pod, before = self._cluster.known[next(reversed(family.members))], family.room
-            family.room = room = family.judge.ask(pod) if anew else family.judge.after(pod, filled, freed)
+            family.room = room = family.judge.ask(pod) if anew else family.judge.after(pod, moved, filled, freed)
             if family.each is None:
                 if room is not before:
                     self._note(family.shared, room)

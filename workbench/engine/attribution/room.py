@@ -1,5 +1,6 @@
 """Whether the filters would pass a pod on some node, asked without an attempt."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import inf
@@ -7,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.cluster.columns import Mask
+from workbench.cluster.cluster import Cluster
+from workbench.cluster.columns import Array, Column, Mask, OfPod
 from workbench.cluster.nodes import Nodes
 from workbench.engine.scheduler import Scheduler
 from workbench.framework.diagnosis import Diagnosis
@@ -45,26 +47,60 @@ def only(profile: Profile, plugins: Sequence[Plugin]) -> Profile:
     return replace(profile, points=dict.fromkeys(POINTS, ()) | kept)
 
 
+class Watched(Nodes):
+    """All the nodes. It notes which counts of pods the filters read."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self.read: list[OfPod] = []
+        self._version, self._reads_before, self._fresh = -1, 0, False
+
+    def begin(self) -> None:
+        # At a version that they have seen, the filters answer from their plan and read nothing.
+        self._fresh, self._version = self._version != self._cluster.version, self._cluster.version
+        self._reads_before = self._cluster.pod_reads
+        self.read.clear()
+
+    @property
+    def complete(self) -> bool:
+        """Whether those counts are all that the answer owes to pods."""
+        return self._fresh and self._cluster.pod_reads - self._reads_before == len(self.read)
+
+    @property
+    def everywhere(self) -> Nodes:
+        return self
+
+    def _read(self, column: Column) -> Array:
+        if column.of_pod:
+            self.read.append(column.of_pod)
+        return super()._read(column)
+
+
 class Judge:
     """Answers for pods of one shape. Its plan is its own, so the scheduler's caches never see it."""
 
     def __init__(self, scheduler: Scheduler, profile: Profile) -> None:
         self._cluster, self._waiting, self._profile = scheduler.cluster, scheduler.permits.waiting, profile
-        self._nodes = Nodes(self._cluster)
+        self._nodes = Watched(self._cluster)
         self._plan: Plan | None = None
         self._room = FREE
         self._pivotal: Mask | None = None
         """The nodes on which alone a pod that comes or goes can change the answer; None if there is no telling."""
         self._untouched = 0
+        self._minded: list[OfPod] = []
+        """A pod that counts in one of these can change the answer on any node, as with spreading and affinity."""
 
     def forget(self) -> None:
         """Some changes will go by unseen."""
         self._pivotal = None
 
-    def after(self, pod: Pod, filled: Sequence[int], freed: Sequence[int]) -> Room:
-        """The answer now, if all that happened since the last is that pods came to these rows and left those."""
+    def after(self, pod: Pod, moved: Sequence[Pod], filled: Sequence[int], freed: Sequence[int]) -> Room:
+        """The answer now, if all that happened since the last is that pods filled and freed these rows."""
         if (pivotal := self._pivotal) is None:
             return self.ask(pod)
+        for counts in self._minded:
+            if any(map(counts, moved)):
+                return self.ask(pod)
         if self._room is FREE:
             for row in filled:
                 if pivotal[row]:
@@ -84,34 +120,42 @@ class Judge:
             return Room("none", error.plugin)
         if fault := diagnosis.error():
             return Room("none", fault[0])
-        feasible, holds = diagnosis.feasible, self._cluster.nominations or self._waiting
-        self._untouched = int(np.count_nonzero(feasible))
+        holds = self._cluster.nominations or self._waiting
+        self._untouched = int(np.count_nonzero(diagnosis.feasible))
         if self._untouched:
             self._room = FREE
         elif holds and (holder := self._holder(pod, diagnosis)):
             self._room = Room("held", held_by=holder.key)
         else:
             self._room = Room("none", ",".join(sorted(set(diagnosis.tally()[1]))) or None)
-        if not holds and self._is_monotone():
-            self._pivotal = feasible if self._untouched else diagnosis.resolvable
+        if not holds:
+            self._prepare_shortcut(pod, diagnosis)
         return self._room
 
     def _filter(self, pod: Pod) -> Diagnosis:
         cluster = self._cluster
+        self._nodes.begin()
         if self._plan is None or self._plan.epoch != cluster.epoch:
             self._plan = Plan(self._profile, pod, cluster.epoch, ())
         if not cluster.nodes:
             return Diagnosis(self._nodes, lambda nodes: self._filter(pod))
         return Filtering(cluster, self._nodes, self._plan, pod, {}).run()
 
-    def _is_monotone(self) -> bool:
-        """Whether no filter looks at pods but perhaps the last, and that one only at the room they take."""
+    def _prepare_shortcut(self, pod: Pod, diagnosis: Diagnosis) -> None:
+        """Work out which comings and goings can be passed over, from what the filters have just read."""
         assert self._plan
-        steps = self._plan.filtering
-        if steps and isinstance(steps[-1].plugin, BuiltIn) and steps[-1].plugin.monotone:
-            steps = steps[:-1]
-        prepared = all(step.prepared_until is inf for step in self._plan.preparing)
-        return prepared and all(step.filtered_until is inf for step in steps)
+        steps, read = self._plan.filtering, Counter(self._nodes.read)
+        local = [step for step in steps if isinstance(step.plugin, BuiltIn) and step.plugin.monotone]
+        fixed = all(step.prepared_until is inf for step in self._plan.preparing)
+        self._minded = []
+        if fixed and all(step.filtered_until is inf for step in (steps[:-1] if local == steps[-1:] else steps)):
+            self._pivotal = diagnosis.feasible if self._untouched else diagnosis.resolvable
+        elif self._untouched and self._nodes.complete and all(step.cached for step in self._plan.steps.values()):
+            self._nodes.read.clear()
+            for step in local:
+                step.plugin.filter(pod, step.state, self._nodes)
+            self._minded = list(read - Counter(self._nodes.read))
+            self._pivotal = diagnosis.feasible
 
     def _holder(self, pod: Pod, diagnosis: Diagnosis) -> Pod | None:
         """A nominee or a pod waiting on Permit, on a node that would have room without such pods."""
