@@ -20,6 +20,7 @@ _HOMES = {
     "Scenario": "scenario",
     "Simulation": "api.simulation",
     "Status": "framework.status",
+    "check_hints": "hintcheck",
     "compare": "api.comparison",
     "experiment": "experiments",
     "explain": "api.explanation",
@@ -31,6 +32,7 @@ _HOMES = {
     "record": "sweeps",
     "simulate": "api.simulation",
     "sweep": "sweeps",
+    "tune": "tuning",
     "workload": "api.choice",
 }
 _MODULES = ("analysis", "lab", "views", "workloads")
