@@ -3,11 +3,12 @@ import subprocess
 import sys
 import warnings
 
+import pandas as pd
 import pytest
 from builders import node, pod
 
 import workbench as wb
-from workbench.sweeps import runner
+from workbench.sweeps import index, runner
 from workbench.sweeps.fingerprint import fingerprint
 
 
@@ -110,3 +111,14 @@ def test_a_misspelt_switch_is_refused():
 def test_a_name_that_neither_policy_nor_workload_has_gets_advice(name, hint):
     with pytest.raises(wb.InputError, match=hint):
         wb.sweep(wb.workloads.batch_cluster, {name: [1]}, policy=wb.Policy.kubernetes())
+
+
+def test_a_setting_that_no_real_scheduler_accepts_is_marked():
+    table = wb.sweep(late_node(), {"initial_backoff": ["2s", "1.5s"]}, progress=False)
+    assert table.unreal.fillna("").tolist() == ["", "initial_backoff"]
+
+
+def test_the_plot_gives_built_in_measures_their_units():
+    frame, ax = pd.DataFrame({"load": [0.8, 0.9], "wait_mean": [1.0, 2.0]}), wb.views.axes()
+    index._panel(ax, frame.load, "wait_mean", {"": frame})
+    assert ax.get_ylabel() == "wait_mean (s)"

@@ -13,6 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from workbench.analysis.catalogue import describe
 from workbench.analysis.intervals import mean_interval
 from workbench.reports.page import page, provenance_section
 from workbench.sweeps.measures import LOWER_BOUND, shown
@@ -63,12 +64,13 @@ def _points(results: "Results") -> str:
 
 
 def _plot(results: "Results") -> str:
-    frame = results.table.to_pandas().query("status == 'ok'")
+    points = results.table.to_pandas()
+    frame = points.query("status == 'ok'")
     numeric = [name for name in results.measures if frame[name].dtype.kind in "if" and np.isfinite(frame[name]).any()]
     if not numeric:
         return "<p>No point recorded a number. A notebook does so with <code>wb.record(...)</code>.</p>"
     measures = ([name for name in numeric if frame[name].nunique() > 1] or numeric)[:_PANELS]
-    varied = [name for name in results.parameters if frame[name].nunique(dropna=False) > 1]
+    varied = [name for name in results.parameters if points[name].nunique(dropna=False) > 1]
     across, *others = [name for name in varied if name != "seed"] or varied or results.parameters or ["status"]
     others = others if varied else []
     lines = (
@@ -117,7 +119,8 @@ def _panel(ax: Axes, across: pd.Series, measure: str, lines: Mapping[str, pd.Dat
         names = [text if len(text) <= 20 else f"...{text[-17:]}" for text in map(str, values[::step])]
         slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(names)) > 28 else {}
         ax.set_xticks(range(0, len(values), step), names, parse_math=False, **slant)
-    label(ax, str(across.name), measure)
+    unit = describe(measure).unit
+    label(ax, str(across.name), f"{measure} ({unit})" if unit else measure)
 
 
 def _mean(values: pd.Series) -> tuple[float, float, float]:

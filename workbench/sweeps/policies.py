@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from workbench.api.run import Run
 from workbench.api.simulation import simulate
 from workbench.objects.errors import InputError, suggest
 from workbench.policy import Policy
@@ -65,8 +64,10 @@ class _Trial:
         switches = {name: each for name, each in point.items() if self.is_for_policy(name)}
         return self._policies[switches.pop("policy", "")].replace(**switches)
 
-    def __call__(self, **point: Any) -> Run:
+    def __call__(self, **point: Any) -> dict[str, Any]:
         scenario = self._workload
         if callable(scenario):
             scenario = scenario(**{name: each for name, each in point.items() if self._is_for_workload(name)})
-        return simulate(scenario, self.policy(point), seed=point.get("seed", 0))
+        policy = self.policy(point)
+        measures = dict(simulate(scenario, policy, seed=point.get("seed", 0)).measures().items())
+        return {"unreal": ", ".join(unreal), **measures} if (unreal := policy.unreal()) else measures
