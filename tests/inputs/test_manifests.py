@@ -174,3 +174,24 @@ def test_an_extenders_key_and_password_are_dropped(read):
 def test_a_list_in_place_of_a_path_is_refused_with_the_cure():
     with pytest.raises(wb.InputError, match=r"not a list; write read\(\*paths\)"):
         wb.read(["a.yaml", "b.yaml"])
+
+
+def test_two_projects_may_have_an_object_of_one_kind_and_name(read):
+    versions = ["networking.istio.io/v1", "gateway.networking.k8s.io/v1"]
+    both = read(*({"apiVersion": each, "kind": "Gateway", "metadata": {"name": "web"}} for each in versions))
+    assert names(both) == ["Gateway web", "Gateway.gateway.networking.k8s.io web"]
+    assert wb.simulate(both).pods.empty
+
+
+def test_another_projects_scenario_is_only_an_object(read):
+    theirs = {"apiVersion": "chaos.example.com/v1", "kind": "Scenario", "metadata": {"name": "a"}}
+    assert names(read(theirs)) == ["Scenario.chaos.example.com a"]
+
+
+def test_what_helm_prints_on_pulling_a_chart_is_passed_over(read):
+    assert names(read("Pulled: example.com/web:1\nDigest: sha256:ab\n---", node())) == ["Node n1"]
+
+
+def test_a_charts_values_are_refused_with_the_cure(read):
+    with pytest.raises(wb.InputError, match=r"give manifests, as .*helm template"):
+        read("replicaCount: 1")

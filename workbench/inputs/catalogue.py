@@ -36,7 +36,7 @@ def settle_kind(kind: str, api_version: str) -> str:
     """
     group = api_version.rpartition("/")[0]
     if "." in group and not group.endswith(".k8s.io"):
-        return f"{kind}.{group}" if kind in _USED or kind in SCHEMAS else kind
+        return f"{kind}.{group}" if kind in _USED or kind in SCHEMAS or kind == "Scenario" else kind
     known = sorted({*_USED, *UNUSED, *SCHEMAS, "Scenario"})
     if kind in known or kind.removesuffix("List") in known:
         return kind

@@ -29,6 +29,8 @@ _SCENARIO_FIELDS = {
     "events": list,
 }
 _FORM_NAMES: dict[type, str] = {list: "a list", dict: "a map of fields", str: "text"}
+# Helm prints these above a chart that it fetched from a registry.
+_HELM_PULL = {"Pulled", "Digest"}
 # The lists of kube-scheduler-simulator's export.
 _EXPORTED = {
     "namespaces": ("v1", "Namespace"),
@@ -51,6 +53,7 @@ class Contents:
         self._skipped: Counter[str] = Counter()
         self._generated: Counter[str] = Counter()
         self._pruner = Pruner()
+        self._groups: dict[Key, str] = {}
 
     def scenario(self) -> Scenario:
         kinds = {each["kind"] for each in self.objects} | {each.key[0] for each in self.events if each.verb == "create"}
@@ -74,6 +77,8 @@ class Contents:
         where = f"{source}: {place}" if place else source
         if isinstance(document, list):
             self._add_all(document, {}, source, place)
+        elif isinstance(document, dict) and document.keys() == _HELM_PULL:
+            return
         elif _is_export(document):
             self._add_export(document, source)
         elif (kind := _kind(document, where)) == "Scenario":
@@ -102,6 +107,10 @@ class Contents:
             manifest = {**manifest, "metadata": {**metadata, "name": f"{prefix}{self._generated[prefix]:05}"}}
         document = manifest if isinstance(manifest, Document) else self._pruned(manifest, where)
         document.source = source
+        # Two projects may have a kind of one name, as Istio and the Gateway API do.
+        group = str(document.get("apiVersion")).rpartition("/")[0]
+        if "." in group and self._groups.setdefault(key_of(document), group) != group:
+            document["kind"] += f".{group}"
         return document
 
     def _pruned(self, manifest: Manifest, where: str) -> Document:
@@ -191,7 +200,8 @@ def _kind(document: Any, where: str) -> str:
         raise located("expected a Kubernetes object, with its kind, metadata and spec", where)
     kind = document.get("kind")
     if not kind or not isinstance(kind, str):
-        raise located(_misspelt(document, "kind: this field is required, as text"), where)
+        hint = "" if "metadata" in document else "; give manifests, as `kubectl get -o yaml` or `helm template` prints"
+        raise located(_misspelt(document, f"kind: this field is required, as text{hint}"), where)
     if kind == "Kustomization" and "metadata" not in document:
         raise located("a Kustomization is not an object; read the output of `kubectl kustomize`", where)
     return _settle(kind, document.get("apiVersion"), where)
