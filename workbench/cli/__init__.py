@@ -6,7 +6,6 @@ Each command imports what it needs when it runs, so that ``--help`` stays quick.
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -40,8 +39,7 @@ def _options(
 
 
 for _name in _COMMANDS:
-    if find_spec(f"{__name__}.{_name}"):
-        app.command(_name)(flattened(import_module(f"{__name__}.{_name}").command))
+    app.command(_name)(flattened(import_module(f"{__name__}.{_name}").command))
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -1,0 +1,64 @@
+apiVersion: workbench/v1
+kind: Scenario
+until: 8.2s
+about:
+  release: "1.34"
+  miss:
+    plugin: InterPodAffinity
+    event: AssignedPodDelete
+    fault: hint said no
+    reason: node(s) didn't match pod anti-affinity rules
+    pod: default/pod-3
+    node: node-1
+    time: 3.206
+objects:
+- apiVersion: v1
+  kind: Node
+  metadata:
+    name: node-1
+    labels:
+      kubernetes.io/hostname: node-1
+  status:
+    capacity:
+      cpu: "4"
+      memory: 16Gi
+      pods: "110"
+    allocatable:
+      cpu: "4"
+      memory: 16Gi
+      pods: "110"
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    name: pod-2
+    labels:
+      app: db
+  spec:
+    containers:
+    - name: c
+      image: app
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    name: pod-3
+  spec:
+    containers:
+    - name: c
+      image: app
+    affinity:
+      podAntiAffinity:
+        requiredDuringSchedulingIgnoredDuringExecution:
+        - labelSelector:
+            matchLabels:
+              app: web
+          topologyKey: topology.kubernetes.io/zone
+        - labelSelector:
+            matchLabels:
+              app: db
+          topologyKey: kubernetes.io/hostname
+events:
+- at: 3.2s
+  delete:
+    kind: Pod
+    namespace: default
+    name: pod-2

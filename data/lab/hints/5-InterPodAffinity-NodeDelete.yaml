@@ -1,0 +1,83 @@
+apiVersion: workbench/v1
+kind: Scenario
+until: 8.2s
+about:
+  release: "1.34"
+  miss:
+    plugin: InterPodAffinity
+    event: NodeDelete
+    fault: not registered
+    reason: node(s) didn't match pod affinity rules
+    pod: default/pod-5
+    node: node-2
+    time: 3.206
+objects:
+- apiVersion: v1
+  kind: Node
+  metadata:
+    name: node-1
+    labels:
+      kubernetes.io/hostname: node-1
+  status:
+    capacity:
+      cpu: "4"
+      memory: 16Gi
+      pods: "110"
+    allocatable:
+      cpu: "4"
+      memory: 16Gi
+      pods: "110"
+- apiVersion: v1
+  kind: Node
+  metadata:
+    name: node-2
+    labels:
+      kubernetes.io/hostname: node-2
+  status:
+    capacity:
+      cpu: "4"
+      memory: 16Gi
+      pods: "110"
+    allocatable:
+      cpu: "4"
+      memory: 16Gi
+      pods: "110"
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    name: pod-4
+    labels:
+      app: db
+  spec:
+    containers:
+    - name: c
+      image: app
+      ports:
+      - containerPort: 80
+        hostPort: 80
+    nodeName: node-1
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    name: pod-5
+    labels:
+      app: db
+  spec:
+    containers:
+    - name: c
+      image: app
+      ports:
+      - containerPort: 80
+        hostPort: 80
+    affinity:
+      podAffinity:
+        requiredDuringSchedulingIgnoredDuringExecution:
+        - labelSelector:
+            matchLabels:
+              app: db
+          topologyKey: kubernetes.io/hostname
+events:
+- at: 3.2s
+  delete:
+    kind: Node
+    name: node-1

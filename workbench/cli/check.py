@@ -1,0 +1,76 @@
+"""``workbench check``"""
+
+import runpy
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from workbench.cli import options
+from workbench.cli.summary import plain
+from workbench.objects.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from workbench.framework.plugin import Plugin
+
+
+def command(
+    settings: options.Settings,
+    examples: Annotated[
+        list[Path] | None, Argument(metavar="[EXAMPLE]...", help="Manifests or scenarios to draw objects from.")
+    ] = None,
+    plugin: Annotated[str | None, Option(metavar="FILE.py:NAME", help="Check this plugin alone.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write a scenario file for each miss.")] = None,
+    scenarios: Annotated[int | None, Option(min=1, metavar="N", help="200 for a plugin, or else 1,000.")] = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Chooses the scenarios.")] = 0,
+    figure: Annotated[Path | None, Option(metavar="FILE", help="Draw the wake-ups: .png, .svg or .pdf.")] = None,
+) -> None:
+    """Search for missed wake-ups. The exit status is 1 if there is one, or if nothing could be checked."""
+    from workbench.framework.guard import PluginError
+    from workbench.hintcheck import check_hints
+    from workbench.inputs import read
+    from workbench.scenario import Scenario
+
+    given = read(*examples) if examples else Scenario()
+    policy, folder = settings.policy(given), out and options._folder(out)
+    subject, base = (_load(plugin), policy) if plugin else (policy, None)
+    try:
+        result = check_hints(subject, policy=base, examples=given, scenarios=scenarios, seed=seed)
+    except PluginError as error:
+        raise InputError(str(error)) from None
+    print(plain(result))
+    if len(table := result.wakeups.head(10)):
+        print(plain(table.to_string(index=False, formatters={"share": "{:.0%}".format})))
+    for path in result.save(folder) if folder else ():
+        print(plain(f"wrote {path}"))
+    if figure:
+        from matplotlib import pyplot
+
+        pyplot.switch_backend("agg")
+        result.plot()
+        try:
+            pyplot.savefig(figure, dpi=150)
+        except (OSError, ValueError) as error:
+            raise InputError(f"--figure {figure}: {error}") from None
+    raise typer.Exit(0 if result else 1)
+
+
+def _load(text: str) -> "Plugin":
+    from workbench.framework.plugin import Plugin
+
+    file, _, name = text.rpartition(":")
+    if not Path(file).is_file():
+        raise InputError(f"--plugin {text}: " + ("there is no such file" if file else "expected FILE.py:NAME"))
+    sys.path.insert(0, str(Path(file).resolve().parent))  # as for a script, so that it can import its neighbours
+    try:
+        names = runpy.run_path(file, run_name=Path(file).stem)
+        found = names.get(name)
+        found = found() if isinstance(found, type) and issubclass(found, Plugin) else found
+    except Exception as error:
+        raise InputError(f"--plugin {text}: {type(error).__name__}: {error}") from None
+    if not isinstance(found, Plugin):
+        problem = f"{name} is not a Plugin" if name in names else f"there is no {name!r} in it{suggest(name, names)}"
+        raise InputError(f"--plugin {file}: {problem}")
+    return found

@@ -1,0 +1,185 @@
+"""The check itself: draw scenarios, judge each, and shrink one for each distinct miss."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from math import inf
+from numbers import Integral
+from os import PathLike
+from random import Random
+
+from workbench.framework.guard import PluginError
+from workbench.framework.plugin import BuiltIn, Plugin
+from workbench.hintcheck.draw import History
+from workbench.hintcheck.judging import Finding, Kind, Trial
+from workbench.hintcheck.playing import Play
+from workbench.hintcheck.reading import Vocabulary
+from workbench.hintcheck.report import HintCheck, Miss
+from workbench.hintcheck.shrinking import cut, pin, shrink, size
+from workbench.hintcheck.sketch import Step, scenario_of
+from workbench.hintcheck.wakeups import Tally
+from workbench.inputs import read
+from workbench.objects.errors import InputError
+from workbench.objects.schema import Manifest
+from workbench.policy.policy import Policy, build_setup, choose_policy
+from workbench.scenario import Scenario
+
+Examples = Scenario | str | PathLike[str] | Iterable[Manifest]
+
+_LESSONS, _CASES, _MOST_REASONS, _MOST_OBJECTS = 40, 3, 3, 50
+
+
+def check_hints(
+    subject: Plugin | type[Plugin] | Policy | str = "1.34",
+    *,
+    policy: Policy | str | None = None,
+    examples: Examples = (),
+    scenarios: int | None = None,
+    seed: int = 0,
+) -> HintCheck:
+    """Search for a pod that could run, but that no event woke.
+
+    Parameters
+    ----------
+    subject
+        A plugin, whose misses alone then count. Or a `Policy` or a release, to check all of its plugins.
+    policy
+        The policy that a plugin is added to. By default, 1.34.
+    examples
+        A scenario, a path or manifests, whose pods, nodes and other objects the search draws from.
+    scenarios
+        How many to play. By default 200 for a plugin, and 1,000 for a policy.
+    seed
+        The same seed gives the same result.
+
+    Examples
+    --------
+    >>> from workbench import On, per_node
+    >>> alone = per_node("Alone", filter=lambda pod, node: not node.pods, events=[On("Node", "add")])
+    >>> check_hints(alone, scenarios=30)
+    HintCheck(Alone does not register AssignedPodDelete)
+    """
+    if isinstance(subject, type) and issubclass(subject, Plugin):
+        subject = subject()
+    if isinstance(subject, Plugin):
+        chosen, suspects = choose_policy(policy, None).with_plugin(subject), [subject.name]
+    elif policy is None and isinstance(subject, Policy | str):
+        chosen, suspects = choose_policy(subject, None), None
+    else:
+        raise InputError("check_hints takes a Plugin and perhaps policy=, or else a Policy or a release alone")
+    scenarios = (200 if suspects else 1000) if scenarios is None else scenarios
+    for name, value, least in (("scenarios", scenarios, 1), ("seed", seed, 0)):
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name}: expected a whole number from {least}, not {value!r}")
+    return _Search(chosen, suspects, _manifests(examples), int(seed)).run(scenarios)
+
+
+def _manifests(examples: Examples) -> list[Manifest]:
+    """A workload counts as one of its pods."""
+    if not isinstance(examples, Scenario):
+        examples = read(examples) if isinstance(examples, str | PathLike) else Scenario(examples)
+    found = []
+    for each in (*examples.objects, *(change.body for change in examples.events if change.verb == "create")):
+        template = (each.get("spec") or {}).get("template") or {}
+        if "containers" in (template.get("spec") or {}):
+            metadata = (template.get("metadata") or {}) | {"namespace": each["metadata"].get("namespace")}
+            each = {"kind": "Pod", "metadata": metadata, "spec": template["spec"]}
+        found.append(each)
+    return found
+
+
+class _Search:
+    def __init__(self, policy: Policy, suspects: list[str] | None, examples: list[Manifest], seed: int) -> None:
+        self._policy, self._suspects, self._seed, setup = policy, suspects, seed, build_setup(policy)
+        self._samples = [each for each in examples if each["kind"] in ("Pod", "Node")]
+        others = [each for each in examples if each["kind"] not in ("Pod", "Node")]
+        if len(others) > _MOST_OBJECTS:
+            raise InputError(f"examples: at most {_MOST_OBJECTS} objects beside pods and nodes, not {len(others)}")
+        self._own = [plugin for name, plugin in policy._custom().items() if name in (suspects or [name])]
+        self._words = Vocabulary(self._own, others)
+        self._profiles = [profile.name for profile in setup.profiles]
+        self._scenario = partial(scenario_of, race=setup.costs.cycle_time(0, 0, 0, ()) * 2 // 3, config=policy._config)
+
+    def _draw(self, number: int) -> list[Step]:
+        rng = Random(f"{self._seed}/{number}")
+        wanted = (self._own or self._words.objects) and (self._suspects or rng.random() < 0.5)
+        return History(rng, self._words.theme(rng) if wanted else None, self._samples, self._profiles).steps()
+
+    def _learn(self) -> None:
+        def watch(plugin: Plugin) -> None:
+            if not isinstance(plugin, BuiltIn) and plugin.name in (self._suspects or [plugin.name]):
+                self._words.watch(plugin)
+
+        for number in range(_LESSONS if self._own else 0):
+            with suppress(PluginError, InputError):
+                Play(self._scenario(self._draw(-1 - number)), self._policy, watch).run()
+
+    def run(self, scenarios: int) -> HintCheck:
+        self._learn()
+        cases: dict[Kind, list[tuple[Finding, list[Step]]]] = {}
+        refusals, unjudged, errors = Counter[str](), Counter[str](), list[Exception]()
+        tally: Tally = Counter()
+        for number in range(scenarios):
+            steps = self._draw(number)
+            try:
+                trial = Trial(self._scenario(steps), self._policy, self._suspects)
+                findings = list(trial.findings())
+            except (PluginError, InputError) as error:
+                errors.append(error)
+                continue
+            for kind, finding in {each.kind: each for each in findings}.items():
+                cases.setdefault(kind, []).append((finding, steps))
+            refusals, unjudged, tally = refusals + trial.refusals(), unjudged + trial.unjudged, tally + trial.wakeups()
+        if len(errors) > scenarios / 2:
+            raise errors[0]
+        kinds = _distinct({kind: each[0][0] for kind, each in cases.items()})
+        misses = [self._shrink(kind, cases[kind][:_CASES]) for kind in kinds]
+        names = self._suspects or sorted({*refusals, *(plugin.name for plugin in self._own)})
+        counts = {name: refusals[name] for name in names}
+        notes = _notes(counts, unjudged, errors)
+        ours = Counter({key: count for key, count in tally.items() if set(key[1].split(",")) & set(names)})
+        vacuous = not any(counts.values())
+        return HintCheck(misses, scenarios - len(errors), counts, vacuous, self._words.describe(), notes, ours)
+
+    def _again(self, kind: Kind, steps: Sequence[Step], most_ties: float = inf) -> tuple[Finding, Trial] | None:
+        with suppress(PluginError, InputError):
+            trial = Trial(self._scenario(steps), self._policy, self._suspects)
+            if trial.ties <= most_ties:
+                return next(((each, trial) for each in trial.findings() if each.kind == kind), None)
+        return None
+
+    def _shrink(self, kind: Kind, cases: list[tuple[Finding, list[Step]]]) -> Miss:
+        steps = min((cut(each, partial(self._again, kind)) for _, each in cases), key=size)
+        # The real scheduler breaks ties its own way, so pods start on their nodes if that keeps the miss.
+        if (found := self._again(kind, steps)) and found[1].ties:
+            for name, node in found[1].placements().items():
+                if again := self._again(kind, pinned := pin(steps, name, node)):
+                    steps, found = pinned, again
+        steps = shrink(steps, partial(self._again, kind, most_ties=found[1].ties if found else inf))
+        finding, scenario = (self._again(kind, steps) or cases[0])[0], self._scenario(steps)
+        scenario.about = {"release": self._policy.release, "miss": finding._asdict()}
+        return Miss(*finding, scenario)
+
+
+def _distinct(found: dict[Kind, Finding]) -> list[Kind]:
+    """An unclear miss is most likely a clear one of the same plugin, with something else in the way."""
+    clear = {each.plugin for each in found.values() if each.fault != "unclear"}
+    kinds, alike = [], Counter[Kind]()
+    for kind, finding in found.items():
+        alike[kind[:3]] += 1
+        if alike[kind[:3]] <= _MOST_REASONS and not (finding.fault == "unclear" and finding.plugin in clear):
+            kinds.append(kind)
+    return sorted(kinds, key=lambda kind: (kind[1:], kind))
+
+
+def _notes(refusals: dict[str, int], unjudged: Counter[str], errors: Sequence[Exception]) -> list[str]:
+    notes = []
+    for name, count in refusals.items():
+        if unjudged[name]:
+            notes.append(f"{name} refused {unjudged[name]} pods at Reserve or Permit, which cannot be judged.")
+        elif not count:
+            notes.append(f"{name} never refused a pod. Give examples of pods, nodes and objects that it refuses.")
+    if errors:
+        notes.append(f"{len(errors)} scenarios ended in an error and were left out. The first: {errors[0]}")
+    return notes
