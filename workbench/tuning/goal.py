@@ -32,6 +32,9 @@ WAITS: dict[str, Callable[[np.ndarray], float]] = {
 }
 _LEAST_BOUND = 0.99
 """No goal is met by leaving pods unbound. The last 1% allows for who happens to be pending when a run ends."""
+_HAIR = 0.005
+"""A limit that is passed by less than this share, and within the noise, is kept. A saturated scheduler makes as many
+attempts under any setting, and a coin must not decide whether that is more than today."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,21 @@ class Goal:
         for key, multiple in allowed.items():
             ours, today = _means(pairs, key)
             found[key] = _excess(key[0], ours, today * multiple + NEGLIGIBLE * (key[0] in WAITS))
+            if (
+                0 < found[key] < _HAIR
+                and key[0] in self.limits
+                and key[1] == ALL
+                and _within_noise(pairs, key, multiple)
+            ):
+                found[key] = 0
         return {key: excess for key, excess in found.items() if excess > 1e-9}
+
+    def slack(self, pairs: Pairs) -> float:
+        """The share by which the tightest of the user's limits is kept."""
+        means = {name: _means(pairs, (name, ALL)) for name in self.limits}
+        return -max(
+            (_excess(name, ours, today * self.limits[name]) for name, (ours, today) in means.items()), default=0
+        )
 
     def met(self, pairs: Pairs) -> bool:
         gain = self.gain(pairs)
@@ -116,6 +133,12 @@ class Goal:
 
 def compared(pairs: Pairs, key: Key) -> Paired:
     return paired(*_values(pairs, key).T)
+
+
+def _within_noise(pairs: Pairs, key: Key, multiple: float) -> bool:
+    ours, today = _values(pairs, key).T
+    interval = paired(ours, today * multiple).difference
+    return not (interval.low > 0 or interval.high < 0)
 
 
 def _values(pairs: Pairs, key: Key) -> np.ndarray:

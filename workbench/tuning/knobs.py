@@ -27,8 +27,12 @@ LEVELS: dict[str, tuple[Any, ...]] = {
     "balance_weight": (1, 2, 5),
     "percentage_of_nodes_to_score": (5, 20, 50, 100),
 }
-PARTNERS = {"initial_backoff": "pop_from_backoff", "max_backoff": "pop_from_backoff", "fit_weight": "scoring"}
-"""A knob that does nothing alone may still matter once its partner has moved."""
+PARTNERS = (
+    {"initial_backoff", "max_backoff", "pop_from_backoff"},
+    {"qps", "burst"},
+    {"scoring", "fit_weight", "balance_weight"},
+)
+"""A knob that does nothing alone may still matter once a partner has moved."""
 
 _FIT = "NodeResourcesFit"
 _SCORERS = {"scoring": _FIT, "fit_weight": _FIT, "balance_weight": "NodeResourcesBalancedAllocation"}

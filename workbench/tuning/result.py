@@ -156,7 +156,8 @@ class Tuning:
             return [f"Change {', and '.join(moves)} ({effort})."]
         keep = f"Keep today's settings: nothing beats them ({effort})."
         if self.candidate:
-            return [keep, f"The best in the search was {_label(self.candidate)}, and it failed the held-out check:"]
+            failed = f"The best in the search was {_label(self.candidate)}, and it failed the held-out check:"
+            return [f"Keep today's settings: no change was confirmed ({effort}).", failed]
         if not self._search.live:
             return [keep, "No knob makes any difference to the pods that the search saw."]
         return [keep, f"None gained {self._goal.min_gain:.0%} or more within the limits, over the search's seeds."]

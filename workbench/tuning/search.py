@@ -1,17 +1,18 @@
 """The search: try each knob alone, evolve combinations, race the best few, and pare the winner down."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.optimize import differential_evolution
-from scipy.stats import qmc
+from scipy.stats import qmc, sem
 
 from workbench.analysis.pods import Array
 from workbench.api.progress import Progress
 from workbench.objects.errors import InputError
 from workbench.sweeps.pool import parallel_map
-from workbench.tuning.goal import Outcome, Pairs
+from workbench.tuning.goal import ALL, Outcome, Pairs
 from workbench.tuning.knobs import PARTNERS, TODAY, Knobs, Setting
 from workbench.tuning.trial import Trial
 
@@ -20,8 +21,8 @@ _POPULATION = 16
 _FINALISTS = 6
 _KNOB_PRICE = 0.02
 """A further knob must gain this share of today's value to rank higher."""
-_KEPT_GAIN = 0.9
-"""A simpler setting is taken if it keeps this share of the gain."""
+_SPARE_GAIN = 0.1
+"""A simpler setting is taken if it loses no more than this share of the gain, or than one standard error."""
 
 
 @dataclass
@@ -110,7 +111,8 @@ class Search:
             if not settings
             or any(ours != today for each in settings for ours, today in self.bench.pairs(each, self.first))
         }
-        self.live = [name for name in self.live if name in moved or PARTNERS.get(name) in moved]
+        moved = moved.union(*(group for group in PARTNERS if group & moved))
+        self.live = [name for name in self.live if name in moved]
 
     def _decode(self, point: Array) -> Setting | None:
         """The lower half of each axis stands for today's value, so most points change few knobs."""
@@ -130,7 +132,7 @@ class Search:
             settings = [self._decode(point) for point in points.T]
             self.bench.run("combinations", self.trial, filter(None, settings), self.first, self.to_race)
             known = set(self.bench.tried(self.first))
-            return np.array([self._cost(each, self.first) if each in known else 1e6 for each in settings])  # type: ignore[arg-type]
+            return np.array([self._cost(each, self.first) if each in known else 1e6 for each in settings])
 
         def spent(intermediate_result: object) -> bool:
             return self.bench.spent + len(self.first) > self.bench.budget - self.to_race
@@ -158,34 +160,42 @@ class Search:
         return [setting for setting in distinct.values() if setting]
 
     def _race(self) -> Setting:
-        hopeful = [each for each in self._ranked(self.first) if self.goal.gain(self.bench.pairs(each, self.first)) > 0]
-        if not hopeful:
-            return TODAY
-        self.bench.run("finalists", self.trial, hopeful[:_FINALISTS], self.seeds, self.to_pare)
-        return next(
-            (each for each in self._ranked(self.seeds) if self.goal.met(self.bench.pairs(each, self.seeds))), TODAY
-        )
+        """The best settings tend to sit on a limit, and then all fail together. So those with most slack race too."""
+        pairs = {each: self.bench.pairs(each, self.first) for each in self._ranked(self.first)}
+        best = [each for each in pairs if self.goal.gain(pairs[each]) > 0]
+        safe = sorted(filter(lambda each: self.goal.met(pairs[each]), best), key=lambda e: -self.goal.slack(pairs[e]))
+        hopeful = list(dict.fromkeys([*best[: _FINALISTS // 2], *safe[: _FINALISTS // 2], *best]))
+        for start in range(0, len(hopeful), _FINALISTS):
+            self.bench.run("finalists", self.trial, hopeful[start : start + _FINALISTS], self.seeds, self.to_pare)
+            for each in self._ranked(self.seeds):
+                if self.goal.met(self.bench.pairs(each, self.seeds)):
+                    return each
+        return TODAY
 
-    def _pare(self, winner: Setting) -> Setting:
+    def _pare(self, best: Setting) -> Setting:
         """Put back each knob that the gain does not need, and then move the others towards today's values."""
-        enough = _KEPT_GAIN * self.goal.gain(self.bench.pairs(winner, self.seeds))
-
-        def will_do(setting: Setting | None) -> bool:
-            if not setting:
-                return False
-            self.bench.run("paring down", self.trial, [setting], self.seeds, self.to_confirm)
-            pairs = self.bench.pairs(setting, self.seeds) if setting in self.bench.tried(self.seeds) else []
-            return bool(pairs) and self.goal.met(pairs) and self.goal.gain(pairs) >= enough
-
-        def without(name: str) -> Setting | None:
-            return self.knobs.setting({other: value for other, value in winner if other != name})
-
-        before = None
+        winner, before = best, TODAY
         while winner != before:
             before = winner
             for name, _ in before:
-                winner = next(filter(will_do, [without(name)]), None) or winner
+                without = {other: value for other, value in winner if other != name}
+                winner = self._first_as_good([without], best) or winner
         for name, value in winner:
-            milder = (self.knobs.setting(dict(winner) | {name: each}) for each in self.knobs.milder(name, value))
-            winner = next(filter(will_do, milder), None) or winner
+            milder = [dict(winner) | {name: each} for each in self.knobs.milder(name, value)]
+            winner = self._first_as_good(milder, best) or winner
         return winner
+
+    def _first_as_good(self, options: Iterable[Mapping[str, Any]], best: Setting) -> Setting | None:
+        for setting in filter(None, map(self.knobs.setting, options)):
+            self.bench.run("paring down", self.trial, [setting], self.seeds, self.to_confirm)
+            if setting not in self.bench.tried(self.seeds) or not self.goal.met(self.bench.pairs(setting, self.seeds)):
+                continue
+            ours, theirs, today = (self._values(each) for each in (setting, best, TODAY))
+            gain, kept = (self.goal.gain(self.bench.pairs(each, self.seeds)) for each in (best, setting))
+            noise = sem(ours - theirs) / max(abs(today.mean()), 1e-9)
+            if gain - kept <= max(_SPARE_GAIN * gain, noise):
+                return setting
+        return None
+
+    def _values(self, setting: Setting) -> Array:
+        return np.array([self.bench.outcomes[setting, seed][self.goal.name, ALL] for seed in self.seeds])
