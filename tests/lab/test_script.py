@@ -67,3 +67,11 @@ def test_a_dumped_pod_brings_its_namespace_and_a_class_for_its_priority():
     assert not {"uid", "resourceVersion", "finalizers"} & {name for name, value in made["metadata"].items() if value}
     assert made["spec"]["containers"][0]["resources"]["limits"] == {"nvidia.com/gpu": 1}
     assert dumped["spec"]["priorityClassName"] == "left-out"
+
+
+def test_a_volume_names_its_claim_by_the_uid_that_the_server_gave():
+    translator = Translator(controllers=True)
+    translator.uids["PersistentVolumeClaim", "default", "data"] = "given"
+    for reference in ({"name": "data"}, {"name": "data", "uid": "of another cluster"}):
+        volume = translator.translate(named("PersistentVolume", spec={"claimRef": reference}))
+        assert volume["spec"]["claimRef"]["uid"] == "given"

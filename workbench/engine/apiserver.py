@@ -110,10 +110,11 @@ class ApiServer:
 
     def terminate(self, pod: Pod, reason: str) -> None:
         """A graceful delete: a bound pod keeps its room until its node has stopped it."""
-        if (old := self.pods.get(pod.uid)) is None or old.terminating:
+        old, preempted = self.pods.get(pod.uid), reason == "preempted"
+        if old is None or (old.terminating and (old.preempted or not preempted)):
             return
-        if old.node_name and not old.finished and old.spec.termination_grace_period_seconds:
-            new = replace(old, terminating=True, preempted=reason == "preempted", end_reason=reason)
+        if old.terminating or (old.node_name and not old.finished and old.spec.termination_grace_period_seconds):
+            new = replace(old, terminating=True, preempted=preempted, end_reason=reason)
             self._commit(pod_key(pod), old, new, self._costs.echo_delay)
         else:
             self.delete(pod_key(pod), reason)

@@ -184,7 +184,7 @@ class Scheduler:
         """Evict the victims, in the background if the policy says so. Gives the number of API calls."""
         refusal = Status.unschedulable("preempted")
         blame = self.algorithms[pod.spec.scheduler_name].profile.points["postFilter"][-1].name
-        bound = [each for each in victims if not (self.permits.reject(each.uid, blame, refusal) or each.terminating)]
+        bound = [each for each in victims if not self.permits.reject(each.uid, blame, refusal)]
         outranked = [
             other for other in self.cluster.nominees_on.get(node, {}).values() if other.priority < pod.priority
         ]
@@ -194,7 +194,7 @@ class Scheduler:
         else:
             yield from self._evict(bound)
             yield from self._clear_nominations(outranked)
-        return len(bound) * (1 + self._policy.mark_victims) + len(outranked)
+        return len(self._unmarked(bound)) + len(bound) + len(outranked)
 
     def _evict_in_background(self, pod: Pod, victims: Sequence[Pod], outranked: Sequence[Pod]) -> Process:
         yield from self._clear_nominations(outranked)
@@ -204,15 +204,18 @@ class Scheduler:
         yield from self._evict(victims[-1:])
 
     def _evict(self, victims: Sequence[Pod]) -> Process:
-        """The victims' calls run side by side."""
-        if victims and self._policy.mark_victims:
-            yield max(self._call(self._costs.api_call) for _ in victims)
-            for victim in victims:
+        """The victims' calls run side by side. One that is leaving already is marked and deleted all the same."""
+        if unmarked := self._unmarked(victims):
+            yield max(self._call(self._costs.api_call) for _ in unmarked)
+            for victim in unmarked:
                 self._api.touch(victim)
         if victims:
             yield max(self._call(self._costs.api_call) for _ in victims)
             for victim in victims:
                 self._api.terminate(victim, "preempted")
+
+    def _unmarked(self, victims: Sequence[Pod]) -> list[Pod]:
+        return [each for each in victims if self._policy.mark_victims and not each.preempted]
 
     def _clear_nominations(self, pods: Iterable[Pod]) -> Process:
         for pod in pods:

@@ -62,9 +62,10 @@ class Translator:
                 spec["updateStrategy"] = {"type": "OnDelete"}
             case "Job" if spec.get("selector"):
                 spec["manualSelector"] = True
-            case "PersistentVolume" if (claim := spec.get("claimRef")) and claim.get("uid"):
+            case "PersistentVolume" if claim := spec.get("claimRef"):
+                # The controller takes a bound claim for lost unless its volume names it by uid.
                 key = ("PersistentVolumeClaim", claim.get("namespace") or "default", claim.get("name"))
-                claim["uid"] = self.uids.get(key, claim["uid"])
+                claim["uid"] = self.uids.get(key, claim.get("uid"))
             case "Pod":
                 (manifest.get("status") or {}).pop("qosClass", None)
         return manifest
