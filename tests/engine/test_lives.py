@@ -64,6 +64,16 @@ def test_a_victim_keeps_its_room_for_its_grace_period_and_the_preemptor_holds_th
     assert row(run, "newcomer").state == "unschedulable"
 
 
+@pytest.mark.parametrize("release", ["1.30", "1.32", "1.34"])
+def test_a_victim_that_is_leaving_anyway_is_marked_and_then_waited_for(release):
+    victim = pod("victim", cpu=3, nodeName="n1", terminationGracePeriodSeconds=9)
+    victim["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    events = [create(1.2, pod("a", cpu=3, priority=9)), delete(4.3, "Pod", "tiny")]
+    run = play([node(), victim, pod("tiny", cpu=0.1, nodeName="n1", priority=99)], events, release=release)
+    assert "not eligible due to a terminating pod" in run.attempts.message[1]
+    assert (run.residents.end_reason[0], run.residents.ended[0]) == ("preempted", 9)
+
+
 def test_a_higher_preemptor_takes_over_a_nomination():
     events = [create(1, pod("mid", cpu=4, priority=5)), create(2, pod("top", cpu=4, priority=9))]
     run = play([node(), pod("victim", cpu=4, nodeName="n1")], events)
@@ -109,3 +119,21 @@ def test_deleting_a_pod_that_has_already_ended_is_no_error():
 def test_an_impossible_event_is_refused_by_name(events, message):
     with pytest.raises(wb.InputError, match=message):
         play([node(), pod()], events)
+
+
+@pytest.mark.parametrize(
+    ("event", "message"),
+    [
+        (delete(1, "Pod", "a"), "delete.name: .* did you mean namespace 'shop'"),
+        ({"at": 1, "drain": "n2"}, "drain: there is no such object"),
+    ],
+)
+def test_an_event_on_an_absent_object_says_what_was_meant(event, message):
+    with pytest.raises(wb.InputError, match=message):
+        play([node(), pod(namespace="shop")], [event])
+
+
+def test_a_warning_points_at_the_users_line():
+    with pytest.warns(wb.ModelWarning, match="no profile serves") as caught:
+        wb.simulate(wb.Scenario([node(), pod(schedulerName="other")]))
+    assert caught[0].filename == __file__

@@ -1,6 +1,5 @@
 """One way to name a workload, so that a notebook can take any of them as a parameter."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from inspect import signature
 from os import PathLike
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench import inputs
-from workbench.objects.errors import InputError, ModelWarning, suggest
+from workbench.objects.errors import InputError, suggest, warn
 from workbench.scenario import Scenario
 from workbench.workloads import batch_cluster, churn, openb
 from workbench.workloads.openb_files import pod_list
@@ -69,7 +68,7 @@ def workload(
 
 def _applicable(given: Mapping[str, Any], known: frozenset[str], target: str) -> dict[str, Any]:
     if unused := [name for name in given if name not in known]:
-        warnings.warn(f"{', '.join(unused)}: not applied to {target}", ModelWarning, stacklevel=3)
+        warn(f"{', '.join(unused)}: not applied to {target}")
     return {name: value for name, value in given.items() if name in known}
 
 

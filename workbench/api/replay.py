@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import pyarrow as pa
 
 from workbench.framework.guard import PluginError
-from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.errors import InputError, warn
 from workbench.tables import ATTRIBUTION, SCHEMAS
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def attribute(replay: Replay, run: Tables, *, own_filters: bool) -> Arrow:
         if own_filters:
             remark = f"your plugins' filters {trouble} if asked between attempts, so each refusal stands until the next"
             run.info["warnings"].append(remark)
-            warnings.warn(remark, ModelWarning, stacklevel=2)
+            warn(remark)
     return {name: tables[name] for name in ATTRIBUTION}
 
 

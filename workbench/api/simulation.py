@@ -22,7 +22,7 @@ from workbench.engine.attribution.room import has_own_filters
 from workbench.engine.world import World
 from workbench.framework.plugin import Plugin
 from workbench.framework.timing import Stopwatch
-from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.errors import InputError, ModelWarning, warn
 from workbench.objects.memory import without_collection
 from workbench.objects.units import SECOND, Duration, go_duration, nanoseconds
 from workbench.policy.policy import Policy, build_setup, choose_policy
@@ -199,7 +199,7 @@ def warn_of(world: World, already: set[str]) -> list[str]:
     for note, remark in remarks.items():
         if note not in already:
             already.add(note)
-            warnings.warn(remark, ModelWarning, stacklevel=2)
+            warn(remark)
     return list(remarks.values())
 
 

@@ -1,13 +1,12 @@
 """The options that several commands share, and what they come to."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.errors import InputError, warn
 from workbench.objects.units import nanoseconds
 
 if TYPE_CHECKING:
@@ -113,7 +112,7 @@ class Settings:
         if self.config:
             given = read_config(self.config)
             if scenario.config not in (None, given):
-                warnings.warn(f"{self.config} is used in place of the input's own configuration", ModelWarning, 1)
+                warn(f"{self.config} is used in place of the input's own configuration")
             scenario.config = given
         gates = ",".join(self.feature_gates or ())
         policy = Policy.kubernetes(self.kubernetes, config=scenario.config, feature_gates=gates)

@@ -7,7 +7,7 @@ from workbench.engine.clock import Clock
 from workbench.objects.errors import InputError, suggest
 from workbench.objects.kinds import Key, located
 from workbench.objects.schema import Note
-from workbench.scenario import Change
+from workbench.scenario import NODE_EVENTS, Change
 
 
 class Player:
@@ -50,7 +50,13 @@ class Player:
                 self._api.delete(key)
                 self._left.pop(key, None)
         elif key not in self._left:
-            hint = suggest(key[2], [other[2] for other in self._api.objects[key[0]] if other[1] == key[1]][:2000])
-            raise InputError(f"{change.verb}.name: there is no such object at that time{hint}")
+            verb = next((name for name, body in NODE_EVENTS.items() if body is change.body), f"{change.verb}.name")
+            raise InputError(f"{verb}: there is no such object at that time{self._hint(key)}")
         elif change.verb == "patch":
             self._note(f"a patch of a {key[0]} that had already left was skipped")
+
+    def _hint(self, key: Key) -> str:
+        known = self._api.objects[key[0]]
+        if elsewhere := [other[1] for other in known if other[2] == key[2]]:
+            return f"; did you mean namespace {elsewhere[0]!r}?"
+        return suggest(key[2], [other[2] for other in known if other[1] == key[1]][:2000])

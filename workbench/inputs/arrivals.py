@@ -1,7 +1,6 @@
 """A table with a row for each pod, as a scenario."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from decimal import Decimal
 from os import PathLike
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 from workbench.inputs.frames import table_rows
 from workbench.inputs.times import TIME_UNITS, arrivals, duration
 from workbench.objects.delimited import Row, fold
-from workbench.objects.errors import InputError, ModelWarning, closest, suggest
+from workbench.objects.errors import InputError, closest, suggest, warn
 from workbench.objects.kinds import key_of
 from workbench.objects.pod import RUNTIME
 from workbench.objects.schema import Manifest
@@ -114,7 +113,7 @@ class _Layout:
         self._shaping = [column for field, column in self.columns.items() if field not in (*_TIMES, "name")]
         self._shapes: dict[tuple[str, ...], tuple[Manifest, Manifest]] = {}
         self._check_units()
-        self._check_unused(warn=not mapped)
+        self._check_unused(name_all=not mapped)
 
     def _check_units(self) -> None:
         for field, unit in self.units.items():
@@ -124,7 +123,7 @@ class _Layout:
             if unit not in valid:
                 raise InputError(f"units: {field}: {unit!r} is not one of {', '.join(filter(None, valid))}")
 
-    def _check_unused(self, warn: bool) -> None:
+    def _check_unused(self, name_all: bool) -> None:
         absent = [field for field in _FIELDS if field not in self.columns]
         for name in self.unused:
             if field := closest(fold(name), absent, cutoff=0.85):
@@ -132,9 +131,9 @@ class _Layout:
                 raise InputError(f"{self._source}: {name}: unknown column; {advice}")
         # Someone who maps columns has seen the rest, so only those that look like a missing field are named.
         missing = {word for field in absent for word in (field, *_ALSO_CALLED.get(field, "").split())}
-        if named := [name for name in self.unused if warn or _words(name) & missing]:
+        if named := [name for name in self.unused if name_all or _words(name) & missing]:
             message = f"{self._source}: no use is made of the columns {', '.join(map(repr, named))}"
-            warnings.warn(f"{message}; columns (--column) maps them to fields", ModelWarning, stacklevel=4)
+            warn(f"{message}; columns (--column) maps them to fields")
 
     def _text(self, row: Row, field: str) -> str:
         return row[self.columns[field]] if field in self.columns else ""

@@ -1,7 +1,6 @@
 """From paths to a scenario."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -14,7 +13,7 @@ from workbench.inputs.frames import TABLE_SUFFIXES
 from workbench.inputs.replay import replayed
 from workbench.inputs.selection import choose, parse_selector, part
 from workbench.objects.documents import read_documents
-from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.errors import InputError, warn
 from workbench.objects.files import title
 from workbench.objects.memory import without_collection
 from workbench.objects.units import Duration, Nanoseconds, nanoseconds
@@ -106,7 +105,7 @@ def _in_folder(folder: Path, named: list[Path]) -> list[Path]:
     files = sorted(each for each in visible if not each.is_dir())
     for file in files:
         if file.suffix.lower() in TABLE_SUFFIXES and file not in named:
-            warnings.warn(f"{file} is not read: a table must be named itself", ModelWarning, stacklevel=4)
+            warn(f"{file} is not read: a table must be named itself")
     if manifests := [file for file in files if file.suffix.lower() in _MANIFEST_SUFFIXES]:
         return manifests
     raise InputError(f"{folder}: this folder has no YAML or JSON file")
@@ -138,4 +137,4 @@ def _warn_of_foreign_controllers(scenario: Scenario) -> None:
     kinds = Counter(each["kind"] for each in others if "containers" in part(each, "spec", "template", "spec"))
     for kind, count in kinds.items():
         message = f"{kind} ({count}): it has a pod template, but no controller here makes its pods"
-        warnings.warn(message, ModelWarning, stacklevel=3)
+        warn(message)

@@ -1,12 +1,11 @@
 """Part of a dump, chosen by namespace and label."""
 
 import re
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from workbench.inputs.catalogue import CONTROLLERS
-from workbench.objects.errors import InputError, ModelWarning, suggest
+from workbench.objects.errors import InputError, suggest, warn
 from workbench.objects.kinds import Key, key_of
 from workbench.objects.schema import Manifest
 from workbench.objects.selectors import LabelSelector
@@ -60,7 +59,7 @@ def choose(scenario: Scenario, namespaces: Iterable[str], labels: LabelSelector,
         others -= running
     elif running:
         advice = "so their room is free; keep_running (--keep-running) leaves them on their nodes"
-        warnings.warn(f"{len(running):,} running pods are not in the chosen part, {advice}", ModelWarning, stacklevel=3)
+        warn(f"{len(running):,} running pods are not in the chosen part, {advice}")
     return _without(scenario, others)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import warnings
 from contextlib import closing
 
 from workbench import __version__
@@ -15,7 +14,7 @@ from workbench.lab.plane import MANAGER, SCHEDULER, ControlPlane
 from workbench.lab.player import Player
 from workbench.lab.record import Recorder
 from workbench.lab.script import Script
-from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.errors import InputError, warn
 from workbench.objects.kinds import key_of, located, source_of
 from workbench.objects.units import Duration
 from workbench.objects.workloads import DRAIN, LOST
@@ -69,7 +68,7 @@ def run(
             f"a real {policy.release} scheduler cannot be given {', '.join(unreal)}, so the lab cannot play this policy"
         )
     if assumed := policy.unreal(costs=True):
-        warnings.warn(f"the lab leaves out {', '.join(assumed)}: real programs have their own costs", ModelWarning, 2)
+        warn(f"the lab leaves out {', '.join(assumed)}: real programs have their own costs")
     # A rehearsal finds bad input now, and not minutes into the play.
     rehearsal = simulate(scenario, policy, seed, until=until, controllers=controllers, record="pods", progress=False)
     if rehearsal.end > _LONGEST:
@@ -91,7 +90,7 @@ def run(
 
     remarks = _remarks(plane, player)
     for remark in remarks:
-        warnings.warn(remark, ModelWarning, stacklevel=2)
+        warn(remark)
     info = {
         "source": "lab",
         **{name: rehearsal.info[name] for name in ("policy", "seed", "controllers", "ended_by", "scenario")},

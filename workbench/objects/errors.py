@@ -1,5 +1,7 @@
 """What we say about input that is wrong, or that we cannot honour."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +12,14 @@ class InputError(ValueError):
 
 class ModelWarning(UserWarning):
     """The input holds something that the model leaves out, and that could change a result."""
+
+
+def warn(remark: str) -> None:
+    """A `ModelWarning` that points at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "workbench":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(remark, ModelWarning, level)
 
 
 def closest(word: object, known: Iterable[str], cutoff: float = 0.75) -> str | None:

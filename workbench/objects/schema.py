@@ -42,7 +42,9 @@ HOMES = {
         "affinity": "nodeAffinity podAffinity podAntiAffinity",
         "a node's spec": "taints unschedulable",
         "a node's status": "allocatable capacity",
-        "a controller's spec": "backoffLimit completions parallelism replicas template",
+        "a controller's spec": "template",
+        "a Job's spec": "backoffLimit completions parallelism",
+        "the spec of a Deployment, ReplicaSet or StatefulSet": "replicas",
         "a volume": "persistentVolumeClaim",
         "metadata": "annotations labels ownerReferences",
     }.items()

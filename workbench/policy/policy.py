@@ -1,7 +1,6 @@
 """Everything about the scheduler that an experiment can change."""
 
 import dataclasses
-import warnings
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
@@ -14,7 +13,7 @@ from workbench.engine.setup import Setup
 from workbench.framework.guard import check_methods, guarded
 from workbench.framework.plugin import Plugin
 from workbench.framework.profile import CyclePolicy
-from workbench.objects.errors import InputError, ModelWarning, suggest
+from workbench.objects.errors import InputError, suggest, warn
 from workbench.objects.kinds import source_of
 from workbench.objects.schema import Manifest, validate
 from workbench.objects.units import SECOND, go_duration, nanoseconds
@@ -27,10 +26,6 @@ from workbench.policy.profiles import Custom, ProfileSpec
 from workbench.policy.registration import registered_events
 from workbench.policy.releases import FOLLOWERS, GATES, RELEASES
 from workbench.queue.policy import QueuePolicy
-
-
-def _warn(remark: str) -> None:
-    warnings.warn(remark, ModelWarning, stacklevel=2)
 
 
 @dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
@@ -70,18 +65,18 @@ class Policy:
             As for ``kube-scheduler --feature-gates``, or as a dict.
         """
         release = _release_name(release)
-        gated, other_gates = read_gates(feature_gates or {}, release, _warn)
+        gated, other_gates = read_gates(feature_gates or {}, release, warn)
         manifest = config if config is None or isinstance(config, dict) else read_config(config)
         try:
-            parsed = validate(Configuration, manifest or {}, note=_warn)
+            parsed = validate(Configuration, manifest or {}, note=warn)
             listed = enumerate(parsed.profiles or [ProfileConfig()])
-            profiles = tuple(ProfileSpec.read(each, f"profiles[{index}]", _warn) for index, each in listed)
+            profiles = tuple(ProfileSpec.read(each, f"profiles[{index}]", warn) for index, each in listed)
             for profile in profiles:
                 profile.arrangement()
         except InputError as error:
             raise InputError(": ".join(filter(None, [source_of(manifest), KIND, str(error)]))) from None
         if parsed.extenders:
-            _warn("extenders are not modelled, so their filters and scores are left out")
+            warn("extenders are not modelled, so their filters and scores are left out")
         qps = parsed.client_connection.qps
         return cls(
             release=release,
@@ -145,7 +140,7 @@ class Policy:
             if plugin not in BUILT_IN or first:
                 problem = "first= is for your own plugins" if first else f"there is no plugin {plugin!r}"
                 raise InputError(problem + ("" if first else suggest(plugin, BUILT_IN)))
-            return self._each_profile(profile, lambda spec: spec.with_built_in(plugin, weight, args, _warn))
+            return self._each_profile(profile, lambda spec: spec.with_built_in(plugin, weight, args, warn))
         if isinstance(plugin, type) and issubclass(plugin, Plugin):
             plugin = plugin()
         if not isinstance(plugin, Plugin) or args is not None:
@@ -158,7 +153,7 @@ class Policy:
         """Remove a plugin from every extension point."""
         if name not in BUILT_IN and name not in self._custom():
             raise InputError(f"there is no plugin {name!r}{suggest(name, [*BUILT_IN, *self._custom()])}")
-        return self._each_profile(profile, lambda spec: spec.without(name, _warn))
+        return self._each_profile(profile, lambda spec: spec.without(name, warn))
 
     def _each_profile(self, name: str | None, change: Any) -> "Policy":
         names = [spec.name for spec in self._profiles]
@@ -231,7 +226,7 @@ class Policy:
     def to_config(self) -> Manifest:
         """A ``KubeSchedulerConfiguration`` for this release. It warns of what it must leave out; see also `flags`."""
         if unreal := self.unreal():
-            _warn(f"no real {self.release} scheduler can express {', '.join(unreal)}, so the configuration lacks that")
+            warn(f"no real {self.release} scheduler can express {', '.join(unreal)}, so the configuration lacks that")
         values = self._values(self._expressible())
         return {
             "apiVersion": f"{GROUP}/{RELEASES[self.release].config_version}",
@@ -277,7 +272,7 @@ def choose_policy(policy: Policy | str | None, config: Manifest | None) -> Polic
     if not isinstance(policy, Policy):
         raise InputError(f"expected a Policy or the name of a release, not {policy!r}")
     if config is not None and config != policy._config:
-        _warn(f"the scenario's {KIND} is not used; build on it with Policy.kubernetes(config=scenario.config)")
+        warn(f"the scenario's {KIND} is not used; build on it with Policy.kubernetes(config=scenario.config)")
     return policy
 
 

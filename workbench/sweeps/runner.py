@@ -3,7 +3,6 @@
 import io
 import json
 import sys
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from tqdm.auto import tqdm
 
-from workbench.objects.errors import InputError, ModelWarning
+from workbench.objects.errors import InputError, warn
 from workbench.reports.files import write_whole
 from workbench.reports.origins import digest, versions
 from workbench.reports.provenance import describe
@@ -79,7 +78,7 @@ def run(
     raised = list(dict.fromkeys(text for name in keys for text in entries[name]["warnings"]))
     table = _table(list(points_by_name.values()), [entries[name] for name in keys])
     for text in raised[:10]:
-        warnings.warn(text, ModelWarning, stacklevel=3)
+        warn(text)
     return Results(table, list(points[0]), len(keys) - len(missing), raised)
 
 
