@@ -24,10 +24,15 @@ class Numbering:
         self._sizes = [sizes[tuple(node.allocatable.items())] for node in nodes]
         loads = zip(self._sizes, (sums.get(node.name, 0) for node in nodes), strict=True)
         self.of_rows = np.array([self._numbers[load] for load in loads])
+        self.firsts: list[int] = []
+        """For each number that has been given out since, the row that got it first."""
 
     def update(self, row: int, sums: int) -> bool:
         """False once the numbers have run out."""
-        self.of_rows[row] = self._numbers[self._sizes[row], sums]
+        known = len(self._numbers)
+        number = self.of_rows[row] = self._numbers[self._sizes[row], sums]
+        if number == known:
+            self.firsts.append(row)
         return len(self._numbers) < self.limit
 
 

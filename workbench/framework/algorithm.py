@@ -90,6 +90,12 @@ class Algorithm:
         self._nodes = Nodes(cluster)
         self._plans: dict[Shape, Plan] = {}
         self._may_err = not all(isinstance(plugin, BuiltIn) for plugin in profile.points["filter"])
+        # A filter with no PreFilter to skip it takes its time even when it has nothing to say.
+        timed = {each for each in profile.points["filter"] if each.name in costs.plugin_costs}
+        timed -= set(profile.points["preFilter"])
+        built_in = (each for each in profile.plugins.values() if isinstance(each, BuiltIn) and each not in timed)
+        self._may_idle = [each for each in built_in if cache and "idle" in vars(type(each))]
+        self._without = lru_cache(profile.without)
         self.latest: tuple[Plan, CycleState]
         """Of the last attempt that found a node, for Reserve and what follows."""
 
@@ -100,7 +106,9 @@ class Algorithm:
         if plan is not None and plan.failed_at == cluster.version and alike:
             outcome: Outcome = plan.failure
         else:
-            if plan is None or plan.epoch != cluster.epoch:
+            if details:
+                plan = Plan(self.profile, pod, cluster.epoch, self._costs.plugin_costs)
+            elif plan is None or plan.epoch != cluster.epoch:
                 plan = self._new_plan(pod)
             try:
                 if plan.refused_at == cluster.version and alike:
@@ -122,7 +130,8 @@ class Algorithm:
         return Filtering(self._cluster, self._nodes, plan, pod, {}).run()
 
     def _new_plan(self, pod: Pod) -> Plan:
-        plan = Plan(self.profile, pod, self._cluster.epoch, self._costs.plugin_costs)
+        idle = tuple([plugin for plugin in self._may_idle if plugin.idle(pod, self._nodes)])
+        plan = Plan(self._without(idle), pod, self._cluster.epoch, self._costs.plugin_costs)
         if self._cache:
             for shape in list(self._plans) if len(self._plans) >= _MOST_PLANS else [pod.shape]:
                 if old := self._plans.pop(shape, None):
@@ -172,7 +181,7 @@ class Algorithm:
     def _best(
         self, pod: Pod, plan: Plan, state: CycleState, rows: Array, busy: list[str], details: Details | None
     ) -> int:
-        scoring = Scoring(self._cluster, self.profile, plan, pod, state, rows)
+        scoring = Scoring(self._cluster, plan, pod, state, rows)
         if details:
             details.scores = scoring.each()
         total = scoring.total()

@@ -30,8 +30,8 @@ class Binding:
 
     def __init__(self, algorithm: Algorithm, pod: Pod, outcome: Outcome, *, blames: bool) -> None:
         assert outcome.node
-        self._points, self._registry, self._blames = algorithm.profile.points, algorithm.registry, blames
         self._plan, self._shared = algorithm.latest
+        self._points, self._registry, self._blames = self._plan.profile.points, algorithm.registry, blames
         self.pod, self.outcome, self._node = pod, outcome, outcome.node
         self.waiting: Waiting | None = None
         self.api_calls = 0

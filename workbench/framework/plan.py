@@ -42,7 +42,7 @@ class Step:
 
 class Plan:
     def __init__(self, profile: Profile, pod: Pod, epoch: int, costly: Container[str]) -> None:
-        self.epoch = epoch
+        self.profile, self.epoch = profile, epoch
         self.steps = steps = {name: Step(plugin, pod) for name, plugin in profile.plugins.items()}
         self.preparing = [steps[plugin.name] for plugin in profile.points["preFilter"]]
         self.filtering = [steps[plugin.name] for plugin in profile.points["filter"]]
@@ -53,6 +53,7 @@ class Plan:
         self.numbering: Numbering | None = None
         self.known_scores: Array | None = None
         """For each number of that numbering: the weighted sum of the scores that go by load, or -1."""
+        self.firsts_scored = 0
         self.constant_scores: dict[str, int] = {}
         for step in self.preparing:
             step.prepared_until = -1

@@ -164,5 +164,12 @@ class BuiltIn(Plugin):
     def cacheable(self, pod: Pod) -> bool:
         return True
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        """Whether it is sure to neither refuse nor rank a node for this shape, and to have nothing to reserve.
+
+        Only a shortcut, which saves asking at each extension point. It must not look at other pods.
+        """
+        return False
+
     def events(self) -> Iterable[On]:
         return []

@@ -1,7 +1,7 @@
 """A profile: the plugins at each extension point, ready to run."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from workbench.events import On
 from workbench.framework.plugin import POINTS, BuiltIn, Plugin
@@ -35,11 +35,19 @@ class Profile:
     percentage_of_nodes_to_score: int = 0
     plugins: Mapping[str, Plugin] = field(init=False)
     only_pre_scoring: Sequence[Plugin] = field(init=False)
+    scores_any_node: bool = field(init=False)
+    """Whether the scores that go by load may be asked of nodes that do not fit. A user's plugin never is."""
 
     def __post_init__(self) -> None:
         self.plugins = {plugin.name: plugin for point in POINTS for plugin in self.points[point]}
         idle = (plugin for plugin in self.points["preScore"] if plugin not in self.points["score"])
         self.only_pre_scoring = [plugin for plugin in idle if not isinstance(plugin, BuiltIn)]
+        self.scores_any_node = all(isinstance(each, BuiltIn) for each in self.points["score"] if each.scores_by_load)
+
+    def without(self, idle: Container[Plugin]) -> "Profile":
+        """For the two cycles alone, so without the queue's plugins too."""
+        points = {point: [each for each in plugins if each not in idle] for point, plugins in self.points.items()}
+        return replace(self, points=points | {"preEnqueue": [], "queueSort": []})
 
     def nodes_to_find(self, candidates: int) -> int:
         """After how many feasible nodes the search stops."""

@@ -10,33 +10,31 @@ from workbench.cluster.nodes import Nodes
 from workbench.framework.filtering import CycleError
 from workbench.framework.plan import Plan, Step
 from workbench.framework.plugin import BuiltIn, CycleState, Plugin
-from workbench.framework.profile import Profile
 from workbench.framework.status import SKIP, SUCCESS, Status
 from workbench.objects.pod import Pod
 
 _NOTHING = np.zeros(0, np.int64)
+_MOST_AHEAD = 200
 
 
 class Scoring:
     """The scores of one attempt, on its feasible nodes."""
 
-    __slots__ = ("_cluster", "_nodes", "_plan", "_pod", "_profile", "_shared", "busy")
+    __slots__ = ("_cluster", "_nodes", "_plan", "_pod", "_profile", "_rows", "_shared", "busy")
 
-    def __init__(
-        self, cluster: Cluster, profile: Profile, plan: Plan, pod: Pod, shared: CycleState, rows: Array
-    ) -> None:
-        self._cluster, self._profile, self._plan = cluster, profile, plan
-        self._pod, self._shared, self._nodes = pod, shared, Nodes(cluster, rows)
+    def __init__(self, cluster: Cluster, plan: Plan, pod: Pod, shared: CycleState, rows: Array) -> None:
+        self._cluster, self._profile, self._plan = cluster, plan.profile, plan
+        self._pod, self._shared, self._rows, self._nodes = pod, shared, rows, Nodes(cluster, rows)
         self.busy = [step.names[0] for step in plan.by_load]
         """The plugins that had work to do."""
-        for plugin in profile.only_pre_scoring:
+        for plugin in plan.profile.only_pre_scoring:
             _skips(plugin, pod, plan.state_of(plugin, shared), self._nodes)
 
     def total(self) -> Array | None:
         """The weighted sum, without the scores that are the same for every node. None if all are."""
         total = self._by_load() if self._plan.by_load else None
         if self._plan.scoring:
-            for name, scores in self._weighted(self._plan.scoring).items():
+            for name, scores in self._weighted(self._plan.scoring, self._nodes).items():
                 if isinstance(scores, np.ndarray):
                     total = scores if total is None else total + scores
                     self.busy.append(name)
@@ -44,32 +42,38 @@ class Scoring:
 
     def each(self) -> dict[str, Array | int]:
         """Every plugin's scores, normalised and weighted, in the profile's order."""
-        scores = self._weighted(self._plan.by_load + self._plan.scoring) | self._plan.constant_scores
+        scores = self._weighted(self._plan.by_load + self._plan.scoring, self._nodes) | self._plan.constant_scores
         return {name: scores[name] for name in self._profile.weights if name in scores}
 
     def _by_load(self) -> Array:
         plan = self._plan
         if plan.known_scores is None:
             plan.known_scores = _NOTHING  # a shape may never come again, so its first pod keeps nothing
-            return self._sum(plan.by_load)
+            return self._sum(self._nodes)
         numbering = self._cluster.loads.numbering(self._cluster.nodes)
         if plan.numbering is not numbering:
-            plan.numbering, plan.known_scores = numbering, np.full(numbering.limit, -1)
+            plan.numbering, plan.known_scores, plan.firsts_scored = numbering, np.full(numbering.limit, -1), 0
         numbers = self._nodes.take(numbering.of_rows)
         scores = plan.known_scores.take(numbers)
         if scores[scores.argmin()] < 0:
-            scores = plan.known_scores[numbers] = self._sum(plan.by_load)
+            rows = self._rows[scores < 0]
+            if plan.profile.scores_any_node:
+                # More rows cost next to nothing, so take in the newest loads before they cause a miss of their own.
+                newest = numbering.firsts[max(plan.firsts_scored, len(numbering.firsts) - _MOST_AHEAD) :]
+                rows, plan.firsts_scored = np.concatenate([rows, np.array(newest, int)]), len(numbering.firsts)
+            plan.known_scores[numbering.of_rows.take(rows)] = self._sum(Nodes(self._cluster, rows))
+            scores = plan.known_scores.take(numbers)
         return scores
 
-    def _sum(self, steps: list[Step]) -> Array:
-        total = np.zeros(len(self._nodes), np.int64)
-        for scores in self._weighted(steps).values():
+    def _sum(self, nodes: Nodes) -> Array:
+        total = np.zeros(len(nodes), np.int64)
+        for scores in self._weighted(self._plan.by_load, nodes).values():
             total += scores
         return total
 
-    def _weighted(self, steps: list[Step]) -> dict[str, Array | int]:
+    def _weighted(self, steps: list[Step], nodes: Nodes) -> dict[str, Array | int]:
         """A plugin that skips this shape, or gives it one score everywhere, drops out of the plan."""
-        cluster, plan, pod, nodes = self._cluster, self._plan, self._pod, self._nodes
+        cluster, plan, pod = self._cluster, self._plan, self._pod
         weighted: dict[str, Array | int] = {}
         for step in steps:
             plugin, reads = step.plugin, cluster.pod_reads

@@ -28,10 +28,11 @@ def _has(nodes: Nodes, image: str) -> Array:
 
 
 class ImageLocality(BuiltIn):
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not nodes.memo("images", _worth, nodes_only=True)
+
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
         worth, spec = nodes.memo("images", _worth, nodes_only=True), pod.spec
-        if not worth:
-            return 0
         images = [_tagged(container.image) for container in (*spec.init_containers, *spec.containers)]
         present = [_has(nodes, image) * worth[image] for image in images if image in worth]
         if not present:

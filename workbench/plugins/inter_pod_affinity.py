@@ -93,6 +93,9 @@ class InterPodAffinity(BuiltIn):
             ],
         }
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not self.handle.affinity_terms
+
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         if not self.handle.affinity_terms:
             return SKIPPED

@@ -40,6 +40,9 @@ class NodeAffinity(BuiltIn):
         matched = old is not None and pod.spec.selects_node(old.name, old.labels)
         return not matched and self._enforced(new) and pod.spec.selects_node(new.name, new.labels)
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not (pod.spec.node_rules or self.args.added_affinity.required or self._preferred(pod))
+
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | set[str] | None:
         if not (pod.spec.node_rules or self.args.added_affinity.required):
             return SKIPPED

@@ -10,5 +10,8 @@ class NodeName(BuiltIn):
     def events(self) -> list[On]:
         return [On("Node", "add")]
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return True
+
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> None:
         """A pod that names a node counts as bound and is never queued, so there is nothing to refuse."""

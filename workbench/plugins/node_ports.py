@@ -14,6 +14,9 @@ class NodePorts(BuiltIn):
     def events(self) -> list[On]:
         return [On("Pod", "delete", hint=lambda pod, old, new: ports_conflict(pod, old)), On("Node", "add")]
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not pod.spec.host_ports
+
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         return None if pod.spec.host_ports else SKIPPED
 

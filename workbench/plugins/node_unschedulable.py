@@ -1,5 +1,6 @@
 """Keeps pods off cordoned nodes."""
 
+from workbench.cluster.columns import Mask
 from workbench.cluster.nodes import Nodes
 from workbench.events import On
 from workbench.framework.plugin import BuiltIn, CycleState, Refusals
@@ -21,12 +22,18 @@ class NodeUnschedulable(BuiltIn):
             On("Pod", "toleration", hint=lambda pod, old, new: new.uid == pod.uid and self._tolerates(new)),
         ]
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not nodes.memo("any cordoned", lambda every: _cordoned(every).any(), nodes_only=True)
+
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
-        cordoned = nodes.column("unschedulable", lambda node: node.unschedulable)
-        return {_CORDONED: cordoned} if cordoned.any() and not self._tolerates(pod) else None
+        return None if self._tolerates(pod) else {_CORDONED: _cordoned(nodes)}
 
     def _tolerates(self, pod: Pod) -> bool:
         return any(toleration.covers(self._taint) for toleration in pod.spec.tolerations)
+
+
+def _cordoned(nodes: Nodes) -> Mask:
+    return nodes.column("unschedulable", lambda node: node.unschedulable)
 
 
 def _opened(pod: Pod, old: Node | None, new: Node) -> bool:

@@ -72,6 +72,9 @@ class NodeVolumeLimits(BuiltIn):
             On("VolumeAttachment", "delete", hint=_may_take_its_place),
         ]
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not pod.spec.volumes
+
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         return None if _attaches(pod) else SKIPPED
 

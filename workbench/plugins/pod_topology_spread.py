@@ -127,6 +127,9 @@ class PodTopologySpread(BuiltIn):
     def _memo(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
         return nodes.memo((self, pod.shape, when), lambda every: self._spreads(pod, every, when))
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not (pod.spec.topology_spread_constraints or (self._defaults and self._default_selector(pod)))
+
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         state["spreads"], state["all keys"] = self._spreads(pod, nodes, "DoNotSchedule")
         return None if state["spreads"] else SKIPPED

@@ -37,6 +37,9 @@ class TaintToleration(BuiltIn):
             On("Pod", "toleration", hint=lambda pod, old, new: new.uid == pod.uid),
         ]
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not _effects(nodes)
+
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
         return None if _effects(nodes).isdisjoint(HARD) else {_TAINTED: count_untolerated(pod, nodes, *HARD) > 0}
 

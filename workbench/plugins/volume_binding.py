@@ -82,6 +82,9 @@ class VolumeBinding(BuiltIn):
             On("CSIStorageCapacity", "add", "update", hint=_capacity_grew),
         ]
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not pod.spec.volumes
+
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         claims: list[Resource] = []
         for name, ephemeral in all_claims(pod):

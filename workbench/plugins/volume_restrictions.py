@@ -55,6 +55,9 @@ class VolumeRestrictions(BuiltIn):
     def events(self) -> list[On]:
         return [On("Pod", "delete", hint=_was_in_the_way), On("Node", "add"), On(CLAIM, "add", hint=names_claim)]
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not pod.spec.volumes
+
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         exclusive = state["exclusive"] = set()
         for name in named_claims(pod):

@@ -42,6 +42,9 @@ class VolumeZone(BuiltIn):
             On(VOLUME, "add", "update", hint=lambda pod, old, new: old is None or _zones(old) != _zones(new)),
         ]
 
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not pod.spec.volumes
+
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         zones: Zones = frozenset()
         for name in named_claims(pod):
