@@ -231,3 +231,56 @@ def test_a_plugin_of_ones_own_does_not_switch_off_the_cache_of_the_others():
     shared = plugin("Shared", calls, filter=None, cacheable=True)
     play([node(), *map(pod, "abc")], plugins=[shared, plugin("Own", calls, filter=None)])
     assert (calls.count("Shared.filter"), calls.count("Own.filter")) == (1, 3)
+
+
+def test_a_plugin_at_no_extension_point_still_starts():
+    seen = []
+    play([node(), pod()], plugins=[plugin("P", start=lambda: seen.append("started"))])
+    assert seen == ["started"]
+
+
+def sleeps_by_number(*arguments):
+    yield 2
+
+
+def counts_tenants(pod, state, nodes):
+    return {Status.unschedulable("x"): nodes.count("tenants", lambda other: other.labels["tenant"] == "a") > 5}
+
+
+@pytest.mark.parametrize(
+    ("answers", "message"),
+    [
+        ({"filter": counts_tenants}, "a column that it made in Filter for pod default/a: KeyError"),
+        ({"sort_key": lambda queued: {"name": queued.pod.name}}, "QueueSort for pod default/big: TypeError"),
+        ({"pre_filter": Status.unschedulable(["a", "b"])}, "PreFilter .* each reason"),
+        ({"filter": Status.unschedulable(3)}, "Filter .* each reason"),
+        ({"pre_filter": lambda pod, state, nodes: nodes.free("cpu") > 0}, "PreFilter .* the names of nodes"),
+        ({"post_filter": Status.nominate("n9")}, "PostFilter .* not 'n9'"),
+        ({"post_filter": Status.nominate("n1", ["a"])}, "PostFilter .* must be pods"),
+        ({"pre_bind": sleeps_by_number}, "PreBind .*yield from"),
+        ({"post_bind": sleeps_by_number}, "PostBind .* only pre_bind and bind"),
+    ],
+)
+def test_a_slip_in_a_plugin_is_blamed_on_it(answers, message):
+    with pytest.raises(wb.PluginError, match=f"plugin P failed in {message}"):
+        play([node(), pod(), pod("big", cpu=9)], plugins=[plugin("P", **answers)])
+
+
+def test_pods_cannot_be_activated_from_inside_the_queue():
+    class Gate(wb.Plugin):
+        def pre_enqueue(self, pod):
+            self.handle.activate(pod)
+
+    with pytest.raises(wb.PluginError, match=r"PreEnqueue .* handle\.after"):
+        play([node(), pod()], plugins=[Gate()])
+
+
+def test_a_slow_step_may_hand_back_the_handles_own():
+    class Binder(wb.Plugin):
+        def pre_bind(self, pod, state, node):
+            return self.handle.sleep("2s")
+
+        def bind(self, pod, state, node):
+            return self.handle.bind(pod, node)
+
+    assert round(row(play([node(), pod()], plugins=[Binder()]), "a").bound) == 2

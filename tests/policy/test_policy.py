@@ -180,3 +180,24 @@ def test_user_code_is_stored_by_name_and_hash():
     first, second = (DEFAULT.with_plugin(each).describe()["plugins"][0] for each in (one, other))
     assert first["name"] == second["name"] == "Mine"
     assert first["source_sha256"] != second["source_sha256"]
+
+
+@pytest.mark.parametrize(
+    ("plugin", "args", "message"),
+    [
+        ("NodeResourcesFit", {"scoringStrategy": {"resources": [{"name": "cpu"}]}}, "scoringStrategy.type"),
+        ("NodeResourcesFit", {"ignoredResourceGroups": ["example.com/dongle"]}, "before the /"),
+        ("NodeResourcesBalancedAllocation", {"resources": [{"name": "cpu", "weight": 2}]}, "with weight 1"),
+        ("NodeResourcesBalancedAllocation", {"resources": [{"name": "cpu"}] * 2}, "listed once"),
+    ],
+)
+def test_arguments_that_the_real_scheduler_refuses_are_refused(plugin, args, message):
+    with pytest.raises(wb.InputError, match=message):
+        wb.Policy.kubernetes().with_plugin(plugin, args=args)
+
+
+def test_a_profile_that_1_20_cannot_read_is_unreal():
+    policy = wb.Policy.kubernetes("1.20").without_plugin("ImageLocality")
+    assert policy.unreal() == ["multiPoint"]
+    with pytest.warns(wb.ModelWarning, match="multiPoint"):
+        assert "multiPoint" not in str(policy.to_config())

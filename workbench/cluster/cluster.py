@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.cluster.columns import Array, Column, Columns, OfNode, OfPod, likeness, zero
+from workbench.cluster.columns import GUARD, Array, Column, Columns, OfNode, OfPod, likeness, zero
 from workbench.cluster.loads import Loads
 from workbench.cluster.terms import TermIndex
 from workbench.objects.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
@@ -61,8 +61,11 @@ class Cluster:
         self._held.clear()
 
     def column(self, key: Hashable, of_node: OfNode, of_pod: OfPod | None) -> Column:
-        found = self.columns.by_key.get(key)
-        return found or self.columns.create(key, (of_node, of_pod), self.nodes, self.rows, self._alike.values())
+        if found := self.columns.by_key.get(key):
+            return found
+        if guard := GUARD.get():
+            of_node, of_pod = guard(of_node), of_pod and guard(of_pod)
+        return self.columns.create(key, (of_node, of_pod), self.nodes, self.rows, self._alike.values())
 
     def held(self, column: Column | None, priority: int) -> Array:
         """What the nominated pods of at least this priority would add to a column; with none, how many they are."""

@@ -1,6 +1,7 @@
 """Arrays with a row for each node, kept up to date as nodes and pods come and go."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,9 @@ OfPod: TypeAlias = Callable[[Pod], int]
 # Every column is updated on every change of a node, and perhaps of a pod, so their number is bounded.
 _MOST_COLUMNS = 512
 _MOST_SHAPES = 4096
+
+GUARD: ContextVar[Callable[[Any], Any] | None] = ContextVar("guard", default=None)
+"""Set while a user's plugin runs. A column's functions are called later too, and a fault is still its own."""
 
 
 def zero(node: Node) -> int:

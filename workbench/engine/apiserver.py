@@ -93,9 +93,10 @@ class ApiServer:
             return  # nothing is written, so nobody hears of it
         if key_of(manifest) != key:
             raise InputError("patch.merge: a patch cannot change the kind, name or namespace")
-        new = self._decoder.decode(manifest)
-        if isinstance(new, Pod):
-            new = _patched_pod(old, new, merge)
+        if isinstance(old, Pod):
+            new: AnyObject = _patched_pod(old, self._decoder.pod(manifest, patched=True), merge)
+        else:
+            new = self._decoder.decode(manifest)
         if isinstance(new, Pod) and new.finished and not old.finished:
             self.delete(key, "failed" if manifest["status"]["phase"] == "Failed" else "completed")
         else:

@@ -18,6 +18,8 @@ class EventStyle:
     toleration_name: str = "UpdatePodToleration"
     gating_counts_as_incoming: bool = True
     recounts_own_updates: bool = False
+    hears_binds: str = "PodTopologySpread"
+    """Without hints, a bound pod also reaches the pods of its namespace that this plugin refused."""
 
 
 _NODE_CHANGES = (

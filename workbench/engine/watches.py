@@ -145,11 +145,14 @@ class Watches:
             self.send(ASSIGNED_POD_DELETE, old, None)
             return
         self._cluster.place(new)
-        reaches = None if self._setup.cycle.bound_pods_wake_all else partial(self._has_affinity_for, new)
+        reaches = None if self._setup.cycle.bound_pods_wake_all else partial(self._may_await, new)
         for event in pod_events(old, new, self._setup.style) if old else (ASSIGNED_POD_ADD,):
             self.send(event, old, new, reaches)
 
-    def _has_affinity_for(self, bound: Pod, pod: Pod) -> bool:
+    def _may_await(self, bound: Pod, pod: Pod) -> bool:
+        refusers = self._queue.queued[pod.uid].rejectors.names
+        if pod.namespace == bound.namespace and self._setup.style.hears_binds in refusers:
+            return True
         labels = self._cluster.namespace_labels(bound.namespace)
         return any(term.role == "affinity" and term.matches(bound, labels) for term in terms_of(pod.shape))
 

@@ -158,7 +158,7 @@ class Algorithm:
         for step in () if diagnosis.outright else plan.costly:
             busy += () if step.skipped else step.names
         if diagnosis.none_fit:
-            refusal = self._refusal(diagnosis, filtering.candidates, busy)
+            refusal = self._refusal(diagnosis, filtering, busy)
             if plan.filters_cached and alike:
                 plan.refusal, plan.refused_at = refusal, cluster.version
             return self._post_filter(pod, plan, state, refusal)
@@ -189,14 +189,13 @@ class Algorithm:
         best = rows if total is None else rows[total == total[total.argmax(), ...]]
         return int(best[self._search.draw(len(best))])
 
-    def _refusal(self, diagnosis: Diagnosis, candidates: Mask | None, busy: list[str]) -> _Refusal:
+    def _refusal(self, diagnosis: Diagnosis, filtering: Filtering, busy: list[str]) -> _Refusal:
         histogram, names, pending = diagnosis.tally()
         size, outright = len(self._cluster.nodes), diagnosis.outright
         head = f"0/{size} nodes are available: {outright.message}." if outright else unavailable(size, histogram)
-        examined = 0 if outright else _size(candidates, size)
-        return _Refusal(
-            diagnosis, head, self.registry.rejectors(names, pending), examined, self._cost(examined, 0, busy), {}
-        )
+        examined = 0 if outright else _size(filtering.candidates, size)
+        rejectors = self.registry.rejectors(names + filtering.narrowers, pending)
+        return _Refusal(diagnosis, head, rejectors, examined, self._cost(examined, 0, busy), {})
 
     def _post_filter(self, pod: Pod, plan: Plan, state: CycleState, refusal: _Refusal) -> Outcome:
         diagnosis, head, rejectors, examined, duration, answers = refusal

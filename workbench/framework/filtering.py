@@ -27,12 +27,14 @@ class CycleError(Exception):
 class Filtering:
     """The filters of one attempt."""
 
-    __slots__ = ("_cluster", "_nodes", "_plan", "_pod", "_state", "candidates")
+    __slots__ = ("_cluster", "_nodes", "_plan", "_pod", "_state", "candidates", "narrowers")
 
     def __init__(self, cluster: Cluster, nodes: Nodes, plan: Plan, pod: Pod, state: CycleState) -> None:
         self._cluster, self._nodes, self._plan, self._pod, self._state = cluster, nodes, plan, pod, state
         self.candidates: Mask | None = None
         """The nodes that PreFilter left, if it narrowed them."""
+        self.narrowers: tuple[str, ...] = ()
+        """They count among a failed pod's rejectors, even if they left every node."""
 
     def run(self) -> Diagnosis:
         diagnosis = Diagnosis(self._nodes, self._retry)
@@ -76,7 +78,7 @@ class Filtering:
             self._narrow(diagnosis, tuple(sorted(narrowers)), names)
 
     def _narrow(self, diagnosis: Diagnosis, plugins: tuple[str, ...], names: set[str]) -> None:
-        self.candidates = np.zeros(len(self._nodes), bool)
+        self.candidates, self.narrowers = np.zeros(len(self._nodes), bool), plugins
         self.candidates[[self._cluster.rows[name] for name in names if name in self._cluster.rows]] = True
         status = Status.unresolvable(f"node(s) didn't satisfy plugin(s) [{' '.join(plugins)}]")
         if not names:

@@ -1,10 +1,14 @@
 """Wraps a user's plugin, so that a fault in it says where it happened, and a wrong answer is caught at once."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
+from workbench.cluster.columns import GUARD
+from workbench.cluster.nodes import Nodes
 from workbench.events import On
 from workbench.framework.plugin import POINTS, Plugin, Slow, defines
 from workbench.framework.status import REJECTS, SUCCESS, Status
@@ -13,6 +17,9 @@ from workbench.objects.pod import Pod
 
 _OTHERS = ("start", "events", "cacheable", "add_pod", "remove_pod", "normalize_score", "unreserve")
 METHODS = (*POINTS.values(), *_OTHERS)
+
+POINT: ContextVar[str] = ContextVar("point", default="")
+"""Where a user's plugin is running."""
 
 
 class PluginError(RuntimeError):
@@ -33,7 +40,7 @@ def guard(plugin: Plugin) -> None:
     for method in METHODS:
         if defines(plugin, method):
             point = "QueueSort" if method == "sort_key" else method.title().replace("_", "")
-            check = _CHECKS.get(method, _anything)
+            check = _comparable() if method == "sort_key" else _CHECKS.get(method, _anything)
             setattr(plugin, method, guarded(getattr(plugin, method), f"plugin {plugin.name}", point, check))
 
 
@@ -51,7 +58,7 @@ def guarded(
 
     def slowly(steps: Slow, arguments: tuple[Any, ...]) -> Slow:
         try:
-            while isinstance(step := next(steps), int):
+            while isinstance(step := next(steps), int) and _comes_from_the_handle(steps):
                 yield step
             raise TypeError("write `yield from handle.sleep(...)`, and not `yield`")
         except StopIteration as stop:
@@ -61,28 +68,72 @@ def guarded(
         status: Status | None = checked(lambda: answer, arguments)
         return status
 
+    def of_column(reader: Callable[..., Any]) -> Callable[..., Any]:
+        return guarded(reader, who, f"a column that it made in {point}")
+
     def checked(produce: Callable[[], Any], arguments: tuple[Any, ...]) -> Any:
+        outer = GUARD.set(of_column), POINT.set(point)
         try:
             answer = produce()
             if isinstance(answer, Generator) and point in ("PreBind", "Bind"):
                 return slowly(answer, arguments)
+            if isinstance(answer, Generator) and point != "Events":
+                raise TypeError("only pre_bind and bind can be generators, and take time")
             return check(answer, arguments)
         except PluginError:
             raise
         except Exception as error:
             raise blame(error, arguments) from error
+        finally:
+            GUARD.reset(outer[0])
+            POINT.reset(outer[1])
 
     return lambda *arguments: checked(lambda: function(*arguments), arguments)
+
+
+def _comes_from_the_handle(steps: Any) -> bool:
+    """A bare ``yield 2`` would pass for two nanoseconds."""
+    return bool(steps.gi_yieldfrom) or steps.gi_frame.f_globals.get("__name__", "").startswith("workbench.")
 
 
 def _status(answer: Any, arguments: tuple[Any, ...]) -> Status | None:
     if not isinstance(answer, Status | None):
         raise TypeError(f"expected a Status or None, not {answer!r}")
+    if answer and not all(isinstance(reason, str) for reason in answer.reasons):
+        raise TypeError(f"each reason of a Status is a text, not {answer.reasons!r}")
     return answer
+
+
+def _post_filter(answer: Any, arguments: tuple[Any, ...]) -> Status | None:
+    status = _status(answer, arguments)
+    if status and status.node and status.node not in arguments[2].nodes.memo("names", _names, nodes_only=True):
+        raise TypeError(f"expected the name of a node to nominate, not {status.node!r}")
+    if status and not all(isinstance(victim, Pod) for victim in status.victims or ()):
+        raise TypeError("the victims must be pods, as from node.pods")
+    return status
+
+
+def _names(nodes: Nodes) -> set[str]:
+    return set(nodes.names)
+
+
+def _comparable() -> Callable[[Any, tuple[Any, ...]], Any]:
+    """Each sort key is tried against the one before, so that a misfit fails here and not inside a heap."""
+    latest: deque[Any] = deque(maxlen=2)
+
+    def check(key: Any, arguments: tuple[Any, ...]) -> Any:
+        latest.append(key)
+        if latest[0] != key:
+            sorted(latest)
+        return key
+
+    return check
 
 
 def _pre_filter(answer: Any, arguments: tuple[Any, ...]) -> Any:
     if isinstance(answer, Collection) and not isinstance(answer, str):
+        if not all(isinstance(name, str) for name in answer):
+            raise TypeError("expected a Status, None, or the names of nodes")
         return set(answer)
     return _status(answer, arguments)
 
@@ -96,6 +147,7 @@ def _filter(answer: Any, arguments: tuple[Any, ...]) -> Any:
         raise TypeError("expected None, or a dict from each Status to a boolean array that marks its nodes")
     masks = {status: np.array(mask) for status, mask in answer.items() if status.code != SUCCESS}
     for status, mask in masks.items():
+        _status(status, arguments)
         if mask.dtype != bool or mask.shape != (len(arguments[2]),):
             raise TypeError(f"{status} needs one boolean for each of the {len(arguments[2])} nodes")
     return {status if status.code in REJECTS else Status.error(*status.reasons): mask for status, mask in masks.items()}
@@ -118,7 +170,8 @@ def _events(answer: Iterable[On], arguments: tuple[Any, ...]) -> list[On]:
 
 
 _CHECKS: dict[str, Callable[[Any, tuple[Any, ...]], Any]] = {
-    **dict.fromkeys(["pre_enqueue", "post_filter", "pre_score", "reserve", "permit", "pre_bind", "bind"], _status),
+    **dict.fromkeys(["pre_enqueue", "pre_score", "reserve", "permit", "pre_bind", "bind"], _status),
+    "post_filter": _post_filter,
     "pre_filter": _pre_filter,
     "filter": _filter,
     "score": _scores,

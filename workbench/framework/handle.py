@@ -13,7 +13,7 @@ import numpy as np
 from workbench.cluster.cluster import Cluster
 from workbench.cluster.nodes import NodeInfo, Nodes
 from workbench.cluster.terms import Term
-from workbench.framework.guard import guarded
+from workbench.framework.guard import POINT, guarded
 from workbench.framework.permits import Clock, Permits
 from workbench.framework.plugin import Slow
 from workbench.framework.search import Search
@@ -120,6 +120,8 @@ class Handle:
 
     def activate(self, *pods: Pod) -> None:
         """Move pods straight to the active queue, past any backoff."""
+        if POINT.get() in ("PreEnqueue", "QueueSort") or POINT.get().startswith("its hint"):
+            raise RuntimeError("the queue is in the middle of a move; call activate through handle.after(0, ...)")
         self._host.activate(pods)
 
     def after(self, delay: Duration, action: Callable[[], object]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from workbench.framework.status import Status
 from workbench.objects.pod import Pod
-from workbench.objects.units import Nanoseconds, go_duration
+from workbench.objects.units import SECOND, Nanoseconds, go_duration
 
 
 class Clock(Protocol):
@@ -39,7 +39,7 @@ class Permits:
         timers = {}
         for plugin, timeout in timeouts.items():
             late = Status.unschedulable(
-                f"rejected due to timeout after waiting {go_duration(timeout)} at plugin {plugin}"
+                f"rejected due to timeout after waiting {_as_go_prints(timeout)} at plugin {plugin}"
             )
             expire = partial(self.reject, pod.uid, plugin, late)
             timers[plugin] = self._clock.at(self._clock.now + timeout, expire, background=True)
@@ -66,3 +66,16 @@ class Permits:
         del self.waiting[waiting.pod.uid]
         if waiting.resume:
             waiting.resume()
+
+
+def _as_go_prints(time: Nanoseconds) -> str:
+    """For up to an hour.
+
+    >>> [_as_go_prints(each) for each in (0, 1500, SECOND // 2, 10 * SECOND, 60 * SECOND, 90 * SECOND)]
+    ['0s', '1.5µs', '500ms', '10s', '1m0s', '1m30s']
+    """
+    for unit, size in ("ns", 1), ("µs", 10**3), ("ms", 10**6):
+        if 0 < time < 1000 * size:
+            return f"{time / size:.10g}{unit}"
+    minutes, rest = divmod(time, 60 * SECOND)
+    return (f"{minutes}m" if minutes else "") + go_duration(rest)

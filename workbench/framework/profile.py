@@ -33,6 +33,8 @@ class Profile:
     events: Callable[[Plugin], Sequence[On]]
     """What a plugin registers under this policy."""
     percentage_of_nodes_to_score: int = 0
+    bystanders: Sequence[Plugin] = ()
+    """Plugins at no extension point, which act through their handle."""
     plugins: Mapping[str, Plugin] = field(init=False)
     only_pre_scoring: Sequence[Plugin] = field(init=False)
     scores_any_node: bool = field(init=False)
@@ -40,6 +42,7 @@ class Profile:
 
     def __post_init__(self) -> None:
         self.plugins = {plugin.name: plugin for point in POINTS for plugin in self.points[point]}
+        self.plugins |= {plugin.name: plugin for plugin in self.bystanders}
         idle = (plugin for plugin in self.points["preScore"] if plugin not in self.points["score"])
         self.only_pre_scoring = [plugin for plugin in idle if not isinstance(plugin, BuiltIn)]
         self.scores_any_node = all(isinstance(each, BuiltIn) for each in self.points["score"] if each.scores_by_load)
@@ -47,7 +50,7 @@ class Profile:
     def without(self, idle: Container[Plugin]) -> "Profile":
         """For the two cycles alone, so without the queue's plugins too."""
         points = {point: [each for each in plugins if each not in idle] for point, plugins in self.points.items()}
-        return replace(self, points=points | {"preEnqueue": [], "queueSort": []})
+        return replace(self, points=points | {"preEnqueue": [], "queueSort": []}, bystanders=())
 
     def nodes_to_find(self, candidates: int) -> int:
         """After how many feasible nodes the search stops."""

@@ -18,7 +18,9 @@ _SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-cri
 _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 
 
-def admit_pod_spec(written: Manifest, checked: PodSpec, labels: Mapping[str, str], classes: Classes) -> Manifest:
+def admit_pod_spec(
+    written: Manifest, checked: PodSpec, labels: Mapping[str, str], classes: Classes, *, patched: bool = False
+) -> Manifest:
     """The spec with its defaults. ``checked`` is the same spec, already validated."""
     spec: Manifest = json.loads(json.dumps(written, default=str))  # a deep copy, and several times quicker
     for container in (*spec["containers"], *(spec.get("initContainers") or ())):
@@ -31,7 +33,8 @@ def admit_pod_spec(written: Manifest, checked: PodSpec, labels: Mapping[str, str
     elif checked.runtime_class_name in classes["RuntimeClass"]:
         _apply_runtime_class(spec, classes["RuntimeClass"])
     _tolerate_node_trouble(spec)
-    for term in _selecting_terms(spec):
+    # An affinity term keeps the labels that its pod was created with. Spread follows later ones too.
+    for term in (*(spec.get("topologySpreadConstraints") or ()), *(() if patched else _affinity_terms(spec))):
         _merge_label_keys(term, labels)
     spec["schedulerName"] = spec.get("schedulerName") or "default-scheduler"
     return spec
@@ -102,8 +105,8 @@ def _tolerate_node_trouble(spec: Manifest) -> None:
     ]
 
 
-def _selecting_terms(spec: Manifest) -> list[Manifest]:
-    terms = list(spec.get("topologySpreadConstraints") or ())
+def _affinity_terms(spec: Manifest) -> list[Manifest]:
+    terms: list[Manifest] = []
     for side in ("podAffinity", "podAntiAffinity"):
         rules = (spec.get("affinity") or {}).get(side) or {}
         terms += rules.get("requiredDuringSchedulingIgnoredDuringExecution") or ()

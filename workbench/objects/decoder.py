@@ -104,14 +104,14 @@ class Decoder:
     def _with_defaults(self, manifest: Manifest) -> Manifest:
         return cast(Manifest, merge_patch(manifest, admission.defaults(manifest, self._classes)))
 
-    def pod(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0) -> Pod:
+    def pod(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0, *, patched: bool = False) -> Pod:
         identity = _identity(manifest)
         if identity in self._models:
             model, spec, _ = self._models[identity]
             return _like(model, spec, manifest, uid, now)
         metadata = validate(Envelope, manifest, note=self._note).metadata
         status = validate(PodStatus, manifest.get("status") or {}, "status", self._note)
-        spec, shape = self._shape(manifest.get("spec"), metadata, status)
+        spec, shape = self._shape(manifest.get("spec"), metadata, status, patched)
         pod = _new_pod(manifest, spec, shape, metadata.annotations, uid, now)
         _set_status(pod, metadata, status)
         for known in self._models, self._texts:
@@ -122,7 +122,7 @@ class Decoder:
             self._models[identity] = copy(pod), spec, manifest
         return pod
 
-    def _shape(self, written: object, metadata: Metadata, status: PodStatus) -> tuple[Manifest, Shape]:
+    def _shape(self, written: object, metadata: Metadata, status: PodStatus, patched: bool) -> tuple[Manifest, Shape]:
         if not isinstance(written, dict):
             raise InputError("spec: this field is required, as a map")
         node_name = written.get("nodeName")
@@ -130,10 +130,10 @@ class Decoder:
             raise InputError(f"spec.nodeName: expected text, not {node_name!r}; put it in quotes")
         written = {name: value for name, value in written.items() if name != "nodeName"}
         text, labels = self._text(written), tuple(sorted(metadata.labels.items()))
-        variant = (text, labels) if "atchLabelKeys" in text else text
+        variant = (text, labels, patched) if "atchLabelKeys" in text else text
         if variant not in self._admitted:
             checked = validate(PodSpec, written, "spec", self._note)
-            admitted = admission.admit_pod_spec(written, checked, metadata.labels, self._classes)
+            admitted = admission.admit_pod_spec(written, checked, metadata.labels, self._classes, patched=patched)
             self._admitted[variant] = admitted, validate(PodSpec, admitted, "spec")
         admitted, spec = self._admitted[variant]
         if self._note and spec.resource_claims:

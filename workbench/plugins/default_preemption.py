@@ -52,9 +52,11 @@ def _importance(pod: Pod) -> tuple[int, float]:
 
 
 @lru_cache(maxsize=1024)
-def _no_candidate(size: int, hopeless: int, refusals: Histogram) -> Status:
+def _no_candidate(size: int, hopeless: int, refusals: Histogram, gives_up: bool) -> Status:
     message = unavailable(size, (*refusals, (_NOT_HELPFUL, hopeless)))
-    return Status(UNSCHEDULABLE, (f"preemption: {message}",), node="", victims=())
+    return Status(
+        UNSCHEDULABLE, (f"preemption: {message}",), node="" if gives_up or hopeless == size else None, victims=()
+    )
 
 
 class DefaultPreemption(BuiltIn):
@@ -69,6 +71,8 @@ class DefaultPreemption(BuiltIn):
             return self
 
     args: Args
+    gives_up_nomination = True
+    """If False, a pod that finds no victims keeps its nomination, unless no eviction could help on any node."""
 
     def events(self) -> list[On]:
         # This only lets the other rejectors judge a pod that is gated while its victims are evicted.
@@ -89,7 +93,7 @@ class DefaultPreemption(BuiltIn):
             if candidates:
                 best = min(candidates, key=attrgetter("cost"))
                 return Status.nominate(best.node, best.victims)
-        return _no_candidate(size, hopeless, refusals)
+        return _no_candidate(size, hopeless, refusals, self.gives_up_nomination)
 
     def _awaits_victims(self, pod: Pod, diagnosis: Diagnosis) -> bool:
         node = self.handle.node(pod.nominated_node_name or "")

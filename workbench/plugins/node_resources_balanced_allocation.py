@@ -1,6 +1,9 @@
 """Prefers nodes whose resources would be used in equal shares."""
 
+from typing import Self
+
 import numpy as np
+from pydantic import model_validator
 
 from workbench.cluster.columns import Array
 from workbench.cluster.nodes import Nodes
@@ -14,6 +17,12 @@ _ONE, _TWO, _HUNDRED = np.array(1.0), np.array(2.0), np.array(100.0)  # quicker 
 class NodeResourcesBalancedAllocation(BuiltIn):
     class Args(PluginArgs):
         resources: tuple[WeightedResource, ...] = ()
+
+        @model_validator(mode="after")
+        def _each_once(self) -> Self:
+            if len({each.name for each in self.resources if each.weight <= 1}) < len(self.resources):
+                raise ValueError("resources: each is listed once, and with weight 1")
+            return self
 
     args: Args
     scores_by_load = True

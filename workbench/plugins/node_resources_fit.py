@@ -46,7 +46,7 @@ class Curve(Model):
 
 
 class ScoringStrategy(Model):
-    type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"] = "LeastAllocated"
+    type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"]
     resources: tuple[WeightedResource, ...] = ()
     requested_to_capacity_ratio: Curve | None = None
 
@@ -74,7 +74,13 @@ class NodeResourcesFit(BuiltIn):
     class Args(PluginArgs):
         ignored_resources: tuple[str, ...] = ()
         ignored_resource_groups: tuple[str, ...] = ()
-        scoring_strategy: ScoringStrategy = Field(default_factory=ScoringStrategy)
+        scoring_strategy: ScoringStrategy = Field(default_factory=lambda: ScoringStrategy(type="LeastAllocated"))
+
+        @model_validator(mode="after")
+        def _groups_only(self) -> Self:
+            if any("/" in group for group in self.ignored_resource_groups):
+                raise ValueError("ignoredResourceGroups: a group is the part of a resource's name before the /")
+            return self
 
     args: Args
     scores_by_load = True

@@ -48,6 +48,17 @@ class Spread(NamedTuple):
             lambda other: other.namespace == namespace and not other.terminating and selector.matches(other.labels),
         )
 
+    def shift(self, pod: Pod, nodes: Nodes) -> Array:
+        """How each node's "what if" changes its count. Here upstream counts terminating pods and empty selectors."""
+        rule, namespace = self.rule, pod.namespace
+        key = "selected by", namespace, rule.label_selector and rule.label_selector.identity
+        after, before = (
+            each.count(key, lambda other: other.namespace == namespace and _selects(rule, other))
+            for each in (nodes, nodes.everywhere)
+        )
+        change: Array = (after - nodes.take(before)) * (nodes.take(self.counted_in) > 0)
+        return change
+
     def in_domains(self, pod: Pod, nodes: Nodes) -> Array:
         on_nodes = self.on_nodes(pod, nodes.everywhere)
         rows = (on_nodes > 0).nonzero()[0]  # in a large cluster, few
@@ -67,6 +78,9 @@ class PodTopologySpread(BuiltIn):
                 raise ValueError("defaultConstraints needs defaultingType: List")
             if any(each.label_selector for each in self.default_constraints):
                 raise ValueError("a default constraint takes no labelSelector")
+            keys = [(each.topology_key, each.when_unsatisfiable) for each in self.default_constraints]
+            if len(set(keys)) < len(keys):
+                raise ValueError("two defaultConstraints have the same topologyKey and whenUnsatisfiable")
             return self
 
     args: Args
@@ -210,8 +224,7 @@ def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
         over: Mask = counts > spread.allowed + (0 if too_few else ranked[ranked.argmin()])
         return over.take(domains)
     # Each node is its own "what if": only its own domain's count moves, and the lowest count may move with it.
-    shift = spread.on_nodes(pod, nodes) - nodes.take(spread.on_nodes(pod, nodes.everywhere))
-    own = counts[domains] + shift * (nodes.take(spread.counted_in) > 0)
+    own = counts[domains] + spread.shift(pod, nodes)
     lowest, runner_up = np.partition(np.append(ranked, _FAR), 1)[:2]
     elsewhere = np.where(domains == ranked.argmin(), runner_up, lowest)
     skewed: Mask = own > spread.allowed + (0 if too_few else np.minimum(elsewhere, own + spread.vacant[domains]))

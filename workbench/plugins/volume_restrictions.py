@@ -49,6 +49,8 @@ def _was_in_the_way(pod: Pod, old: Pod, new: None) -> bool:
 
 
 class VolumeRestrictions(BuiltIn):
+    minds_missing_claims = True
+
     def start(self) -> None:
         self._nodes, self._mounts = NodeFeed(self.handle), Mounts(self.handle, _held)
 
@@ -61,9 +63,9 @@ class VolumeRestrictions(BuiltIn):
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         exclusive = state["exclusive"] = set()
         for name in named_claims(pod):
-            if (claim := self.handle.get(CLAIM, name, pod.namespace)) is None:
+            if (claim := self.handle.get(CLAIM, name, pod.namespace)) is None and self.minds_missing_claims:
                 return Status.unresolvable(not_found(CLAIM, name))
-            if "ReadWriteOncePod" in claim.typed.spec.access_modes:
+            if claim and "ReadWriteOncePod" in claim.typed.spec.access_modes:
                 exclusive.add(name)
         clashing = state["clashing"] = _clashing(pod)
         if not (exclusive or clashing):

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
+from itertools import product
 from os import PathLike
 from typing import Any
 
@@ -11,7 +12,7 @@ from workbench.engine.controllers.policy import ControllerPolicy
 from workbench.engine.costs import Costs
 from workbench.engine.setup import Setup
 from workbench.framework.guard import check_methods, guarded
-from workbench.framework.plugin import Plugin
+from workbench.framework.plugin import BuiltIn, Plugin
 from workbench.framework.profile import CyclePolicy
 from workbench.objects.errors import InputError, suggest, warn
 from workbench.objects.kinds import source_of
@@ -221,7 +222,9 @@ class Policy:
         """
         ours, real = self._values(self._set), self._values(self._expressible())
         differing = [name for name in ours if ours[name] != real[name] and (costs or name not in flat.ASSUMPTIONS)]
-        return ([name for name in differing if name in self._set] or differing) + list(self._custom())
+        lacking = RELEASES[self.release].config_lacks
+        fields = [name for name in lacking if any(spec.written(name) != spec.config for spec in self._profiles)]
+        return ([name for name in differing if name in self._set] or differing) + fields + list(self._custom())
 
     def to_config(self) -> Manifest:
         """A ``KubeSchedulerConfiguration`` for this release. It warns of what it must leave out; see also `flags`."""
@@ -235,7 +238,7 @@ class Policy:
             "podInitialBackoffSeconds": values["initial_backoff"] // SECOND,
             "podMaxBackoffSeconds": values["max_backoff"] // SECOND,
             **({"percentageOfNodesToScore": self._percentage} if self._percentage else {}),
-            "profiles": [deepcopy(spec.config) for spec in self._profiles],
+            "profiles": [spec.written(*RELEASES[self.release].config_lacks) for spec in self._profiles],
         }
 
     def flags(self) -> list[str]:
@@ -259,6 +262,9 @@ def build_setup(policy: Policy) -> Setup:
         )
     events = partial(registered_events, release, values["queueing_hints"])
     profiles = [spec.build(policy._percentage, events) for spec in policy._profiles]
+    for profile, (name, attribute, value) in product(profiles, release.plugin_facts):
+        if isinstance(plugin := profile.plugins.get(name), BuiltIn):
+            setattr(plugin, attribute, value)
     if len({profile.points["queueSort"][0].name for profile in profiles}) > 1:
         raise InputError("all profiles share one queue, so they need the same queue sort")
     parts = (flat.part(kind, values) for kind in (QueuePolicy, CyclePolicy, Costs))

@@ -1,5 +1,6 @@
 """A profile as a value: its configuration and the user's plugins. Each run builds live plugins from it."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -38,6 +39,14 @@ class ProfileSpec:
     @property
     def name(self) -> str:
         return str(self.config["schedulerName"])
+
+    def written(self, *lacking: str) -> Manifest:
+        """A copy of the configuration, without these fields at any depth."""
+        config: Manifest = json.loads(
+            json.dumps(self.config),
+            object_pairs_hook=lambda pairs: dict(each for each in pairs if each[0] not in lacking),
+        )
+        return config
 
     def has(self, plugin: str) -> bool:
         return any(plugin in names for names in self.layout.points.values())
@@ -109,6 +118,7 @@ class ProfileSpec:
             {name: weights.get(name, 1) for name in points["score"]},
             events,
             self.config.get("percentageOfNodesToScore", percentage),
+            [plugin for plugin in plugins.values() if not any(extends(plugin, point) for point in POINTS)],
         )
 
 

@@ -44,6 +44,8 @@ class Release:
     """Those that its binary lets one change."""
     has_max_stay_flag: bool = True
     config_version: str = "v1"
+    config_lacks: tuple[str, ...] = ()
+    """Fields of a profile that this version does not have."""
     style: EventStyle = field(default_factory=EventStyle)
     unregistered: tuple[tuple[str, str, str], ...] = ()
     """Plugin, kind and action: events that a built-in plugin did not yet register."""
@@ -53,6 +55,8 @@ class Release:
     """What built-in plugins registered before there were hints."""
     taint_rule: bool = True
     """Whether a plugin that registers node additions is given taint changes too."""
+    plugin_facts: tuple[tuple[str, str, object], ...] = ()
+    """Plugin, attribute and value, where an older plugin's behaviour shows in the queue."""
 
     def before(self, switches: dict[str, Any], **facts: Any) -> "Release":
         return replace(self, switches=self.switches | switches, **facts)
@@ -106,7 +110,7 @@ _1_32 = _1_34.before(
 _1_30 = _1_32.before(
     {"queueing_hints": False, **FOLLOWERS["queueing_hints", False], "node_monitor_grace": 40 * SECOND},
     gates=("SchedulerQueueingHints",),
-    style=EventStyle(old_names=True, gating_counts_as_incoming=False),
+    style=EventStyle(old_names=True, gating_counts_as_incoming=False, hears_binds=""),
     without_hints=_EVENTS_1_30,
 )
 _1_25 = _1_30.before(
@@ -123,6 +127,7 @@ _1_25 = _1_30.before(
     style=replace(_1_30.style, first_node_change_only=True),
     without_hints=_EVENTS_1_25,
     taint_rule=False,
+    plugin_facts=(("VolumeRestrictions", "minds_missing_claims", False),),
 )
 _1_20 = _1_25.before(
     {
@@ -136,6 +141,8 @@ _1_20 = _1_25.before(
     },
     has_max_stay_flag=False,
     config_version="v1beta1",
+    config_lacks=("multiPoint", "scoringStrategy"),
+    plugin_facts=(*_1_25.plugin_facts, ("DefaultPreemption", "gives_up_nomination", False)),
 )
 
 RELEASES = {"1.20": _1_20, "1.25": _1_25, "1.30": _1_30, "1.32": _1_32, "1.34": _1_34}
