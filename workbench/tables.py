@@ -208,10 +208,10 @@ class Tables:
             info = json.loads(path.read_bytes())
             if not isinstance(info, dict) or info.get("format") != FORMAT:
                 raise ValueError(f"format: this version of workbench reads format {FORMAT}")
-            tables = {}
+            tables, attributed = {}, Path(folder, "waits.parquet").exists()
             for name, schema in SCHEMAS.items():
                 path = Path(folder, f"{name}.parquet")
-                if name not in ATTRIBUTION or path.exists():
+                if name not in ATTRIBUTION or attributed:
                     tables[name] = parquet.ParquetFile(path).read().select(schema.names).cast(schema)
         except FileNotFoundError:
             raise InputError(f"{path}: no such file, so {folder} is not a whole run folder") from None

@@ -132,3 +132,8 @@ def test_only_the_second_of_two_deletions_makes_room():
     events = [create("1s", pod("big", 4)), delete("5s", "Pod", "a"), delete("9s", "Pod", "b")]
     table = wakeups(wb.simulate(wb.Scenario([node(), *residents], events)))
     assert table.to_numpy().tolist() == [["AssignedPodDelete", "NodeResourcesFit", 2, 1, 0.5]]
+
+
+def test_a_hint_that_raises_does_not_pass():
+    with pytest.raises(wb.PluginError, match="its hint"):
+        wb.check_hints(Licensed(lambda pod, old, new: old.labels != new.labels))

@@ -301,3 +301,15 @@ def test_the_real_scheduler_accepts_the_result_and_every_knob(program, written, 
     assert as_understood(written / "config.yaml", flags)["clientConnection"]["qps"] == 40
     assert len(moved.flags()) == 2
     assert as_understood(tmp_path / "moved.yaml", moved.flags())["podMaxBackoffSeconds"] == 120
+
+
+def test_pods_that_select_no_node_do_not_hide_a_gain_for_their_like():
+    stuck = [create(0.5, pod(f"stuck{i}", nodeSelector={"pool": "gone"})) for i in range(8)]
+    result = tune(two_bursts().extend(events=stuck), SLOW_CLIENT, knobs=["qps"])
+    assert result.improved and "8 of 48 pods are of a kind" in str(result)
+
+
+def test_a_pod_that_was_not_reached_in_time_is_not_hopeless():
+    pods = [pod(f"p{i}", labels={"own": str(i)}) for i in range(40)]
+    result = tune(wb.Scenario([node(cpu=100), *pods], until=3), SLOW_CLIENT, knobs=["qps"])
+    assert result.improved and "never bound" not in str(result)

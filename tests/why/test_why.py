@@ -195,3 +195,22 @@ def test_the_commands(tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert workbench("trace", "out", "--out", "trace.json").returncode == 0
     assert '"default/a"' in (tmp_path / "trace.json").read_text()
+
+
+def test_a_label_of_its_own_sets_a_pod_apart_only_once_a_selector_reads_it():
+    term = {"labelSelector": {"matchLabels": {"own": "b"}}, "topologyKey": "kubernetes.io/hostname"}
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    gate = [{"name": "hold"}]
+    waiters = [pod(name, labels={"own": name}, schedulingGates=gate) for name in "abc"]
+    events = [create(4, pod("rival", nodeName="n1", affinity=affinity))]
+    run = wb.simulate(wb.Scenario([node(), *waiters], events, until=10), attribute=True)
+    without_room = run.waits[~run.waits.room_existed]
+    assert (without_room.pod.tolist(), without_room.seconds.round().tolist()) == (["default/b"], [6])
+    assert run._frame("groups").query("start < 4").group.nunique() == 1
+
+
+def test_a_folder_that_lacks_part_of_its_attribution_is_refused(tmp_path):
+    wb.simulate(wb.Scenario([node(), pod()]), attribute=True).save(tmp_path)
+    (tmp_path / "rooms.parquet").unlink()
+    with pytest.raises(wb.InputError, match=r"rooms\.parquet"):
+        wb.load(tmp_path)

@@ -32,6 +32,8 @@ def save(run: Tables, path: str | PathLike[str], start: Duration, end: Duration 
         raise InputError(f"start: {window[0]:g} s is after the end, at {window[1]:g} s")
     if not has_attempts(run):
         raise InputError("a trace needs the run's attempts, and the run was recorded with its pods only")
+    if Path(path).name == "run.json" and Path(path).with_name("pods.parquet").exists():
+        raise InputError(f"{path}: this file belongs to a stored run; give the trace another name")
     about = {"workbench_trace_format": FORMAT, "source": run.info.get("source"), "seed": run.info.get("seed")}
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)

@@ -89,7 +89,9 @@ def breakdown(parts: pd.DataFrame, pods: int = 1) -> list[str]:
         if not seconds:
             continue
         own = parts[parts.cause == cause]
-        reasons = ("refused by " + own.plugin.dropna().str.replace(",", ", "), "woken by " + own.event.dropna())
+        reasons = ["refused by " + own.plugin.dropna().str.replace(",", ", "), "woken by " + own.event.dropna()]
+        if cause == "no_room":
+            reasons.append(pd.Series("there were no nodes", own.index[own.plugin.isna()], dtype=str))
         details = own.seconds.groupby(pd.concat(reasons)).sum().nlargest(_MOST_LISTED)
         if len(details) == 1 and np.isclose(details.iloc[0], seconds):
             add(seconds, f"{WORDS[cause]}: {details.index[0]}")
@@ -112,7 +114,7 @@ def fate(pod: pd.Series) -> str:
 def wakings_in_words(woken: pd.DataFrame) -> list[str]:
     if woken.empty:
         return []
-    events = woken.event.replace(REQUEUED, "an event during its attempt")
+    events = woken.event.replace(REQUEUED, "an error or an event during its attempt")
     last = f"{events.iloc[-1]} at {woken.time.iloc[-1]:,.3f} s"
     if len(woken) == 1:
         return [f"It was woken by {last}."]

@@ -66,6 +66,8 @@ class RunWhy(Why):
     def __init__(self, run: Run, by: By | None, warmup: Duration) -> None:
         pods = waits(run)
         self._pods, self._by = pods[pods.created >= seconds("warmup", warmup)], by
+        if len(pods) and self._pods.empty:
+            raise InputError(f"warmup: no pod arrives after {seconds('warmup', warmup):g} s")
         super().__init__(run, self._pods.uid)
         self.means: pd.DataFrame = why.means(self.parts, self._pods, by)
         """Seconds a pod for each cause, ``wait`` and ``beside_free_room``, with a row for all and for each class."""

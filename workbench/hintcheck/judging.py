@@ -91,11 +91,12 @@ class Trial:
             if index is not None:
                 while index and self._fits(sleep, rests[index - 1]):
                     index -= 1
-                found = self._blame(sleep, rests[index - 1] if index else None, rests[index])
+                found = self._blame(sleep, rests[:index], rests[index])
                 yield from (each for each in found if self._suspects is None or each.plugin in self._suspects)
 
-    def _blame(self, sleep: Sleep, before: Rest | None, rest: Rest) -> Iterator[Finding]:
-        """The pod did not fit ``before``, or at its last attempt, and it does at ``rest``."""
+    def _blame(self, sleep: Sleep, earlier: list[Rest], rest: Rest) -> Iterator[Finding]:
+        """The pod did not fit ``earlier``, or at its last attempt, and it does at ``rest``."""
+        before = earlier[-1] if earlier else None
         node = next(name for name, refusal in self._verdict(sleep, rest).items() if refusal is None)
         start = before.time + 1 if before else sleep.since + 1
         seen = [each for each in self._play.seen if start <= each.time <= rest.time and each.only in (None, sleep.uid)]
@@ -103,6 +104,14 @@ class Trial:
         events = list(dict.fromkeys(each.event for each in seen))
         refuser, reason = (self._verdict(sleep, before).get(node) if before else None) or ("", "")
         names = (sleep.rejectors.gate,) if sleep.gated else sleep.rejectors.names
+        # The last plugin in the way may have come later. Then the one that refused this node at first answers for it.
+        if (
+            earlier
+            and refuser not in names
+            and (first := self._verdict(sleep, earlier[0]).get(node))
+            and first[0] in names
+        ):
+            names = first[:1]
         in_flight = before is None and any(each.time <= sleep.failed for each in seen)
         # No verdict from before a race says who refused this node, so those who listen for the event answer for it.
         heard = [name for name in names if any(sleep.rejectors.registry.registers(name, each) for each in events)]

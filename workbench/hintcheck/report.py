@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.hintcheck.sketch import ROOM
 from workbench.hintcheck.wakeups import Tally, plot_wakeups, table_of
-from workbench.objects.errors import InputError
+from workbench.inputs.catalogue import UNUSED
+from workbench.objects.errors import InputError, warn
 from workbench.objects.schema import Manifest
 from workbench.scenario import Scenario
 
@@ -147,4 +148,8 @@ class HintCheck:
                 miss.scenario.save(path)
         except OSError as error:
             raise InputError(f"{folder}: cannot write the scenarios there: {error.strerror}") from None
+        for miss, path in zip(self.misses, paths, strict=True):
+            made = {each["kind"] for each in miss.scenario.objects} | {each.key[0] for each in miss.scenario.events}
+            if skipped := ", ".join(sorted(made & UNUSED)):
+                warn(f"{path}: {skipped} is not read from files, so replay this miss from its `scenario`")
         return paths

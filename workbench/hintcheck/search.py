@@ -133,6 +133,9 @@ class _Search:
             refusals, unjudged, tally = refusals + trial.refusals(), unjudged + trial.unjudged, tally + trial.wakeups()
         if len(errors) > scenarios / 2:
             raise errors[0]
+        # A made-up value may trip a hint now and then. More often than that, the hint is broken.
+        if len(in_hints := [each for each in errors if " failed in its hint " in str(each)]) > scenarios / 30:
+            raise in_hints[0]
         kinds = _distinct({kind: each[0][0] for kind, each in cases.items()})
         misses = [self._shrink(kind, cases[kind][:_CASES]) for kind in kinds]
         names = self._suspects or sorted({*refusals, *(plugin.name for plugin in self._own)})
@@ -140,7 +143,8 @@ class _Search:
         notes = _notes(counts, unjudged, errors)
         ours = Counter({key: count for key, count in tally.items() if set(key[1].split(",")) & set(names)})
         vacuous = not any(counts.values())
-        return HintCheck(misses, scenarios - len(errors), counts, vacuous, self._words.describe(), notes, ours)
+        reads = self._words.describe() if self._own else []
+        return HintCheck(misses, scenarios - len(errors), counts, vacuous, reads, notes, ours)
 
     def _again(self, kind: Kind, steps: Sequence[Step], most_ties: float = inf) -> tuple[Finding, Trial] | None:
         with suppress(PluginError, InputError):

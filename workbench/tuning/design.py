@@ -56,19 +56,19 @@ def design(whole: Trial, knobs: Knobs, by: By | None, seed: int) -> Design:
         with warnings.catch_warnings(action="ignore", category=ModelWarning):
             other = knobs.policy((("scoring", knobs.levels["scoring"][-1]),))
             looks.append(whole.simulation(other, seed).run(whole.until, progress=False))
-    hopeless, notes = _hopeless(looks), []
-    if count := sum(shape in hopeless for shape in shapes(pods)):
+    whole = replace(
+        whole,
+        by=default_classes(pods) if by is None else (by,),
+        hopeless=_hopeless(looks),
+        # A run that ends by itself ends sooner under some settings, which must not shorten an unbound pod's wait.
+        deadline=0 if run.info["ended_by"] == "until" else 2 * run.end + 60,
+    )
+    notes = []
+    if count := int(whole.left_out(pods).sum()):
         notes.append(
             f"{count:,} of {len(pods):,} pods are of a kind that is never bound. Their waits are left out, and their "
             "attempts count. `workbench explain` or `workbench why` says what holds them."
         )
-    whole = replace(
-        whole,
-        by=default_classes(pods) if by is None else (by,),
-        hopeless=hopeless,
-        # A run that ends by itself ends sooner under some settings, which must not shorten an unbound pod's wait.
-        deadline=0 if run.info["ended_by"] == "until" else 2 * run.end + 60,
-    )
     work = 0.04 + 3e-4 * (len(pods) + len(run.residents) + len(run.nodes)) + 1.5e-5 * run.summary["attempts"]
     facts = (whole.measure(run), len(looks), work, notes)
     if not isinstance(whole.workload, Scenario):
@@ -81,10 +81,10 @@ def design(whole: Trial, knobs: Knobs, by: By | None, seed: int) -> Design:
 
 
 def _hopeless(looks: list[Run]) -> frozenset[object]:
-    """Their waits are the length of the run under any setting, and would hide every other pod's."""
+    """The requests with which pods were tried, and none was bound."""
     pods = waits(looks[0])
     bound = {shape for run in looks for shape in shapes(run.pods[run.pods.bound.notna()])}
-    return frozenset(shapes(pods[pods.censored])) - bound
+    return frozenset(shapes(pods[pods.censored & (pods.attempts > 0)])) - bound
 
 
 def _middle(arrivals: Array) -> float | None:

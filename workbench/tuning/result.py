@@ -175,6 +175,8 @@ class Tuning:
         if breaches := self._goal.breaches(self._pairs):
             whose = {key: "" if key[1] == ALL else f" of {key[1]}" for key in list(breaches)[:_MOST_LISTED]}
             return [f"  Past its limit: the {describe(key[0]).words}{whose[key]}, {self._ends(key)}." for key in whose]
+        if not any(self._goal.has_room(today) for _, today in self._pairs):
+            return ["  Hardly anything waits in the part that was held out, so no gain could show there."]
         if not self.improved:
             return ["  The gain is too small, or could be chance."]
         groups = [key for key in self._keys() if key[1] != ALL]

@@ -1,6 +1,7 @@
 """One simulation of one setting, and what is measured on it."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.measuring import Measurer
-from workbench.analysis.pods import By, class_name, class_title, classes, numbers, waits
+from workbench.analysis.pods import Array, By, class_name, class_title, classes, numbers, waits
 from workbench.api.run import Run
 from workbench.api.simulation import Controllers, Simulation
 from workbench.api.workload import scenario_from
@@ -22,6 +23,7 @@ from workbench.tuning.goal import ALL, OWN, WAITS, Goal, Outcome
 
 _COUNTS = ("bound", "censored", "attempts")
 _MOST_DEFAULT_CLASSES = 12
+_NO_NODE_WILL_DO = re.compile(r"0/(\d+) nodes are available: \1 Preemption is not helpful|not found$")
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,7 @@ class Trial:
         found = {"bound": counted.sum() - lost, "censored": lost}
         # Every pod needs one attempt that succeeds. A scheduler too slow to get to it has not saved it.
         found["attempts"] = _failures(run) - earlier_failures + counted.sum()
-        if self.hopeless:
-            counted = counted & np.array([shape not in self.hopeless for shape in shapes(pods)], bool)
+        counted = counted & ~self.left_out(pods)
         wait = numbers(pods.wait)
         found |= {name: function(wait[counted]) if counted.any() else 0.0 for name, function in WAITS.items()}
         if self._others:
@@ -83,6 +84,12 @@ class Trial:
                     outcome[protect, group] = float(WAITS[protect](wait[members & counted]))
         return outcome
 
+    def left_out(self, pods: pd.DataFrame) -> Array:
+        """The pods that no setting can bind. Their waits are the length of the run, and would hide all others."""
+        nowhere = np.array([bool(_NO_NODE_WILL_DO.search(str(each))) for each in pods.message], bool)
+        stuck = pods.censored & (nowhere | pods.state.isin(["gated", "ignored"]))
+        return np.asarray(stuck | np.array([shape in self.hopeless for shape in shapes(pods)], bool))
+
     def _classes(self, pods: pd.DataFrame) -> dict[str, Any]:
         return {
             f"{'size' if by is size else class_title(by)}={class_name(name)}": members
@@ -96,10 +103,8 @@ def _failures(run: Run) -> int:
 
 
 def shapes(pods: pd.DataFrame) -> list[Hashable]:
-    """Pods with the same requests and labels are taken to be alike."""
-    return [
-        tuple(frozenset((each or {}).items()) for each in pod) for pod in zip(pods.requests, pods.labels, strict=True)
-    ]
+    """Pods with the same requests are taken to be alike."""
+    return [frozenset((each or {}).items()) for each in pods.requests]
 
 
 def size(pod: Any) -> str:

@@ -11,7 +11,7 @@ from workbench.analysis.words import figure
 from workbench.api.progress import Progress
 from workbench.api.simulation import Controllers
 from workbench.api.workload import scenario_from
-from workbench.objects.errors import InputError
+from workbench.objects.errors import InputError, warn
 from workbench.objects.units import Duration
 from workbench.policy.policy import Policy, choose_policy
 from workbench.scenario import Scenario
@@ -92,7 +92,10 @@ def tune(
     if budget is not None and not (isinstance(budget, Integral) and 0 < budget <= _LARGEST_BUDGET):
         raise InputError(f"budget: expected a number of simulations up to {_LARGEST_BUDGET:,}, not {budget!r}")
     first_seed = int(seed) * _SEEDS_APART
-    space = Knobs(choose_policy(policy, scenario_from(workload, "seed", first_seed).config), knobs)
+    given = scenario_from(workload, "seed", first_seed).config
+    space = Knobs(choose_policy(policy, given), knobs)
+    if given and given.get("extenders") and given == space.today._config:
+        warn("an input's extenders are read without tlsConfig and passwords; to write those too, give it as --config")
     end = None if until is None else seconds("until", until)
     plan = design(Trial(workload, aim, end, controllers, start=seconds("warmup", warmup)), space, by, first_seed)
     for name in (aim.name, *aim.limits):
@@ -118,7 +121,7 @@ def _nothing_to_gain(plan: Design, goal: Goal) -> str:
     if not today["bound"] + today["censored"]:
         return "No pod is ever pending in this input. Give a dump some arrivals, with --replay or workloads.churn."
     if not today["bound"] and not today["wait_max"]:
-        return "No pod is ever bound, so there is no wait to shorten."
+        return "No pod is ever bound, so there is no wait to shorten. Give a dump arrivals, with --replay or churn."
     if plan.held_out == "seeds" or goal.has_room(plan.today):  # another seed's workload may wait
         return ""
     if today["wait_max"] < NEGLIGIBLE:

@@ -11,7 +11,8 @@ from itertools import count, islice
 import pyarrow as pa
 
 from workbench.engine.attribution.ledger import BINDING, IGNORED, PERMIT, Ledger
-from workbench.engine.attribution.room import FREE, Judge, Room, filters_of, only
+from workbench.engine.attribution.likeness import Likeness
+from workbench.engine.attribution.room import FREE, Judge, Room, filters_of, has_own_filters, only
 from workbench.engine.world import World
 from workbench.framework.plugin import BuiltIn, Plugin
 from workbench.framework.profile import Profile
@@ -61,6 +62,8 @@ class Observer:
         self._tried: dict[int, int] = {}
         """The cycle of each pod that is a group of its own and in flight."""
         self._individuals = False
+        profiles = (each.profile for each in self._scheduler.algorithms.values())
+        self._likeness = None if has_own_filters(profiles) else Likeness(self._cluster)
         world.api.watch("Pod", lambda old, new: self._changed.setdefault((new or old).uid))
 
     def step(self, until: float) -> bool:
@@ -82,6 +85,8 @@ class Observer:
         if holding != self._holding:
             changed.update(dict.fromkeys(sorted(uid for uid, _ in holding.items() ^ self._holding.items())))
         changed.update((pod.uid, None) for pod, _ in self._journal)
+        if self._likeness and cluster.epoch != self._epoch and self._likeness.refresh():
+            changed.update(dict.fromkeys(self._family_of))
         joined = [uid for uid in changed if self._regroup(uid)]
         if cluster.version != self._version or holding != self._holding:
             self._judge_all(anew=bool(holding or self._holding) or cluster.epoch != self._epoch)
@@ -104,8 +109,10 @@ class Observer:
         elif pod and not pod.node_name:
             if pod.terminating or pod.spec.scheduler_name not in scheduler.algorithms:
                 status = IGNORED
+            elif uid in self._cluster.nominations:
+                key = pod.shape, uid
             else:
-                key = (pod.shape, uid) if uid in self._cluster.nominations else pod.shape
+                key = self._likeness.first_like(pod.shape) if self._likeness else pod.shape
         if status:
             self._ledger.enter(uid, self._clock.now, status)
         old = self._family_of.get(uid)
