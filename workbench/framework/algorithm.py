@@ -88,7 +88,7 @@ class Algorithm:
         self.profile, self.registry = profile, registry
         self._cluster, self._search, self._policy, self._costs, self._cache = cluster, search, policy, costs, cache
         self._nodes = Nodes(cluster)
-        self._plans: dict[Shape, Plan] = {}
+        self._plans: dict[Shape, Plan | None] = {}
         self._may_err = not all(isinstance(plugin, BuiltIn) for plugin in profile.points["filter"])
         # A filter with no PreFilter to skip it takes its time even when it has nothing to say.
         timed = {each for each in profile.points["filter"] if each.name in costs.plugin_costs}
@@ -133,10 +133,11 @@ class Algorithm:
         idle = tuple([plugin for plugin in self._may_idle if plugin.idle(pod, self._nodes)])
         plan = Plan(self._without(idle), pod, self._cluster.epoch, self._costs.plugin_costs)
         if self._cache:
+            recurs = pod.shape in self._plans  # most shapes that come once never come again
             for shape in list(self._plans) if len(self._plans) >= _MOST_PLANS else [pod.shape]:
                 if old := self._plans.pop(shape, None):
                     old.refusal = None  # it refers back to its plan, which would then wait for the garbage collector
-            self._plans[pod.shape] = plan
+            self._plans[pod.shape] = plan if recurs else None
         return plan
 
     def _cost(self, examined: int, scored: int, plugins: Iterable[str]) -> Nanoseconds:
@@ -186,8 +187,10 @@ class Algorithm:
             details.scores = scoring.each()
         total = scoring.total()
         busy += [name for name in scoring.busy if name not in busy]
-        best = rows if total is None else rows[total == total[total.argmax(), ...]]
-        return int(best[self._search.draw(len(best))])
+        if total is None:
+            return int(rows[self._search.draw(len(rows))])
+        best = (total == total[total.argmax(), ...]).nonzero()[0]
+        return int(rows[best[self._search.draw(len(best))]])
 
     def _refusal(self, diagnosis: Diagnosis, filtering: Filtering, busy: list[str]) -> _Refusal:
         histogram, names, pending = diagnosis.tally()

@@ -48,7 +48,7 @@ class Scoring:
     def _by_load(self) -> Array:
         plan = self._plan
         if plan.known_scores is None:
-            plan.known_scores = _NOTHING  # a shape may never come again, so its first pod keeps nothing
+            plan.known_scores = _NOTHING  # a plan may never be used again, so its first pod keeps nothing
             return self._sum(self._nodes)
         numbering = self._cluster.loads.numbering(self._cluster.nodes)
         if plan.numbering is not numbering:

@@ -41,7 +41,8 @@ class NodeAffinity(BuiltIn):
         return not matched and self._enforced(new) and pod.spec.selects_node(new.name, new.labels)
 
     def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not (pod.spec.node_rules or self.args.added_affinity.required or self._preferred(pod))
+        own, added = pod.spec.affinity.node_affinity, self.args.added_affinity
+        return not (pod.spec.node_selector or own.required or own.preferred or added.required or added.preferred)
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | set[str] | None:
         if not (pod.spec.node_rules or self.args.added_affinity.required):

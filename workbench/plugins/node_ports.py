@@ -15,7 +15,7 @@ class NodePorts(BuiltIn):
         return [On("Pod", "delete", hint=lambda pod, old, new: ports_conflict(pod, old)), On("Node", "add")]
 
     def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not pod.spec.host_ports
+        return not (pod.spec.init_containers or any(each.ports for each in pod.spec.containers))
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         return None if pod.spec.host_ports else SKIPPED
