@@ -229,8 +229,8 @@ def test_the_search_stops_early_and_the_next_goes_on_from_there():
 def test_a_plugin_of_ones_own_does_not_switch_off_the_cache_of_the_others():
     calls = []
     shared = plugin("Shared", calls, filter=None, cacheable=True)
-    play([node(), *map(pod, "abc")], plugins=[shared, plugin("Own", calls, filter=None)])
-    assert (calls.count("Shared.filter"), calls.count("Own.filter")) == (1, 3)
+    play([node(cpu=9), *map(pod, "abcdef")], plugins=[shared, plugin("Own", calls, filter=None)])
+    assert (calls.count("Shared.filter"), calls.count("Own.filter")) == (2, 6)  # kept once a shape recurs
 
 
 def test_a_plugin_at_no_extension_point_still_starts():
