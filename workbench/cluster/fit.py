@@ -10,10 +10,12 @@ _EVERY_ADDRESS = "0.0.0.0"
 
 def has_room(node: Node, pods: Collection[Pod], requests: Mapping[str, int]) -> bool:
     """Whether the node can take one more pod with these requests, beside ``pods``."""
-    return len(pods) < node.allocatable.get("pods", 0) and all(
-        amount + sum(pod.requests.get(resource, 0) for pod in pods) <= node.allocatable.get(resource, 0)
-        for resource, amount in requests.items()
-    )
+    for resource, amount in requests.items():
+        for pod in pods:
+            amount += pod.requests.get(resource, 0)
+        if amount > node.allocatable.get(resource, 0):
+            return False
+    return len(pods) < node.allocatable.get("pods", 0)
 
 
 def ports_conflict(pod: Pod, other: Pod) -> bool:

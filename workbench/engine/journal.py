@@ -1,6 +1,5 @@
 """Records of a fixed width, appended to one flat list and packed into integers now and then."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
@@ -18,7 +17,7 @@ class Journal:
     def __init__(self, fields: str, coded: str) -> None:
         self._fields = fields.split()
         self._codes: dict[str, defaultdict[Any, int]] = {name: defaultdict(count().__next__) for name in coded.split()}
-        self._packed = array("q")
+        self._packed: list[NDArray[np.int64]] = []
         self.recent: list[Any] = []
         """Extend this with one whole record at a time."""
 
@@ -33,13 +32,13 @@ class Journal:
             for name, codes in self._codes.items():
                 field = slice(self._fields.index(name), None, width)
                 recent[field] = map(codes.__getitem__, recent[field])
-            self._packed.fromlist(recent)
+            self._packed.append(np.fromiter(recent, np.int64, len(recent)).reshape(-1, width).T.copy())
             recent.clear()
 
     def columns(self) -> dict[str, NDArray[np.int64]]:
         self.pack(always=True)
-        rows = np.frombuffer(self._packed, np.int64).reshape(-1, len(self._fields))
-        return {name: rows[:, index].copy() for index, name in enumerate(self._fields)}
+        self._packed = [np.concatenate(self._packed, axis=1)]
+        return dict(zip(self._fields, self._packed[0], strict=True))
 
     def values(self, field: str) -> list[Any]:
         """What the numbers of a coded field stand for."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from workbench.objects.pod import Pod, Shape
 from workbench.objects.units import Nanoseconds
 from workbench.queue.hints import Registry, Rejectors
 
-_MOST_PLANS = 512
+_MOST_PLANS, _MOST_FAILURES = 512, 1 << 14
 
 
 class Costs(Protocol):
@@ -60,15 +60,8 @@ class Details:
     """Normalised and weighted."""
 
 
-class _Refusal(NamedTuple):
-    """No node fits: what is known before PostFilter, and what its cacheable plugins have answered."""
-
-    diagnosis: Diagnosis
-    message: str
-    rejectors: Rejectors
-    examined: int
-    duration: Nanoseconds
-    answers: dict[str, Status]
+_Refusal: TypeAlias = tuple[Diagnosis, str, Rejectors, int, Nanoseconds, dict[str, Status]]
+"""No node fits: why, in words too; the nodes examined and the time taken; what cacheable PostFilters have answered."""
 
 
 class Algorithm:
@@ -96,6 +89,7 @@ class Algorithm:
         built_in = (each for each in profile.plugins.values() if isinstance(each, BuiltIn) and each not in timed)
         self._may_idle = [each for each in built_in if cache and "idle" in vars(type(each))]
         self._without = lru_cache(profile.without)
+        self._failure = lru_cache(_MOST_FAILURES)(_failure)
         self.latest: tuple[Plan, CycleState]
         """Of the last attempt that found a node, for Reserve and what follows."""
 
@@ -198,7 +192,7 @@ class Algorithm:
         head = f"0/{size} nodes are available: {outright.message}." if outright else unavailable(size, histogram)
         examined = 0 if outright else _size(filtering.candidates, size)
         rejectors = self.registry.rejectors(names + filtering.narrowers, pending)
-        return _Refusal(diagnosis, head, rejectors, examined, self._cost(examined, 0, busy), {})
+        return diagnosis, head, rejectors, examined, self._cost(examined, 0, busy), {}
 
     def _post_filter(self, pod: Pod, plan: Plan, state: CycleState, refusal: _Refusal) -> Outcome:
         diagnosis, head, rejectors, examined, duration, answers = refusal
@@ -219,15 +213,12 @@ class Algorithm:
                 reasons = () if status.code == SUCCESS else status.reasons
                 break
             reasons += status.reasons
-        return Outcome(
-            "unschedulable", rejectors, _message(head, reasons), None, nominated, victims, duration, examined
-        )
+        return self._failure(rejectors, head, reasons, nominated, victims, duration, examined)
 
 
 def _size(candidates: Mask | None, everything: int) -> int:
     return everything if candidates is None else int(np.count_nonzero(candidates))
 
 
-@lru_cache(maxsize=1 << 14)
-def _message(head: str, reasons: tuple[str, ...]) -> str:
-    return f"{head} {', '.join(reasons)}" if reasons else head
+def _failure(rejectors: Rejectors, head: str, reasons: tuple[str, ...], *rest: Any) -> Outcome:
+    return Outcome("unschedulable", rejectors, f"{head} {', '.join(reasons)}" if reasons else head, None, *rest)

@@ -100,9 +100,10 @@ class NodeResourcesFit(BuiltIn):
         ]
 
     def _grew_to_fit(self, pod: Pod, old: Node | None, new: Node) -> bool:
+        if not has_room(new, (), pod.requests):
+            return False
         asked = ("pods", *pod.requests)
-        grew = old is None or any(new.allocatable.get(name, 0) > old.allocatable.get(name, 0) for name in asked)
-        return grew and has_room(new, (), pod.requests)
+        return old is None or any(new.allocatable.get(name, 0) > old.allocatable.get(name, 0) for name in asked)
 
     def _ignores(self, resource: str) -> bool:
         group, slash, _ = resource.partition("/")

@@ -40,7 +40,7 @@ class Sleepers:
                 sample = next(iter(alike.values())).pod
                 if reaches and not reaches(sample):
                     continue
-                if self._share_hints and but not in alike and (not hinted or all(shared(sample) for shared in hinted)):
+                if self._share_hints and but not in alike and _all_say(hinted, sample):
                     if wake := ask(listeners, sample, old, new):
                         woken += [(uid, wake, entry) for uid, entry in shapes.pop(shape).items()]
                     continue
@@ -50,3 +50,10 @@ class Sleepers:
                         self.remove(entry)
         woken.sort(key=itemgetter(0))
         return woken
+
+
+def _all_say(questions: list[Callable[[Pod], bool]], pod: Pod) -> bool:
+    for question in questions:  # noqa: SIM110 - a generator costs more than the questions do
+        if not question(pod):
+            return False
+    return True

@@ -103,7 +103,8 @@ class Observer:
     def _regroup(self, uid: int) -> bool:
         """Whether the pod joined a family."""
         scheduler, pod = self._scheduler, self._cluster.known.get(uid)
-        key, status = None, None
+        key: Hashable = None
+        status = None
         if uid in scheduler.bindings:
             status = PERMIT if uid in scheduler.permits.waiting else BINDING
         elif pod and not pod.node_name:
