@@ -6,6 +6,7 @@ from builders import create, delete, node, pod
 
 import workbench as wb
 from workbench.hintcheck import wakeups
+from workbench.hintcheck.judging import Trial
 
 
 def alone(*events):
@@ -122,9 +123,23 @@ def test_the_real_scheduler_shares_each_stored_miss_and_so_does_the_model():
     for folder in folders:
         scenario, real = wb.read(folder.with_suffix(".yaml")), wb.load(folder)
         miss = SimpleNamespace(**scenario.about["miss"], scenario=scenario)
-        assert real.attempts.time[real.attempts.pod == miss.pod].max() < miss.time
+        assert set(real.attempts.result[real.attempts.pod == miss.pod]) == {"unschedulable"}
         assert real.pods.set_index("pod").bound["default/twin"] > miss.time
         assert wb.simulate(scenario).pods.set_index("pod").state[miss.pod] == "unschedulable"
+
+
+def test_a_change_during_the_attempt_is_blamed_on_the_plugin_that_refused_that_node():
+    deaf = wb.per_node("Deaf", filter=lambda pod, node: not node.pods, events=[])
+    nodes = [node(), node("other")]
+    events = [
+        create("1s", pod("late", 2, nodeSelector={"kubernetes.io/hostname": "n1"})),
+        delete("1.0001s", "Pod", "resident"),
+    ]
+    scenario = wb.Scenario([*nodes, pod("resident", 1, nodeName="n1")], events, until="5s")
+    found = Trial(scenario, wb.Policy.kubernetes().with_plugin(deaf), None).findings()
+    assert [(each.plugin, each.event, each.fault) for each in found] == [
+        ("Deaf", "AssignedPodDelete", "not registered")
+    ]
 
 
 def test_only_the_second_of_two_deletions_makes_room():

@@ -80,6 +80,9 @@ class Trial:
             self._verdicts[key] = Play(self._scenario, self._policy).run(rest.steps).verdict(sleep)
         return self._verdicts[key]
 
+    def _verdict_of_attempt(self, sleep: Sleep) -> Verdict:
+        return {} if sleep.gated else Play(self._scenario, self._policy).run_to_attempt(sleep.cycle).verdict(sleep)
+
     def _fits(self, sleep: Sleep, rest: Rest) -> bool:
         return None in self._verdict(sleep, rest).values()
 
@@ -102,7 +105,8 @@ class Trial:
         seen = [each for each in self._play.seen if start <= each.time <= rest.time and each.only in (None, sleep.uid)]
         seen = [each for each in seen if each.event is not PENDING_POD] or seen
         events = list(dict.fromkeys(each.event for each in seen))
-        refuser, reason = (self._verdict(sleep, before).get(node) if before else None) or ("", "")
+        verdict = self._verdict(sleep, before) if before else self._verdict_of_attempt(sleep)
+        refuser, reason = verdict.get(node) or ("", "")
         names = (sleep.rejectors.gate,) if sleep.gated else sleep.rejectors.names
         # The last plugin in the way may have come later. Then the one that refused this node at first answers for it.
         if (
@@ -113,13 +117,13 @@ class Trial:
         ):
             names = first[:1]
         in_flight = before is None and any(each.time <= sleep.failed for each in seen)
-        # No verdict from before a race says who refused this node, so those who listen for the event answer for it.
+        # Nobody refused a node that came during the attempt, so those who listen for the event answer for it.
         heard = [name for name in names if any(sleep.rejectors.registry.registers(name, each) for each in events)]
         for name in [refuser] if refuser in names else heard if in_flight and heard else names:
             fault: Fault = "unclear"
-            if in_flight:
-                fault = "lost in flight" if heard and self._play.setup.queue.in_flight != "log" else fault
-            elif before and len(events) == 1 and refuser in (name, ""):
+            if in_flight and heard and self._play.setup.queue.in_flight != "log":
+                fault = "lost in flight"
+            elif len(events) == 1 and (refuser == name or (before and not refuser)):
                 fault = self._fault(sleep, name, events[0])
             label = ", ".join(event.label for event in events) or "no event"
             yield Finding(name, label, fault, reason if refuser == name else "", sleep.pod, node, rest.time / SECOND)

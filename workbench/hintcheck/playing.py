@@ -110,10 +110,15 @@ class Play:
             pass
         return self
 
+    def run_to_attempt(self, cycle: int) -> "Play":
+        while self.world.scheduler.queue.cycle < cycle and self.world.step(self._until):
+            pass
+        return self
+
     def verdict(self, sleep: Sleep) -> Verdict:
         """This calls the plugins, so it may disturb one that keeps state."""
         scheduler = self.world.scheduler
-        if (entry := scheduler.queue.queued.get(sleep.uid)) is None:
+        if (entry := scheduler.queue.queued.get(sleep.uid) or scheduler.queue.in_flight.get(sleep.uid)) is None:
             return {}
         pod: Pod = entry.pod
         algorithm, names = (

@@ -8,7 +8,7 @@ about:
     event: AssignedPodDelete
     fault: hint said no
     reason: node(s) didn't match pod anti-affinity rules
-    pod: default/pod-3
+    pod: default/pod-5
     node: node-1
     time: 3.206
 objects:
@@ -18,6 +18,7 @@ objects:
     name: node-1
     labels:
       kubernetes.io/hostname: node-1
+      topology.kubernetes.io/zone: a
   status:
     capacity:
       cpu: "4"
@@ -30,7 +31,7 @@ objects:
 - apiVersion: v1
   kind: Pod
   metadata:
-    name: pod-2
+    name: pod-3
     labels:
       app: db
   spec:
@@ -40,7 +41,7 @@ objects:
 - apiVersion: v1
   kind: Pod
   metadata:
-    name: pod-3
+    name: pod-5
   spec:
     containers:
     - name: c
@@ -51,14 +52,14 @@ objects:
         - labelSelector:
             matchLabels:
               app: web
-          topologyKey: topology.kubernetes.io/zone
+          topologyKey: kubernetes.io/hostname
         - labelSelector:
             matchLabels:
               app: db
-          topologyKey: kubernetes.io/hostname
+          topologyKey: topology.kubernetes.io/zone
 events:
 - at: 3.2s
   delete:
     kind: Pod
     namespace: default
-    name: pod-2
+    name: pod-3

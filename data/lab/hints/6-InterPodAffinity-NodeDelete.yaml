@@ -7,8 +7,8 @@ about:
     plugin: InterPodAffinity
     event: NodeDelete
     fault: not registered
-    reason: node(s) didn't match pod anti-affinity rules
-    pod: default/pod-2
+    reason: node(s) didn't match pod affinity rules
+    pod: default/pod-7
     node: node-2
     time: 3.206
 objects:
@@ -18,7 +18,6 @@ objects:
     name: node-1
     labels:
       kubernetes.io/hostname: node-1
-      topology.kubernetes.io/zone: a
   status:
     capacity:
       cpu: "4"
@@ -58,18 +57,24 @@ objects:
 - apiVersion: v1
   kind: Pod
   metadata:
-    name: pod-2
+    name: pod-7
+    labels:
+      app: web
   spec:
     containers:
     - name: c
       image: app
     affinity:
-      podAntiAffinity:
+      podAffinity:
         requiredDuringSchedulingIgnoredDuringExecution:
         - labelSelector:
             matchLabels:
               app: web
           topologyKey: topology.kubernetes.io/zone
+        - labelSelector:
+            matchLabels:
+              app: web
+          topologyKey: kubernetes.io/hostname
 events:
 - at: 3.2s
   delete:

@@ -7,8 +7,8 @@ about:
     plugin: InterPodAffinity
     event: NodeDelete
     fault: not registered
-    reason: node(s) didn't satisfy existing pods anti-affinity rules
-    pod: default/pod-3
+    reason: node(s) didn't match pod anti-affinity rules
+    pod: default/pod-2
     node: node-2
     time: 3.206
 objects:
@@ -48,6 +48,17 @@ objects:
   kind: Pod
   metadata:
     name: pod-1
+    labels:
+      app: web
+  spec:
+    containers:
+    - name: c
+      image: app
+    nodeName: node-1
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    name: pod-2
   spec:
     containers:
     - name: c
@@ -59,17 +70,6 @@ objects:
             matchLabels:
               app: web
           topologyKey: topology.kubernetes.io/zone
-    nodeName: node-1
-- apiVersion: v1
-  kind: Pod
-  metadata:
-    name: pod-3
-    labels:
-      app: web
-  spec:
-    containers:
-    - name: c
-      image: app
 events:
 - at: 3.2s
   delete:
