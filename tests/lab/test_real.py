@@ -125,7 +125,7 @@ def test_no_process_or_file_outlives_a_signal(number, tmp_path):
     wb.Scenario([node()], until="1h").save(tmp_path / "long.yaml")
     (private := tmp_path / "private").mkdir()
     command = [sys.executable, "-m", "workbench", "lab", tmp_path / "long.yaml", "--out", tmp_path / "out"]
-    with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(private)}, preexec_fn=hear_ctrl_c) as lab:
+    with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(private)}) as lab:
         try:
             until(lambda: list(private.glob("*/certs/apiserver.crt")))
             children = psutil.Process(lab.pid).children()
@@ -141,11 +141,6 @@ def test_no_process_or_file_outlives_a_signal(number, tmp_path):
 
     until(lambda: not any(map(alive, children)) and not list(private.iterdir()))
     assert not (tmp_path / "out").exists()
-
-
-def hear_ctrl_c():
-    """A shell starts its background jobs deaf to it."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def until(condition):

@@ -65,9 +65,8 @@ wb.record(square=seed**2)
 
 def test_ctrl_c_stops_a_point_that_would_never_end(tmp_path):
     notebook(tmp_path / "n.ipynb", "seed = 0", "import time\nopen('started', 'w').close()\ntime.sleep(3600)")
-    as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     command = [*WORKBENCH, "sweep", "n.ipynb", "--out", "out"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, **as_in_a_terminal) as sweep:
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True) as sweep:
         try:
             wait_for((tmp_path / "started").exists)
             family = psutil.Process(sweep.pid).children(recursive=True)

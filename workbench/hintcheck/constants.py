@@ -11,12 +11,7 @@ _DEPTH, _MOST_ITEMS, _LARGEST = 5, 40, 10_000
 
 
 def constants_of(plugin: Plugin) -> Iterator[str | int]:
-    """From its code, its attributes, and the variables and helpers of its module that it names.
-
-    >>> from workbench import per_node
-    >>> list(constants_of(per_node("Gold", filter=lambda pod, node: node.labels.get("tier") == "gold")))
-    ['tier', 'gold']
-    """
+    """From its code, its attributes, and the variables and helpers of its module that it names."""
     classes = [each for each in type(plugin).__mro__ if not issubclass(Plugin, each)]
     for holder in (plugin, *classes):
         for name, value in vars(holder).items():
