@@ -40,6 +40,9 @@ class Family:
     shared: Group
     members: dict[int, Group] = field(default_factory=dict)
     room: Room | None = None
+    seen: int = 0
+    due: int = 0
+    """How long the log of filled rows was at the last judgement, and must grow before the next can differ."""
 
 
 class Observer:
@@ -55,6 +58,7 @@ class Observer:
         self._profiles: dict[Hashable, Profile] = {}
         self._journal: list[tuple[Pod, int]] = []
         self._cluster.journal = self._journal
+        self._filled: list[int] = []
         self._changed = dict.fromkeys(self._cluster.known)
         """The pods that may have changed group."""
         self._holding: dict[int, str] = {}
@@ -128,6 +132,7 @@ class Observer:
         family = self._families.get(key) or self._idle.pop(key, None) or self._new_family(pod)
         if not family.members:
             family.shared, family.room = Group(next(self._numbers)), None
+            family.seen = family.due = len(self._filled)
         group = family.members[pod.uid] = Group(next(self._numbers)) if family.each else family.shared
         self._families[key], self._family_of[pod.uid] = family, key
         self._ledger.enter(pod.uid, self._clock.now, group.number)
@@ -162,15 +167,18 @@ class Observer:
     # Whether a group has room.
 
     def _judge_all(self, *, anew: bool) -> None:
-        rows, filled, freed = self._cluster.rows, list[int](), list[int]()
+        rows, filled, freed = self._cluster.rows, self._filled, list[int]()
         moved = [pod for pod, _ in self._journal]
         for pod, sign in self._journal:
             if pod.node_name in rows:
                 (filled if sign > 0 else freed).append(rows[pod.node_name])
-        for family in self._families.values():
-            pod, before = self._cluster.known[next(reversed(family.members))], family.room
-            family.room = room = family.judge.ask(pod) if anew else family.judge.after(pod, moved, filled, freed)
+        fills = len(filled)
+        for family in [each for each in self._families.values() if anew or each.due <= fills]:
+            pod, before, judge = self._cluster.known[next(reversed(family.members))], family.room, family.judge
+            family.room = room = judge.ask(pod) if anew else judge.after(pod, moved, filled[family.seen :], freed)
+            family.seen = fills
             if family.each is None:
+                family.due = fills + judge.spare
                 if room is not before:
                     self._note(family.shared, room)
             elif room != before or room.state != "none":

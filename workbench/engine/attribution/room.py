@@ -94,6 +94,11 @@ class Judge:
         """Some changes will go by unseen."""
         self._pivotal = None
 
+    @property
+    def spare(self) -> int:
+        """There is room for certain until this many more pods have been placed."""
+        return self._untouched if self._pivotal is not None and not self._minded else 0
+
     def after(self, pod: Pod, moved: Sequence[Pod], filled: Sequence[int], freed: Sequence[int]) -> Room:
         """The answer now, if all that happened since the last is that pods filled and freed these rows."""
         if (pivotal := self._pivotal) is None:
