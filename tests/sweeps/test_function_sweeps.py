@@ -47,6 +47,18 @@ def test_a_longer_grid_keeps_finished_points_and_a_new_version_does_not(tmp_path
     assert when([0]) != first
 
 
+def test_a_sweep_leaves_no_queue_open_and_prints_nothing():
+    script = """import threading, workbench as wb
+wb.sweep(lambda n: n, {"n": range(2)}, progress=False)
+for thread in threading.enumerate():
+    if thread.name == "QueueFeederThread":
+        thread.join(10)
+        assert not thread.is_alive()
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "", "")
+
+
 SCRIPT = """
 import dataclasses, workbench as wb
 from workbench.sweeps.fingerprint import fingerprint

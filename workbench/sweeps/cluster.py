@@ -19,6 +19,7 @@ import dask
 import loky
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 from distributed.comm.addressing import resolve_address
+from distributed.utils import silence_logging_cmgr
 
 from workbench.objects.errors import InputError
 from workbench.reports.origins import own_modules, versions
@@ -27,11 +28,15 @@ from workbench.sweeps.inputs import packed, unpack
 from workbench.sweeps.jobs import Job, Outcome, describe
 from workbench.sweeps.pool import IN_WORKER
 
+_SILENT = logging.CRITICAL + 1
 _LOCAL = {
     # Unlike spawn, loky does not run the caller's script again in each worker.
     "distributed.worker.multiprocessing-method": "loky",
     "distributed.worker.daemon": False,
     "distributed.worker.profile.enabled": False,
+    # Dask's watch over itself takes its time from the points, and nobody reads it.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
     "distributed.scheduler.allowed-failures": 1,
     "distributed.scheduler.worker-ttl": None,
     "distributed.scheduler.http.routes": [],
@@ -172,6 +177,8 @@ def _remote(address: str, parcel: _Parcel) -> Iterator[Client]:
 def _local(points: int) -> Iterator[Client]:
     with (
         dask.config.set(_LOCAL),
+        silence_logging_cmgr(_SILENT),  # the cluster's own silence ends before its connections do
+        ExitStack() as afterwards,
         tempfile.TemporaryDirectory(prefix="wb-", ignore_cleanup_errors=True) as scratch,
         LocalCluster(
             n_workers=1 if IN_WORKER in os.environ else min(points, loky.cpu_count()),
@@ -184,7 +191,7 @@ def _local(points: int) -> Iterator[Client]:
             memory_limit=0,
             local_directory=scratch,
             env={"TMPDIR": scratch},
-            silence_logs=logging.CRITICAL + 1,
+            silence_logs=_SILENT,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -196,6 +203,9 @@ def _local(points: int) -> Iterator[Client]:
             # Dask would wait for a point that is still running. A kernel ends with its worker.
             for nanny in cluster.workers.values():
                 nanny.close_gracefully()
+                # An open queue keeps a thread, which would race with Python's exit and end in warnings of leaks.
+                if queue := getattr(nanny.process, "child_stop_q", None):
+                    afterwards.callback(queue.close)
                 with suppress(OSError, TypeError):
                     os.kill(nanny.pid, signal.SIGTERM)
 
