@@ -12,6 +12,10 @@ def play(objects, events=(), release="1.34", plugins=(), until=None, **switches)
     return wb.simulate(wb.Scenario(objects, events, until), policy, controllers="none")
 
 
+def same_tables(one, other):
+    return all(table.to_pydict() == other._arrow[name].to_pydict() for name, table in one._arrow.items())
+
+
 def attempts_of(run, name):
     return run.attempts[run.attempts.pod == f"default/{name}"]
 

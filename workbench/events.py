@@ -1,8 +1,7 @@
 """Cluster events, and how a plugin registers for them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from workbench.objects.errors import InputError, suggest
 from workbench.objects.pod import Pod
@@ -15,8 +14,7 @@ _POD_UPDATES = ("label", "scale_down", "toleration", "gates")
 _UPDATES = {"Node": _NODE_UPDATES, "Pod": _POD_UPDATES}
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(NamedTuple):
     """A kind of change, and its name in upstream's metrics."""
 
     kind: str

@@ -5,17 +5,13 @@ import subprocess
 import sys
 
 import pytest
-from builders import create
+from builders import create, node, pod
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from stories import RELEASES
+from stories import RELEASES, same_tables
 from strategies import NODE_PATCHES, nodes, pods, spread
 
 import workbench as wb
-
-
-def same_tables(one, other):
-    return all(table.to_pydict() == other._arrow[name].to_pydict() for name, table in one._arrow.items())
 
 
 @st.composite
@@ -53,6 +49,14 @@ def test_nor_does_it_on_a_cluster_large_enough_to_be_searched_in_part(options, m
     cached, plain = (wb.Simulation(scenario, policy, _cache=cache).run() for cache in (True, False))
     assert cached.summary["attempts"] > cached.summary["scheduled"] > 400
     assert same_tables(cached, plain)
+
+
+def test_a_failure_is_not_repeated_once_there_is_a_pod_to_evict():
+    # No node changes sides: n1 is short of cpu for the big pods both before and after the swap.
+    swap = [create(2, pod("low", 2, nodeName="n1")), {"at": 2, "delete": {"kind": "Pod", "name": "peer"}}]
+    big = [pod(name, 3, priority=5) for name in "ab"]
+    scenario = wb.Scenario([node(), pod("peer", 2, nodeName="n1", priority=5), *big], swap, until=60)
+    assert wb.simulate(scenario).residents.set_index("pod").end_reason["default/low"] == "preempted"
 
 
 def test_stepping_and_stopping_change_no_table():

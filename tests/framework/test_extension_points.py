@@ -230,7 +230,7 @@ def test_a_plugin_of_ones_own_does_not_switch_off_the_cache_of_the_others():
     calls = []
     shared = plugin("Shared", calls, filter=None, cacheable=True)
     play([node(cpu=9), *map(pod, "abcdef")], plugins=[shared, plugin("Own", calls, filter=None)])
-    assert (calls.count("Shared.filter"), calls.count("Own.filter")) == (2, 6)  # kept once a shape recurs
+    assert (calls.count("Shared.filter"), calls.count("Own.filter")) == (1, 6)
 
 
 def test_a_plugin_at_no_extension_point_still_starts():

@@ -2,7 +2,7 @@
 
 import pytest
 from builders import node, pod
-from stories import judge
+from stories import judge, play
 from strategies import HOST, PREFERRED, REQUIRED, TAINT, ZONE, spread, term
 
 import workbench as wb
@@ -156,3 +156,10 @@ def test_preemption_evicts_for_spread_and_anti_affinity_too():
     objects = [*zones("a", "b"), running("x", 1, 1, "n1", labels=WEB), running("big", 4, 99, "n2")]
     for spec in (spread("web"), {"affinity": {"podAntiAffinity": {REQUIRED: [term("web")]}}}):
         assert judge([*objects, pod(labels=WEB, priority=9, **spec)]).victims == ["default/x"]
+
+
+def test_victims_whose_requests_add_up_past_64_bits_can_be_evicted():
+    huge = [pod(f"low{i}", requests={"memory": "6Ei"}, nodeName="n1") for i in range(4)]
+    run = play([node(memory="7Ei"), *huge, pod(cpu=4, requests={"memory": "6Ei"}, priority=9)])
+    assert run.residents.end_reason.tolist() == ["preempted"] * 4
+    assert run.summary["scheduled"] == 1

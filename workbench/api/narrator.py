@@ -41,7 +41,7 @@ class Narrator:
         name = thing.key if isinstance(thing, Pod) else repr(thing)
         if old is None or new is None:
             self._say(f"{name} is created" if new else f"{name} is gone ({getattr(old, 'end_reason', 'deleted')})")
-        elif not isinstance(new, Pod) or old.manifest is not new.manifest:
+        elif not isinstance(new, Pod) or old.written is not new.written:
             self._say(f"{name} is patched")
         elif new.terminating and not old.terminating:
             self._say(f"{name} starts to terminate ({new.end_reason})")

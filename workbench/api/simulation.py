@@ -140,11 +140,10 @@ class Simulation:
             display.close()
 
     def _run_slice(self, end: float) -> bool:
-        world, clock = self._world, self._world.clock
-        clock.leap_until, step = end, (self._observer or world).step
-        for _ in range(_STEPS_A_SLICE):
-            if not step(end):
-                return False
+        world = self._world
+        world.clock.leap_until = end
+        if not (self._observer or world).step(end, _STEPS_A_SLICE):
+            return False
         world.recorder.pack()
         if gc.get_count()[0] > _MOST_UNCOLLECTED:
             gc.collect(0)  # automatic collection is off, but a plugin may make cycles

@@ -1,17 +1,23 @@
 """What the scheduler believes the cluster to be."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
 
-from workbench.cluster.columns import GUARD, Array, Column, Columns, OfNode, OfPod, likeness, zero
-from workbench.cluster.loads import Loads
+from workbench.cluster.alike import Alike, likeness
+from workbench.cluster.columns import GUARD, Array, BySize, Column, Columns, OfNode, OfPod, zero
+from workbench.cluster.loads import Loads, Numbering
+from workbench.cluster.surveys import Surveys, one_label
 from workbench.cluster.terms import TermIndex
 from workbench.objects.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
 from workbench.objects.pod import Pod
 from workbench.objects.resource import Resource
+
+_ZONE_LABELS = tuple(map(one_label, (BETA_REGION, BETA_ZONE, REGION, ZONE)))
 
 
 class Cluster:
@@ -22,7 +28,9 @@ class Cluster:
     ``version`` covers.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, summarises: bool = True) -> None:
+        self.summarises = summarises
+        """If not, filters look at every node each time, columns at every pod, and nothing outlives a node's change."""
         self.epoch = self.version = self.pod_reads = 0
         self.nodes: list[Node] = []
         self.rows: dict[str | None, int] = {}
@@ -33,12 +41,12 @@ class Cluster:
         self.unbound: dict[int, Pod] = {}
         self.placed: dict[int, Pod] = {}
         """Bound and assumed pods."""
-        self.pods_on: dict[str | None, dict[int, Pod]] = {}
-        self.priorities: dict[int, int] = {}
+        self.pods_on: defaultdict[str | None, dict[int, Pod]] = defaultdict(dict)
+        self.priorities: defaultdict[int, int] = defaultdict(int)
         """Of the placed pods."""
         self.nominations: dict[int, tuple[Pod, str]] = {}
         self.nominees_on: dict[str | None, dict[int, Pod]] = {}
-        self.stamps: dict[str | None, int] = {}
+        self.stamps: defaultdict[str | None, int] = defaultdict(int)
         """By node: how often its pods or nominations have changed."""
         self._held = Columns()
         self.objects: dict[str, dict[tuple[str, str], Resource]] = {}
@@ -49,9 +57,8 @@ class Cluster:
         self.columns = Columns()
         self.memos: dict[Hashable, Any] = {}
         """Results that hold for one epoch."""
-        self.node_memos: dict[Hashable, Any] = {}
-        """Results that hold until a node changes."""
-        self._alike: dict[Hashable, dict[int, Pod]] = {}
+        self.surveys = Surveys()
+        self._alike = Alike()
         self._zones: dict[tuple[str, str], dict[str, None]] = {}
 
     def _new_epoch(self) -> None:
@@ -65,16 +72,23 @@ class Cluster:
             return found
         if guard := GUARD.get():
             of_node, of_pod = guard(of_node), of_pod and guard(of_pod)
-        return self.columns.create(key, (of_node, of_pod), self.nodes, self.rows, self._alike.values())
+        if of_pod and not self.summarises:
+            of_pod = partial(of_pod)  # without its tag
+        values: Array = np.zeros(len(self.nodes), np.int64)
+        if self.nodes and of_node is not zero:
+            asked, places = self.sizes() if isinstance(of_node, BySize) else (self.nodes, slice(None))
+            values = np.array(list(map(of_node, asked)), dtype=np.int64 if of_pod else None)[places]
+        return self.columns.create(key, Column(of_node, of_pod, values), self.rows, self._alike.counted_by(of_pod))
 
     def held(self, column: Column | None, priority: int) -> Array:
         """What the nominated pods of at least this priority would add to a column; with none, how many they are."""
         key = column, priority
         if (found := self._held.by_key.get(key)) is None:
             weigh = column.of_pod if column and column.of_pod else lambda pod: 1
-            parts = zero, (lambda pod: weigh(pod) if pod.priority >= priority else 0)
+            none = np.zeros(len(self.nodes), np.int64)
+            created = Column(zero, lambda pod: weigh(pod) if pod.priority >= priority else 0, none)
             each = ({uid: pod} for uid, (pod, _) in self.nominations.items())
-            found = self._held.create(key, parts, self.nodes, self.rows, each)
+            found = self._held.create(key, created, self.rows, each)
         return found.values
 
     # Nodes.
@@ -88,9 +102,14 @@ class Cluster:
             self._leave_zone(old[0])
         self._zones.setdefault(_zone(node), {})[node.name] = None
         self.nodes[row : row + 1] = [node]
-        self.columns.splice(row, len(old), node, self.pods_on.setdefault(node.name, {}).values())
-        self.node_memos.clear()
-        self.loads.nodes_changed()
+        pods = self.pods_on[node.name].values()
+        if self.summarises and old and old[0].allocatable == node.allocatable:
+            self.columns.revise(row, node, pods)
+            self.surveys.node_changed(old[0], node)
+        else:
+            self.columns.splice(row, len(old), node, pods)
+            self.surveys.clear()
+            self.loads.numbering = None
         self._new_epoch()
 
     def remove_node(self, node: Node) -> None:
@@ -99,8 +118,8 @@ class Cluster:
         self._leave_zone(self.nodes.pop(row))
         self.rows.update((each.name, index) for index, each in enumerate(self.nodes[row:], row))
         self.columns.splice(row, 1, None)
-        self.node_memos.clear()
-        self.loads.nodes_changed()
+        self.surveys.clear()
+        self.loads.numbering = None
         self._new_epoch()
 
     def _leave_zone(self, node: Node) -> None:
@@ -108,70 +127,82 @@ class Cluster:
         if not self._zones[_zone(node)]:
             del self._zones[_zone(node)]
 
-    def search_order(self) -> Array | None:
-        """The rows, taking one node from each zone in turn; None if that is the order they are in."""
-        if "search order" not in self.node_memos:
-            rows = [self.rows[name] for name in chain(*zip_longest(*self._zones.values())) if name is not None]
-            self.node_memos["search order"] = None if rows == sorted(rows) else np.array(rows)
-        order: Array | None = self.node_memos["search order"]
+    def sizes(self) -> tuple[list[Node], Array]:
+        """One node of each size, and each node's place among those. Nodes of one size share their allocatable."""
+        sizes: tuple[list[Node], Array] | None = self.surveys.values.get("sizes")
+        if sizes is None:
+            ids = np.fromiter(map(id, [node.allocatable for node in self.nodes]), np.int64)
+            _, firsts, places = np.unique(ids, return_index=True, return_inverse=True)
+            sizes = self.surveys.keep("sizes", ([self.nodes[row] for row in firsts], places), ())
+        return sizes
+
+    def numbering(self) -> Numbering:
+        """Of the nodes' loads. It is a new object whenever old numbers have lost their meaning."""
+        return self.loads.numbering or self.loads.renumber(self.sizes()[1], self.rows)
+
+    def search_order(self) -> Array:
+        """The rows, taking one node from each zone in turn. They come twice, so that a search can go round."""
+        order: Array | None = self.surveys.values.get("search order")
+        if order is None:
+            names = filter(None, chain.from_iterable(zip_longest(*self._zones.values())))
+            rows = np.fromiter(map(self.rows.__getitem__, names), np.int64)
+            order = self.surveys.keep("search order", np.concatenate([rows, rows]), _ZONE_LABELS)
         return order
 
     # Pods.
 
     def see(self, old: Pod | None, new: Pod | None) -> None:
         """The watch shows a pod for the first time, changed, or gone."""
-        if new:
-            self.known[new.uid], self.uids[new.key] = new, new.uid
-        elif old:
-            del self.known[old.uid], self.uids[old.key]
-        if new and not new.node_name:
-            self.unbound[new.uid] = new
-        elif old:
-            self.unbound.pop(old.uid, None)
-        if old and new and old.shape is new.shape:
+        if new is None:
+            if old:
+                del self.known[old.uid], self.uids[old.key]
+                self.unbound.pop(old.uid, None)
+                self.terms.remove(old)
             return
-        if new and self.terms.add(new):
-            self._new_epoch()
-        if old:
-            self.terms.remove(old)
+        self.known[new.uid], self.uids[new.key] = new, new.uid
+        if new.node_name:
+            self.unbound.pop(new.uid, None)
+        else:
+            self.unbound[new.uid] = new
+        if old is None or old.shape is not new.shape:
+            if self.terms.add(new):
+                self._new_epoch()
+            if old:
+                self.terms.remove(old)
 
     def place(self, pod: Pod) -> None:
         """Assume a pod, or confirm or update one that is bound."""
-        uid, old, key = pod.uid, self.placed.get(pod.uid), likeness(pod)
-        self._stamp(pod)
-        if old is None or likeness(old) != key or old.node_name != pod.node_name:
-            if old:
-                self.unplace(uid)
+        uid, node, key = pod.uid, pod.node_name, likeness(pod)
+        old = self.placed.get(uid)
+        if old and (old.shape is not pod.shape or old.terminating != pod.terminating or old.node_name != node):
+            self.unplace(uid)
+            old = None
+        self.stamps[node] += 1
+        self.placed[uid] = self.pods_on[node][uid] = self._alike[key][uid] = pod
+        if old is None:
             self._count(pod, 1)
-        self.placed[uid] = self.pods_on.setdefault(pod.node_name, {})[uid] = self._alike.setdefault(key, {})[uid] = pod
 
     def unplace(self, uid: int) -> None:
         if (pod := self.placed.pop(uid, None)) is None:
             return
         key = likeness(pod)
-        self._stamp(pod)
+        self.stamps[pod.node_name] += 1
         del self.pods_on[pod.node_name][uid], self._alike[key][uid]
         if not self._alike[key]:
-            del self._alike[key]
+            self._alike.drop(key)
         self._count(pod, -1)
         if not self.priorities[pod.priority]:
             del self.priorities[pod.priority]
 
     def _count(self, pod: Pod, sign: int) -> None:
         self.version += 1
-        self.priorities[pod.priority] = self.priorities.get(pod.priority, 0) + sign
-        self._add_to(self.columns, pod, sign)
-        self.loads.add(pod, sign, self.rows.get(pod.node_name))
+        self.priorities[pod.priority] += sign
+        row = self.rows.get(pod.node_name)
+        if row is not None:
+            self.columns.add(pod, sign, row)
+        self.loads.add(pod, sign, row)
         if self.journal is not None:
             self.journal.append((pod, sign))
-
-    def _add_to(self, columns: Columns, pod: Pod, sign: int) -> None:
-        if (row := self.rows.get(pod.node_name)) is not None:
-            for column, weight in columns.weights(pod):
-                column.values[row] += sign * weight
-
-    def _stamp(self, pod: Pod) -> None:
-        self.stamps[pod.node_name] = self.stamps.get(pod.node_name, 0) + 1
 
     def nominate(self, pod: Pod, node_name: str | None) -> None:
         """Hold room for a pod on a node or, with no node, stop holding it."""
@@ -187,8 +218,9 @@ class Cluster:
 
     def _hold(self, nominee: Pod, sign: int) -> None:
         self.version += 1
-        self._stamp(nominee)
-        self._add_to(self._held, nominee, sign)
+        self.stamps[nominee.node_name] += 1
+        if (row := self.rows.get(nominee.node_name)) is not None:
+            self._held.add(nominee, sign, row)
 
     # Everything else.
 

@@ -1,21 +1,19 @@
 """How a plugin sees nodes: all at once, as columns."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
 from workbench.cluster.cluster import Cluster
-from workbench.cluster.columns import Array, Column, OfNode, OfPod, zero
+from workbench.cluster.columns import Array, BySize, Column, Mask, OfNode, OfPod, wrapped, zero
+from workbench.cluster.summaries import totals_of
+from workbench.cluster.surveys import one_label
 from workbench.objects.node import Node
 from workbench.objects.pod import Pod
 
 T = TypeVar("T")
 _MOST_MEMOS = 1024
-
-
-def _asks(pod: Pod, resource: str) -> int:
-    return 1 if resource == "pods" else pod.requests.get(resource, 0)
 
 
 class Nodes:
@@ -35,7 +33,7 @@ class Nodes:
         return len(self._cluster.nodes if self.rows is None else self.rows)
 
     def __iter__(self) -> Iterator["NodeInfo"]:
-        return (NodeInfo(self, position, node) for position, node in enumerate(self._nodes()))
+        return (NodeInfo(self, position, node) for position, node in enumerate(self.plain()))
 
     def __getitem__(self, position: int) -> "NodeInfo":
         return NodeInfo(self, position, self._cluster.nodes[position if self.rows is None else self.rows[position]])
@@ -43,14 +41,15 @@ class Nodes:
     def __repr__(self) -> str:
         return f"Nodes({len(self)} of {len(self._cluster.nodes)})"
 
-    def _nodes(self) -> list[Node]:
+    def plain(self) -> list[Node]:
+        """The nodes without their pods."""
         nodes = self._cluster.nodes
         return nodes if self.rows is None else [nodes[row] for row in self.rows.tolist()]
 
     def _read(self, column: Column) -> Array:
         if column.of_pod:
             self._cluster.pod_reads += 1
-        return column.read_only if self.rows is None else column.values.take(self.rows)
+        return column.read_only if self.rows is None else column.values[self.rows]
 
     def _pods(self, position: int, node: Node) -> list[Pod]:
         self._cluster.pod_reads += 1
@@ -58,17 +57,17 @@ class Nodes:
 
     @property
     def names(self) -> list[str]:
-        return [node.name for node in self._nodes()]
+        return [node.name for node in self.plain()]
 
     @property
     def everywhere(self) -> "Nodes":
         """All the nodes, as they really are."""
-        return Nodes(self._cluster)
+        return (Summarised if self._cluster.summarises else Nodes)(self._cluster)
 
     def stamps(self) -> list[int]:
         """For each node, a number that changes whenever its pods or nominations do."""
         self._cluster.pod_reads += 1
-        return [self._cluster.stamps.get(node.name, 0) for node in self._nodes()]
+        return [self._cluster.stamps.get(node.name, 0) for node in self.plain()]
 
     def take(self, values: Array) -> Array:
         """These nodes' entries, from an array over `everywhere`."""
@@ -83,10 +82,9 @@ class Nodes:
 
     def _create(self, what: str, resource: str) -> Column:
         sign = {"allocatable": 0, "requested": 1, "free": -1}[what]
-        of_node = zero if what == "requested" else lambda node: node.allocatable.get(resource, 0)
-        return self._cluster.column(
-            (what, resource), of_node, (lambda pod: sign * _asks(pod, resource)) if sign else None
-        )
+        of_node = zero if what == "requested" else BySize(lambda node: node.allocatable.get(resource, 0))
+        of_pod = (lambda pod: sign) if resource == "pods" else lambda pod: sign * pod.shape.requests.get(resource, 0)
+        return self._cluster.column((what, resource), of_node, of_pod if sign else None)
 
     def allocatable(self, resource: str) -> Array:
         return self._read(self._columns.get(("allocatable", resource)) or self._create("allocatable", resource))
@@ -103,7 +101,7 @@ class Nodes:
 
         It is worked out once for each ``key`` and version of a node, so the key must name all that it depends on.
         """
-        return self._read(self._columns.get(key) or self._cluster.column(key, of_node, None))
+        return self._read(self._keyed(key, of_node, None))
 
     def count(self, key: Hashable, of_pod: OfPod, start: OfNode = zero) -> Array:
         """The sum of ``of_pod(pod)``, an integer or boolean, over each node's pods, from ``start(node)``.
@@ -111,29 +109,74 @@ class Nodes:
         It is kept up to date under ``key``, which must name all that it depends on. It may read a pod's
         namespace, labels, spec, requests, priority and ``terminating``, since pods alike in those share an answer.
         """
-        return self._read(self._columns.get(key) or self._cluster.column(key, start, of_pod))
+        return self._read(self._keyed(key, start, of_pod))
+
+    def _keyed(self, key: Hashable, of_node: OfNode, of_pod: OfPod | None) -> Column:
+        """Each module has keys of its own, so that a user's cannot meet a built-in plugin's."""
+        key = getattr(of_pod or of_node, "__module__", None), key
+        return self._columns.get(key) or self._cluster.column(key, of_node, of_pod)
+
+    def short_of(self, resource: str, amount: int) -> Mask | None:
+        """The nodes with less than this free, or perhaps None if there are none."""
+        return self.free(resource) < amount
+
+    def holding(self, key: Hashable, of_pod: OfPod) -> Mask | None:
+        """The nodes whose `count` is above 0, or None if there are none."""
+        mask = self.count(key, of_pod) > 0
+        return mask if np.count_nonzero(mask) else None
+
+    def totals(self, key: Hashable, of_pod: OfPod, groups: Array, size: int = 0) -> Array:
+        """The sums of a `count` over `everywhere`, as `totals_of` gives them. Use the array at once."""
+        if self.rows is not None:
+            return self.everywhere.totals(key, of_pod, groups, size)
+        return totals_of(self.count(key, of_pod), groups, size)
 
     def domains(self, label: str) -> Array:
         """A number from 1 up for each value of a label, and 0 for a node without the label."""
 
         def number(nodes: Nodes) -> Array:
             numbers: dict[str | None, int] = {None: 0}
-            return np.array([numbers.setdefault(node.labels.get(label), len(numbers)) for node in nodes._nodes()], int)
+            return np.array([numbers.setdefault(node.labels.get(label), len(numbers)) for node in nodes.plain()], int)
 
-        return self.take(self.memo(("domains", label), number, nodes_only=True))
+        return self.take(self.survey(("domains", label), number, [one_label(label)]))
 
-    def memo(self, key: Hashable, compute: Callable[["Nodes"], T], *, nodes_only: bool = False) -> T:
-        """``compute(everywhere)``, which must not look at pods.
-
-        It is kept until a node changes or, unless ``nodes_only``, any other object that is no pod.
-        """
-        memos = self._cluster.node_memos if nodes_only else self._cluster.memos
+    def memo(self, key: Hashable, compute: Callable[["Nodes"], T]) -> T:
+        """``compute(everywhere)``, which must not look at pods. It is kept until any other object changes."""
+        memos = self._cluster.memos
         if key not in memos:
             if len(memos) >= _MOST_MEMOS:
                 memos.clear()
             memos[key] = compute(self.everywhere)
         value: T = memos[key]
         return value
+
+    def survey(self, key: Hashable, compute: Callable[["Nodes"], T], reads: Collection[str]) -> T:
+        """Like `memo`, but kept until a node comes, goes, is resized, or changes in something that it ``reads``."""
+        surveys = self._cluster.surveys
+        value: T = surveys.values[key] if key in surveys.values else surveys.keep(key, compute(self.everywhere), reads)
+        return value
+
+
+class Summarised(Nodes):
+    """All the nodes. It gives the same answers from summaries, which the columns keep up to date."""
+
+    __slots__ = ()
+
+    def short_of(self, resource: str, amount: int) -> Mask | None:
+        column = self._columns.get(("free", resource)) or self._create("free", resource)
+        self._cluster.pod_reads += 1
+        if amount <= column.floor:
+            return None
+        return (column.limits.under.get(amount) or column.limit(amount, under=True)).mask()
+
+    def holding(self, key: Hashable, of_pod: OfPod) -> Mask | None:
+        column = self._keyed(key, zero, of_pod)
+        self._cluster.pod_reads += 1
+        return (column.limits.reached.get(1) or column.limit(1, under=False)).mask()
+
+    def totals(self, key: Hashable, of_pod: OfPod, groups: Array, size: int = 0) -> Array:
+        self._cluster.pod_reads += 1
+        return self._keyed(key, zero, of_pod).summed(groups, size)
 
 
 class WhatIf(Nodes):
@@ -170,8 +213,8 @@ class WhatIf(Nodes):
             changes[pod.uid] = pod, sign
         if self._adjusted:
             for column, weight in self._cluster.columns.weights(pod):
-                if column in self._adjusted:
-                    self._adjusted[column][position] += sign * weight
+                if (values := self._adjusted.get(column)) is not None:
+                    values[position] = wrapped(values.item(position) + sign * weight)
 
     def _changes_at(self, position: int, node: Node) -> dict[int, tuple[Pod, int]]:
         changes = self._changes.get(position, {})
@@ -184,17 +227,18 @@ class WhatIf(Nodes):
     @property
     def changes(self) -> list[dict[int, tuple[Pod, int]]]:
         """For each node, by uid: the pod, and 1 if it was added or -1 if it was removed."""
-        return [self._changes_at(position, node) for position, node in enumerate(self._nodes())]
+        return [self._changes_at(position, node) for position, node in enumerate(self.plain())]
 
     def _read(self, column: Column) -> Array:
         if (weigh := column.of_pod) is None:
-            return column.values.take(self.rows)
+            return column.values[self.rows]
         if column not in self._adjusted:
-            values = self._adjusted[column] = column.values.take(self.rows)
+            values = self._adjusted[column] = column.values[self.rows]
             if self._yields_to is not None:
                 values += self._cluster.held(column, self._yields_to).take(self.rows)
             for position, changes in self._changes.items():
-                values[position] += sum([sign * weigh(pod) for pod, sign in changes.values()])
+                change = sum([sign * weigh(pod) for pod, sign in changes.values()])
+                values[position] = wrapped(values.item(position) + change)
         return self._adjusted[column].copy()
 
     def _pods(self, position: int, node: Node) -> list[Pod]:
@@ -236,7 +280,7 @@ class NodeInfo:
         return self.node.allocatable
 
     def requested(self, resource: str) -> int:
-        return sum(_asks(pod, resource) for pod in self.pods)
+        return len(self.pods) if resource == "pods" else sum(pod.requests.get(resource, 0) for pod in self.pods)
 
     def free(self, resource: str) -> int:
         return self.allocatable.get(resource, 0) - self.requested(resource)

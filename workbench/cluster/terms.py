@@ -15,14 +15,25 @@ class Term(NamedTuple):
     """Of a preferred term; negative for anti-affinity."""
     owner_namespace: str
     rule: PodAffinityTerm
+    demand: tuple[str, str] | None
+    """A label that every pod it matches has."""
 
     def matches(self, pod: Pod, namespace_labels: Mapping[str, str]) -> bool:
+        return self.selects(pod) and self.reaches(pod, namespace_labels)
+
+    def selects(self, pod: Pod) -> bool:
+        selector = self.rule.label_selector
+        return selector is not None and selector.matches(pod.shape.labels)
+
+    def reaches(self, pod: Pod, namespace_labels: Mapping[str, str]) -> bool:
         rule = self.rule
         if rule.namespace_selector is None:
-            reached = pod.namespace in (rule.namespaces or (self.owner_namespace,))
-        else:
-            reached = pod.namespace in rule.namespaces or rule.namespace_selector.matches(namespace_labels)
-        return reached and rule.label_selector is not None and rule.label_selector.matches(pod.labels)
+            return pod.namespace in (rule.namespaces or (self.owner_namespace,))
+        return pod.namespace in rule.namespaces or rule.namespace_selector.matches(namespace_labels)
+
+
+def _demand(rule: PodAffinityTerm) -> tuple[str, str] | None:
+    return rule.label_selector.demand if rule.label_selector else None
 
 
 def terms_of(shape: Shape) -> tuple[Term, ...]:
@@ -34,7 +45,7 @@ def terms_of(shape: Shape) -> tuple[Term, ...]:
         rules += [("preferred", each.weight, each.pod_affinity_term) for each in near.preferred]
         rules += [("preferred", -each.weight, each.pod_affinity_term) for each in far.preferred]
         shape.terms = tuple(
-            Term(repr((role, weight, shape.namespace, rule)), role, weight, shape.namespace, rule)
+            Term(repr((role, weight, shape.namespace, rule)), role, weight, shape.namespace, rule, _demand(rule))
             for role, weight, rule in rules
         )
     return shape.terms

@@ -1,20 +1,22 @@
-"""The virtual clock: a heap of timers, and generators that wait on it."""
+"""The virtual clock: timers, and generators that wait on it."""
 
 from collections.abc import Callable, Generator
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count
+from types import GeneratorType
 from typing import Any, TypeAlias
 
 from workbench.objects.units import SECOND, Nanoseconds
 
 Timer: TypeAlias = list[Any]
-"""Time, sequence number, action (None once it is cancelled or done) and whether it is in the foreground."""
+"""Time, sequence number, action or process (None once cancelled or done), and whether it is in the foreground."""
 
 Process: TypeAlias = Generator[Any, None, None]
 """Yields a delay, or a function that is given a ``resume`` to call when the process should go on."""
 
 _LONGEST_LEAPS = 2 * SECOND  # then the caller of `step` gets a turn, to show progress or to stop
+_NEVER: Timer = [2**200, 0, True, False]  # ends each heap
 
 
 class Clock:
@@ -27,15 +29,17 @@ class Clock:
     def __init__(self) -> None:
         self.now: Nanoseconds = 0
         self.foreground = 0
+        self.alarmed = False
         self.leap_until: float = -1
         """Up to this time, a process whose delay ends before any timer goes on without setting one."""
-        self._timers: list[Timer] = []
+        # Most timers fire within milliseconds, and would otherwise sift through the ends of all running pods.
+        self._soon, self._later = [_NEVER], [_NEVER]
         self._sequence = count()
 
     def at(self, time: Nanoseconds, action: Callable[[], object], *, background: bool = False) -> Timer:
         timer = [time, next(self._sequence), action, not background]
         self.foreground += not background
-        heappush(self._timers, timer)
+        heappush(self._later if time - self.now > SECOND else self._soon, timer)
         return timer
 
     def after(self, delay: Nanoseconds, action: Callable[[], object], *, background: bool = False) -> Timer:
@@ -48,37 +52,59 @@ class Clock:
 
     def moment_is_over(self) -> bool:
         """Whether no timer is left to fire at the present time."""
-        timers = self._timers
-        while timers and not timers[0][2]:
-            heappop(timers)
-        return not timers or timers[0][0] > self.now
+        for timers in self._soon, self._later:
+            while not timers[0][2]:
+                heappop(timers)
+            if timers[0][0] <= self.now:
+                return False
+        return True
 
-    def step(self, until: float) -> bool:
-        """Fire the next timer, unless there is none by ``until``."""
-        timers = self._timers
-        while timers and timers[0][0] <= until:
-            timer = heappop(timers)
-            if action := timer[2]:
-                self.now, timer[2] = timer[0], None
-                self.foreground -= timer[3]
-                action()
-                return True
-        return False
+    def step(self, until: float, most: int = 1, stops: Callable[[], bool] | None = None) -> bool:
+        """Fire so many timers. False if they run out by ``until``, or if ``stops()``.
+
+        That is asked before each timer, while nothing is in the foreground or the clock is ``alarmed``.
+        """
+        soon, later = self._soon, self._later
+        while most:
+            if (not self.foreground or self.alarmed) and stops and stops():
+                return False
+            timers = soon if soon[0] < later[0] else later
+            if timers[0][0] > until or timers[0] is _NEVER:
+                return False
+            time, _, action, foreground = timer = heappop(timers)
+            if action:
+                self.now, timer[2] = time, None
+                self.foreground -= foreground
+                most -= 1
+                if type(action) is GeneratorType:
+                    self._resume(action, foreground, time + _LONGEST_LEAPS)
+                else:
+                    action()
+        return True
 
     def spawn(self, process: Process, *, background: bool = False) -> None:
         """Run a process now, up to its first wait."""
-        self._resume(process, background, False)
+        self._resume(process, not background, -1)
 
-    def _resume(self, process: Process, background: bool, may_leap: bool = True) -> None:
-        timers = self._timers
-        limit = self.now + _LONGEST_LEAPS if may_leap else -1
+    def _resume(self, process: Process, foreground: bool, limit: Nanoseconds) -> None:
+        soon, later = self._soon, self._later
         for wait in process:
-            if type(wait) is int:
-                time = self.now + wait
-                if time <= limit and self.foreground and time < timers[0][0] and time <= self.leap_until:
-                    self.now = time
-                    continue
-                self.at(time, partial(self._resume, process, background), background=background)
-            else:
-                wait(partial(self.after, 0, partial(self._resume, process, background), background=background))
-            return
+            if type(wait) is not int:
+                wait(partial(self._wake, process, foreground))
+                return
+            time = self.now + wait
+            if (
+                time >= soon[0][0]
+                or time > limit
+                or not self.foreground
+                or time >= later[0][0]
+                or time > self.leap_until
+            ):
+                self.foreground += foreground
+                heappush(soon, [time, next(self._sequence), process, foreground])
+                return
+            self.now = time
+
+    def _wake(self, process: Process, foreground: bool) -> None:
+        self.foreground += foreground
+        heappush(self._soon, [self.now, next(self._sequence), process, foreground])

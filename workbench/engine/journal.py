@@ -1,7 +1,8 @@
 """Records of a fixed width, appended to one flat list and packed into integers now and then."""
 
+import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import count
 from typing import Any
 
@@ -12,10 +13,13 @@ _BATCH = 20_000  # values; packing them while they are still in the processor's 
 
 
 class Journal:
-    """Each field is an integer, or is ``coded``: any hashable value, which is kept once and stored as its number."""
+    """Each field is an integer, or is ``coded``: any hashable value, which is kept once and stored as its number.
 
-    def __init__(self, fields: str, coded: str) -> None:
-        self._fields = fields.split()
+    With a ``gist``, only what that makes of a coded value is kept.
+    """
+
+    def __init__(self, fields: str, coded: str, gist: Callable[[Any], Hashable] | None = None) -> None:
+        self._fields, self._gist = fields.split(), gist
         self._codes: dict[str, defaultdict[Any, int]] = {name: defaultdict(count().__next__) for name in coded.split()}
         self._packed: list[NDArray[np.int64]] = []
         self.recent: list[Any] = []
@@ -27,12 +31,15 @@ class Journal:
         return zip(*(self.recent[start + self._fields.index(name) :: width] for name in fields), strict=True)
 
     def pack(self, *, always: bool = False) -> None:
-        recent, width = self.recent, len(self._fields)
+        recent, width, gist = self.recent, len(self._fields), self._gist
         if always or len(recent) >= _BATCH:
             for name, codes in self._codes.items():
                 field = slice(self._fields.index(name), None, width)
-                recent[field] = map(codes.__getitem__, recent[field])
-            self._packed.append(np.fromiter(recent, np.int64, len(recent)).reshape(-1, width).T.copy())
+                values = recent[field]
+                numbers = {each: codes[gist(each)] for each in dict.fromkeys(values)} if gist else codes
+                recent[field] = map(numbers.__getitem__, values)
+            packed = struct.pack(f"{len(recent)}q", *recent)  # quicker than NumPy's own conversion
+            self._packed.append(np.frombuffer(packed, np.int64).reshape(-1, width).T.copy())
             recent.clear()
 
     def columns(self) -> dict[str, NDArray[np.int64]]:

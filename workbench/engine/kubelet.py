@@ -62,12 +62,12 @@ class Kubelet:
                 if timer:
                     self._clock.cancel(timer)
         elif not new.finished:
-            if FAILURE_PROBABILITY in new.annotations and (old is None or old.manifest is not new.manifest):
+            if FAILURE_PROBABILITY in new.annotations and (old is None or old.written is not new.written):
                 self._check_probability(new)
-            if new.node_name and (old is None or not old.node_name or old.manifest is not new.manifest):
+            if new.node_name and (old is None or not old.node_name or old.written is not new.written):
                 self._set_end(new)
             if new.terminating and new.uid not in self._stopping:
-                grace = new.manifest["metadata"].get("deletionGracePeriodSeconds")
+                grace = new.written["metadata"].get("deletionGracePeriodSeconds")
                 grace = new.spec.termination_grace_period_seconds if grace is None else grace
                 self._stopping[new.uid] = self._clock.after(max(grace, 0) * SECOND, partial(self._end, new, "deleted"))
 
@@ -80,7 +80,7 @@ class Kubelet:
 
     def _fails(self, pod: Pod) -> bool:
         if pod.uid not in self._draws:
-            family = f"{pod.namespace}/{pod.manifest['metadata'].get('generateName') or pod.name}"
+            family = f"{pod.namespace}/{pod.written['metadata'].get('generateName') or pod.name}"
             self._draws[pod.uid] = draw(self._seed, family, self._started[family])
             self._started[family] += 1
         return self._draws[pod.uid] < failure_probability(pod.annotations)

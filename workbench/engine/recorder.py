@@ -1,14 +1,15 @@
 """Notes what happens, and turns it into tables at the end."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from workbench.engine.apiserver import ApiServer
+from workbench.engine.arrow import amount_columns, column, dictionary, distinct, seconds, table
 from workbench.engine.clock import Clock
 from workbench.engine.journal import Journal
 from workbench.framework.algorithm import Outcome
@@ -16,7 +17,22 @@ from workbench.objects.node import Node
 from workbench.objects.pod import Pod
 from workbench.objects.units import SECOND, Nanoseconds
 from workbench.queue.entry import IN_FLIGHT, QueuedPod
-from workbench.tables import SCHEMAS, table_amounts
+
+_OF_OUTCOME = ("result", "node", "message", "rejectors", "nominated", "victims", "permit_wait", "permit_result")
+
+
+def _gist(outcome: Outcome) -> tuple[Any, ...]:
+    """Its cells in the table of attempts. All plain binds to one node have the same."""
+    return (
+        outcome.result,
+        outcome.node,
+        outcome.message,
+        outcome.rejectors.label,
+        outcome.nominated or None,
+        None if outcome.victims is None else len(outcome.victims),
+        outcome.permit_wait and outcome.permit_wait / SECOND,
+        outcome.permit_result,
+    )
 
 
 class Recorder:
@@ -31,7 +47,7 @@ class Recorder:
         self._open: dict[str, list[Any]] = {}
         self.tries: Counter[int] = Counter()
         self.moves = Journal("uid time queue event", coded="queue event")
-        self.attempts = Journal("cycle uid outcome api_calls time decided released finished", coded="outcome")
+        self.attempts = Journal("cycle uid outcome api_calls time decided released finished", "outcome", _gist)
         self.move: Callable[[Iterable[Any]], None] = (self.moves.recent if detailed else deque(maxlen=0)).extend
         self.attempt: Callable[[Sequence[Any]], None] = self.attempts.recent.extend if detailed else self._count
         api.observe("Pod", self._on_pod)
@@ -68,49 +84,41 @@ class Recorder:
     def tables(self, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]) -> dict[str, pa.Table]:
         """``why`` explains a pending pod that has not failed."""
         size = max(self.pods, default=0) + 1
-        names = pa.array([self.pods[uid].key if uid in self.pods else "" for uid in range(size)], pa.string())
+        names = dictionary([self.pods[uid].key if uid in self.pods else "" for uid in range(size)])
         attempts = self._attempt_table(names)
         tries = np.bincount(attempts["uid"].to_numpy(), minlength=size)
         tries[list(self.tries)] = list(self.tries.values())
         residents = [pod for pod in self.pods.values() if pod.uid in self._residents]
         others = [pod for pod in self.pods.values() if pod.uid not in self._residents]
-        moves = self.moves.columns()
-        texts = {
-            name: _coded(moves[name], pa.array(self.moves.values(name), pa.string())) for name in ("queue", "event")
-        }
         return {
             "pods": self._pod_table(others, tries, pending, why),
             "residents": self._pod_table(residents, tries, pending, why),
             "nodes": self._node_table(),
             "attempts": attempts,
-            "moves": _table(
-                "moves", {**moves, **texts, "pod": _coded(moves["uid"], names), "time": moves["time"] / SECOND}
-            ),
+            "moves": self._move_table(names),
         }
+
+    def _move_table(self, names: pa.Array) -> pa.Table:
+        moves = self.moves.columns()
+        texts = {name: dictionary(self.moves.values(name)).take(moves[name]) for name in ("queue", "event")}
+        return table("moves", {**moves, **texts, "pod": names.take(moves["uid"]), "time": moves["time"] / SECOND})
 
     def _attempt_table(self, names: pa.Array) -> pa.Table:
         numbers, outcomes = self.attempts.columns(), self.attempts.values("outcome")
         order = np.argsort(numbers["cycle"], kind="stable")  # a binding cycle ends after later pops
-        numbers = {name: values[order] for name, values in numbers.items()}
+        numbers = {name: values[order] for name, values in numbers.items() if name != "cycle"}
 
-        def each(value: Callable[[Outcome], object], column: str) -> pa.Array:
-            values = pa.array(map(value, outcomes), SCHEMAS["attempts"].field(column).type, size=len(outcomes))
+        def each(place: int, name: str) -> pa.Array:
+            values = column("attempts", name, list(map(itemgetter(place), outcomes)))
             return (values.dictionary_encode() if values.type == pa.string() else values).take(numbers["outcome"])
 
-        readers: dict[str, Callable[[Outcome], object]] = {
-            **{name: attrgetter(name) for name in ("result", "node", "message", "permit_result")},
-            "rejectors": attrgetter("rejectors.label"),
-            "nominated": lambda outcome: outcome.nominated or None,
-            "victims": lambda outcome: None if outcome.victims is None else len(outcome.victims),
-            "permit_wait": lambda outcome: _seconds(outcome.permit_wait),
-        }
         columns = {
+            **{name: numbers.pop(name) / SECOND for name in ("time", "decided", "released", "finished")},
             **numbers,
-            "pod": _coded(numbers["uid"], names),
-            **{name: numbers[name] / SECOND for name in ("time", "decided", "released", "finished")},
-            **{name: each(read, name) for name, read in readers.items()},
+            "pod": names.take(numbers["uid"]),
+            **{name: each(place, name) for place, name in enumerate(_OF_OUTCOME)},
         }
-        return _table("attempts", columns)
+        return table("attempts", columns)
 
     def _pod_table(
         self, pods: Sequence[Pod], tries: Any, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]
@@ -118,7 +126,7 @@ class Recorder:
         bound, ended = self._bound, self._ended
         uids = [pod.uid for pod in pods]
         entries = [None if uid in bound or uid in ended else pending.get(uid) for uid in uids]
-        shapes, codes = _distinct([pod.shape for pod in pods])
+        shapes, codes = distinct([pod.shape for pod in pods])
         by_shape = {
             "priority": [shape.spec.priority for shape in shapes],
             "profile": [shape.spec.scheduler_name for shape in shapes],
@@ -127,9 +135,9 @@ class Recorder:
         columns = {
             "uid": uids,
             "pod": [pod.key for pod in pods],
-            "created": [pod.created_ns / SECOND for pod in pods],
-            "bound": [_seconds(bound.get(uid)) for uid in uids],
-            "ended": [_seconds(ended.get(uid)) for uid in uids],
+            "created": seconds([pod.created_ns for pod in pods]),
+            "bound": seconds(map(bound.get, uids)),
+            "ended": seconds(map(ended.get, uids)),
             "node": [pod.node_name for pod in pods],
             "attempts": tries[uids],
             "state": [
@@ -143,59 +151,21 @@ class Recorder:
             ],
             **{
                 name: each.take(codes)
-                for name, each in _amounts("pods", "requests", [shape.requests for shape in shapes]).items()
+                for name, each in amount_columns("pods", "requests", [shape.requests for shape in shapes]).items()
             },
-            "runtime": [_seconds(pod.runtime_ns) for pod in pods],
-            **{
-                name: pa.array(values, SCHEMAS["pods"].field(name).type).take(codes)
-                for name, values in by_shape.items()
-            },
+            "runtime": seconds([pod.runtime_ns for pod in pods]),
+            **{name: column("pods", name, values).take(codes) for name, values in by_shape.items()},
         }
-        return _table("pods", columns)
+        return table("pods", columns)
 
     def _node_table(self) -> pa.Table:
         nodes = [node for node, _, _ in self._nodes]
         columns = {
             "node": [node.name for node in nodes],
-            "start": [start / SECOND for _, start, _ in self._nodes],
-            "end": [_seconds(end) for _, _, end in self._nodes],
+            "start": seconds([start for _, start, _ in self._nodes]),
+            "end": seconds([end for _, _, end in self._nodes]),
             "unschedulable": [node.unschedulable for node in nodes],
-            **_amounts("nodes", "allocatable", [node.allocatable for node in nodes]),
+            **amount_columns("nodes", "allocatable", [node.allocatable for node in nodes]),
             "labels": [sorted(node.labels.items()) for node in nodes],
         }
-        return _table("nodes", columns)
-
-
-def _amounts(table: str, column: str, rows: Sequence[Mapping[str, int]]) -> dict[str, pa.Array]:
-    distinct, codes = _distinct([tuple(row.items()) for row in rows])
-    amounts = [table_amounts(dict(row)) for row in distinct]
-    columns = {
-        "cpu": [row.get("cpu", 0.0) for row in amounts],
-        "memory": [row.get("memory", 0.0) for row in amounts],
-        column: [sorted(row.items()) for row in amounts],
-    }
-    return {name: pa.array(values, SCHEMAS[table].field(name).type).take(codes) for name, values in columns.items()}
-
-
-def _seconds(time: Nanoseconds | None) -> float | None:
-    return None if time is None else time / SECOND
-
-
-def _coded(codes: Any, texts: pa.Array) -> pa.Array:
-    """``texts[codes]``, with each distinct text held once."""
-    return texts.dictionary_encode().take(codes)
-
-
-def _distinct(values: Sequence[Hashable]) -> tuple[list[Any], Any]:
-    """The distinct values, and each value's place among them."""
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
-
-
-def _table(name: str, columns: Mapping[str, Any]) -> pa.Table:
-    """Columns that are already Arrow arrays keep their type: texts that recur stay dictionary-encoded."""
-    arrays = {}
-    for field in SCHEMAS[name]:
-        values = columns[field.name]
-        arrays[field.name] = values if isinstance(values, pa.Array) else pa.array(values, field.type)
-    return pa.table(arrays)
+        return table("nodes", columns)

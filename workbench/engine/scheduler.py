@@ -34,7 +34,7 @@ class Scheduler:
         self.clock, self.seed, self._api, self._record = clock, seed, api, recorder.attempt
         self._policy, self._costs = setup.cycle, setup.costs
         self._tokens = TokenBucket(setup.costs.qps, setup.costs.burst)
-        self.cluster, self.permits, profiles = Cluster(), Permits(clock), Profiles(setup)
+        self.cluster, self.permits, profiles = Cluster(summarises=cache), Permits(clock), Profiles(setup)
         self.queue = SchedulingQueue(
             setup.queue, clock, profiles, recorder.move, timer_slack=setup.costs.timer_slack, share_hints=cache
         )
@@ -102,7 +102,8 @@ class Scheduler:
         if pod.uid in cluster.placed:
             return binding.abandon(f"pod {pod.key} was bound by someone else")
         cluster.place(pod)
-        cluster.nominate(pod, None)
+        if pod.uid in cluster.nominations:
+            cluster.nominate(pod, None)
         self.bindings[pod.uid] = binding
         if binding.reserve_and_permit(self.permits):
             return True

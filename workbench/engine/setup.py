@@ -8,6 +8,7 @@ from workbench.engine.changes import EventStyle
 from workbench.engine.controllers.policy import ControllerPolicy
 from workbench.engine.costs import Costs
 from workbench.events import Event
+from workbench.framework.plugin import BuiltIn
 from workbench.framework.profile import CyclePolicy, Profile
 from workbench.framework.status import SUCCESS
 from workbench.objects.pod import Pod
@@ -42,7 +43,11 @@ class Profiles:
         """Ask the plugins for their events, once they have started."""
         for profile in self._setup.profiles:
             events = {name: profile.events(plugin) for name, plugin in profile.plugins.items()}
-            shared = {name: plugin.cacheable for name, plugin in profile.plugins.items()}
+            shared = {
+                name: each.cacheable
+                for name, each in profile.plugins.items()
+                if type(each).cacheable is not BuiltIn.cacheable
+            }
             self.registries[profile.name] = Registry(events, shared, filtering=self._setup.queue.filter_events)
         self._registered.clear()
 

@@ -80,18 +80,23 @@ class Watches:
     # Pods.
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
-        old, new = None if old is None or old.finished else old, None if new is None or new.finished else new
+        if old and old.finished:
+            old = None
+        if new and new.finished:
+            new = None
         self._cluster.see(old, new)
-        was_bound, is_bound = old is not None and old.node_name, new is not None and new.node_name
-        if old and not was_bound and self._profiles.serves(old):
-            if new and not is_bound:
+        if old and old.node_name:
+            self._on_bound_pod(old, new)
+        elif new and not new.node_name:
+            if old is None:
+                self._add_pending(new)
+            elif self._profiles.serves(old):
                 self._update_pending(old, new)
-            else:
+        else:
+            if old and self._profiles.serves(old):
                 self._drop_pending(old, gone=new is None)
-        elif new and not is_bound and not old:
-            self._add_pending(new)
-        if was_bound or is_bound:
-            self._on_bound_pod(old if was_bound else None, new)
+            if new:
+                self._on_bound_pod(None, new)
 
     def _add_pending(self, pod: Pod) -> None:
         if not self._profiles.serves(pod):
@@ -125,7 +130,8 @@ class Watches:
 
     def _drop_pending(self, pod: Pod, *, gone: bool) -> None:
         self._queue.delete(pod)
-        self._cluster.nominate(pod, None)
+        if pod.uid in self._cluster.nominations:
+            self._cluster.nominate(pod, None)
         if gone and self._permits.reject(pod.uid, "", Status.unschedulable("removed")):
             self._changed()
             self.send(ASSIGNED_POD_DELETE, self._cluster.placed[pod.uid], None)

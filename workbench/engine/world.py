@@ -87,16 +87,20 @@ class World:
         self.player = Player(self.clock, self.api, self._scenario.events, self._note)
         self.clock.at(0, lambda: self.clock.spawn(self.scheduler.loop(), background=True))
 
-    def step(self, until: float = inf) -> bool:
-        """Fire one timer. False if there is none by ``until`` or, with no ``until``, if the run is over."""
-        if until is inf:
-            if endless := self._context.endless:
-                remark = located("it would replace its pods for ever, so the run was stopped; set until", "", endless)
-                self.notes[str(remark)] = 1
-                return False
-            if not self.clock.foreground and self._settled():
-                return False
-        return self.clock.step(until)
+    def step(self, until: float = inf, timers: int = 1) -> bool:
+        """Fire so many timers. False if they run out by ``until`` or, with no ``until``, if the run is over."""
+        return self.clock.step(until, timers, self._is_over if until is inf else None)
+
+    def _is_over(self) -> bool:
+        if endless := self._context.endless:
+            remark = located("it would replace its pods for ever, so the run was stopped; set until", "", endless)
+            self.notes[str(remark)] = 1
+            return True
+        # One hopeful pod is an answer, and mostly the latest to be popped is one.
+        flying = self.scheduler.queue.in_flight
+        if flying and flying[next(reversed(flying))].failed_in <= self.scheduler.watches.changed_in:
+            return False
+        return self._settled()
 
     @property
     def endless(self) -> bool:
@@ -105,7 +109,7 @@ class World:
 
     def _settled(self) -> bool:
         """Whether every pending pod has failed since the cluster last changed, or will never be tried again."""
-        # This is asked after every timer. One hopeful pod is an answer, so keep those found at hand.
+        # This is asked after every timer, so keep the hopeful pods that were found at hand.
         while self._unsettled:
             if self._hopeful(self._unsettled[-1]):
                 return False

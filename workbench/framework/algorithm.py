@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from math import inf
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -13,16 +14,17 @@ from workbench.cluster.nodes import Nodes
 from workbench.framework.diagnosis import Diagnosis, unavailable
 from workbench.framework.filtering import CycleError, Filtering
 from workbench.framework.plan import Plan
-from workbench.framework.plugin import BuiltIn, CycleState
+from workbench.framework.planner import Planner
+from workbench.framework.plugin import BuiltIn, CycleState, is_stock
 from workbench.framework.profile import CyclePolicy, Profile
 from workbench.framework.scoring import Scoring
 from workbench.framework.search import Search
 from workbench.framework.status import REJECTS, SUCCESS, UNRESOLVABLE, Status
-from workbench.objects.pod import Pod, Shape
+from workbench.objects.pod import Pod
 from workbench.objects.units import Nanoseconds
 from workbench.queue.hints import Registry, Rejectors
 
-_MOST_PLANS, _MOST_FAILURES = 512, 1 << 14
+_MOST_FAILURES = 1 << 14
 
 
 class Costs(Protocol):
@@ -41,11 +43,11 @@ class Outcome:
     rejectors: Rejectors
     message: str | None = None
     node: str | None = None
+    duration: Nanoseconds = 0
+    examined: int = 0
     nominated: str | None = None
     """The node to nominate, ``""`` to give up a nomination, or None to leave it."""
     victims: tuple[Pod, ...] | None = None
-    duration: Nanoseconds = 0
-    examined: int = 0
     permit_wait: Nanoseconds | None = None
     permit_result: str | None = None
 
@@ -79,16 +81,14 @@ class Algorithm:
         cache: bool,
     ) -> None:
         self.profile, self.registry = profile, registry
-        self._cluster, self._search, self._policy, self._costs, self._cache = cluster, search, policy, costs, cache
-        self._nodes = Nodes(cluster)
-        self._plans: dict[Shape, Plan | None] = {}
+        self._cluster, self._search, self._policy, self._costs = cluster, search, policy, costs
+        subclassed = any(isinstance(each, BuiltIn) and not is_stock(each) for each in profile.points["filter"])
+        self._nodes = Nodes(cluster) if subclassed else Nodes(cluster).everywhere  # it may write into shared masks
+        self._planner = Planner(profile, cluster, costs.plugin_costs, cache=cache)
+        self._plans = self._planner.kept
         self._may_err = not all(isinstance(plugin, BuiltIn) for plugin in profile.points["filter"])
-        # A filter with no PreFilter to skip it takes its time even when it has nothing to say.
-        timed = {each for each in profile.points["filter"] if each.name in costs.plugin_costs}
-        timed -= set(profile.points["preFilter"])
-        built_in = (each for each in profile.plugins.values() if isinstance(each, BuiltIn) and each not in timed)
-        self._may_idle = [each for each in built_in if cache and "idle" in vars(type(each))]
-        self._without = lru_cache(profile.without)
+        self._all_stock = all(map(is_stock, [*profile.points["filter"], *profile.points["postFilter"]]))
+        self._wanted = lru_cache(profile.nodes_to_find)
         self._failure = lru_cache(_MOST_FAILURES)(_failure)
         self.latest: tuple[Plan, CycleState]
         """Of the last attempt that found a node, for Reserve and what follows."""
@@ -97,13 +97,13 @@ class Algorithm:
         cluster, plan = self._cluster, self._plans.get(pod.shape)
         # Its own nomination sets a pod apart from others of its shape.
         alike = not (pod.nominated_node_name or pod.uid in cluster.nominations or details)
-        if plan is not None and plan.failed_at == cluster.version and alike:
+        if plan is not None and alike and (plan.failed_at == cluster.version or self._fails_again(pod, plan)):
             outcome: Outcome = plan.failure
         else:
             if details:
                 plan = Plan(self.profile, pod, cluster.epoch, self._costs.plugin_costs)
             elif plan is None or plan.epoch != cluster.epoch:
-                plan = self._new_plan(pod)
+                plan = self._planner.new_plan(pod)
             try:
                 if plan.refused_at == cluster.version and alike:
                     outcome = self._post_filter(pod, plan, {}, plan.refusal)
@@ -112,27 +112,41 @@ class Algorithm:
             except CycleError as error:
                 return Outcome("error", self.registry.nobody, str(error), nominated="", duration=self._cost(0, 0, ()))
             if outcome.node is None and not outcome.nominated and plan.cached and alike:
-                plan.failure, plan.failed_at = outcome, cluster.version
+                self._keep(outcome, pod, plan)
         self._search.start += outcome.examined
         return outcome
+
+    def _keep(self, failure: Outcome, pod: Pod, plan: Plan) -> None:
+        plan.failure, plan.failed_at, plan.grounds = failure, self._cluster.version, None
+        if self._all_stock and not plan.preparing and self._filters_decide(pod):
+            plan.grounds = [(step, step.refusals or {}) for step in plan.filtering if step.filtered_until is not inf]
+
+    def _fails_again(self, pod: Pod, plan: Plan) -> bool:
+        """Whether the plan's last failure still holds, although the cluster has changed."""
+        cluster = self._cluster
+        if plan.grounds is None:
+            return False
+        if (
+            plan.epoch == cluster.epoch
+            and self._filters_decide(pod)
+            and plan.grounds_stand(pod, self._nodes, cluster.version)
+        ):
+            plan.failed_at = cluster.version
+            return True
+        plan.grounds = None
+        return False
+
+    def _filters_decide(self, pod: Pod) -> bool:
+        """With no room held and no pod to evict, the built-in PostFilters go by the filters' answers alone."""
+        cluster = self._cluster
+        return not cluster.nominations and (not cluster.priorities or min(cluster.priorities) >= pod.priority)
 
     def diagnose(self, pod: Pod) -> Diagnosis:
         """The filters' verdicts alone. Asking changes no later decision."""
         plan = self._plans.get(pod.shape)
         if plan is None or plan.epoch != self._cluster.epoch:
-            plan = self._new_plan(pod)
+            plan = self._planner.new_plan(pod)
         return Filtering(self._cluster, self._nodes, plan, pod, {}).run()
-
-    def _new_plan(self, pod: Pod) -> Plan:
-        idle = tuple([plugin for plugin in self._may_idle if plugin.idle(pod, self._nodes)])
-        plan = Plan(self._without(idle), pod, self._cluster.epoch, self._costs.plugin_costs)
-        if self._cache:
-            recurs = pod.shape in self._plans  # most shapes that come once never come again
-            for shape in list(self._plans) if len(self._plans) >= _MOST_PLANS else [pod.shape]:
-                if old := self._plans.pop(shape, None):
-                    old.refusal = None  # it refers back to its plan, which would then wait for the garbage collector
-            self._plans[pod.shape] = plan if recurs else None
-        return plan
 
     def _cost(self, examined: int, scored: int, plugins: Iterable[str]) -> Nanoseconds:
         return self._costs.cycle_time(len(self._cluster.nodes), examined, scored, plugins)
@@ -149,44 +163,41 @@ class Algorithm:
             raise CycleError("Filter", *error)
         if details:
             details.diagnosis = diagnosis
-        busy: list[str] = []
+        busy: tuple[str, ...] = ()
         for step in () if diagnosis.outright else plan.costly:
             busy += () if step.skipped else step.names
-        if diagnosis.none_fit:
+        refused, size = diagnosis.refused, len(cluster.nodes)
+        if refused is not None and diagnosis.none_fit:
             refusal = self._refusal(diagnosis, filtering, busy)
             if plan.filters_cached and alike:
                 plan.refusal, plan.refused_at = refusal, cluster.version
             return self._post_filter(pod, plan, state, refusal)
         self.latest = plan, state
-        refused, nominated = diagnosis.refused, cluster.rows.get(pod.nominated_node_name)
-        if nominated is not None and (refused is None or not refused[nominated]) and self._policy.nominated_node_first:
-            if details:
-                details.feasible = [cluster.nodes[nominated].name]
-            return Outcome("scheduled", nobody, node=pod.nominated_node_name, duration=self._cost(1, 1, busy))
+        if pod.nominated_node_name and self._policy.nominated_node_first:
+            row = cluster.rows.get(pod.nominated_node_name)
+            if row is not None and (refused is None or not refused[row]):
+                if details:
+                    details.feasible = [pod.nominated_node_name]
+                return Outcome("scheduled", nobody, node=pod.nominated_node_name, duration=self._cost(1, 1, busy))
         if details:
             rows, examined = np.flatnonzero(diagnosis.feasible), 0
             details.feasible = self._nodes.subset(rows).names
         else:
-            wanted = self.profile.nodes_to_find(_size(filtering.candidates, len(cluster.nodes)))
+            wanted = self._wanted(_size(filtering.candidates, size))
             rows, examined = self._search.window(refused, filtering.candidates, wanted)
-        row = rows[0] if len(rows) == 1 else self._best(pod, plan, state, rows, busy, details)
-        duration = self._cost(examined, len(rows), busy)
-        return Outcome("scheduled", nobody, None, cluster.nodes[row].name, duration=duration, examined=examined)
+        position = 0
+        if len(rows) > 1:
+            scoring = Scoring(cluster, plan, pod, state, rows)
+            if details:
+                details.scores = scoring.each()
+            best = scoring.best()
+            position = best.item(self._search.draw(len(best)))
+            for name in scoring.busy:
+                busy += () if name in busy else (name,)
+        duration = self._costs.cycle_time(size, examined, len(rows), busy)
+        return Outcome("scheduled", nobody, None, cluster.nodes[rows.item(position)].name, duration, examined)
 
-    def _best(
-        self, pod: Pod, plan: Plan, state: CycleState, rows: Array, busy: list[str], details: Details | None
-    ) -> int:
-        scoring = Scoring(self._cluster, plan, pod, state, rows)
-        if details:
-            details.scores = scoring.each()
-        total = scoring.total()
-        busy += [name for name in scoring.busy if name not in busy]
-        if total is None:
-            return int(rows[self._search.draw(len(rows))])
-        best = (total == total[total.argmax(), ...]).nonzero()[0]
-        return int(rows[best[self._search.draw(len(best))]])
-
-    def _refusal(self, diagnosis: Diagnosis, filtering: Filtering, busy: list[str]) -> _Refusal:
+    def _refusal(self, diagnosis: Diagnosis, filtering: Filtering, busy: tuple[str, ...]) -> _Refusal:
         histogram, names, pending = diagnosis.tally()
         size, outright = len(self._cluster.nodes), diagnosis.outright
         head = f"0/{size} nodes are available: {outright.message}." if outright else unavailable(size, histogram)
@@ -213,7 +224,7 @@ class Algorithm:
                 reasons = () if status.code == SUCCESS else status.reasons
                 break
             reasons += status.reasons
-        return self._failure(rejectors, head, reasons, nominated, victims, duration, examined)
+        return self._failure(rejectors, head, reasons, duration, examined, nominated, victims)
 
 
 def _size(candidates: Mask | None, everything: int) -> int:

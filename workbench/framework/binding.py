@@ -7,7 +7,6 @@ from typing import Any
 from workbench.framework.algorithm import Algorithm, Outcome
 from workbench.framework.diagnosis import unavailable
 from workbench.framework.permits import Permits, Waiting
-from workbench.framework.plugin import CycleState, Plugin
 from workbench.framework.status import PENDING, REJECTS, SKIP, SUCCESS, WAIT, Status
 from workbench.objects.pod import Pod
 
@@ -36,19 +35,16 @@ class Binding:
         self.waiting: Waiting | None = None
         self.api_calls = 0
 
-    def _state(self, plugin: Plugin) -> CycleState:
-        return self._plan.state_of(plugin, self._shared)
-
     def reserve_and_permit(self, permits: Permits) -> bool:
         """The end of the scheduling cycle. A pod told to wait is on the waiting list before the next pop."""
         pod, node = self.pod, self._node
         for plugin in self._points["reserve"]:
-            status = plugin.reserve(pod, self._state(plugin), node)
+            status = plugin.reserve(pod, self._plan.state_of(plugin, self._shared), node)
             if status and status.code != SUCCESS:
                 return self._refused("Reserve", plugin.name, status)
         timeouts = {}
         for plugin in self._points["permit"]:
-            status = plugin.permit(pod, self._state(plugin), node)
+            status = plugin.permit(pod, self._plan.state_of(plugin, self._shared), node)
             if status and status.code == WAIT:
                 timeouts[plugin.name] = status.timeout_ns
             elif status and status.code != SUCCESS:
@@ -66,12 +62,12 @@ class Binding:
     def bind(self) -> Generator[Any, None, bool]:
         pod, node = self.pod, self._node
         for plugin in self._points["preBind"]:
-            answer = plugin.pre_bind(pod, self._state(plugin), node)
+            answer = plugin.pre_bind(pod, self._plan.state_of(plugin, self._shared), node)
             status = answer if answer is None or isinstance(answer, Status) else (yield from answer)
             if status and status.code != SUCCESS:
                 return self._failed("PreBind", plugin.name, status)
         for plugin in self._points["bind"]:
-            answer = plugin.bind(pod, self._state(plugin), node)
+            answer = plugin.bind(pod, self._plan.state_of(plugin, self._shared), node)
             status = answer if answer is None or isinstance(answer, Status) else (yield from answer)
             if status is None or status.code == SUCCESS:
                 return True
@@ -81,11 +77,11 @@ class Binding:
 
     def post_bind(self) -> None:
         for plugin in self._points["postBind"]:
-            plugin.post_bind(self.pod, self._state(plugin), self._node)
+            plugin.post_bind(self.pod, self._plan.state_of(plugin, self._shared), self._node)
 
     def unreserve(self) -> None:
         for plugin in reversed(self._points["reserve"]):
-            plugin.unreserve(self.pod, self._state(plugin), self._node)
+            plugin.unreserve(self.pod, self._plan.state_of(plugin, self._shared), self._node)
 
     def abandon(self, message: str, result: str = "error") -> bool:
         self.outcome = replace(self.outcome, result=result, message=message, nominated="")

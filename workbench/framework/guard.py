@@ -106,7 +106,7 @@ def _status(answer: Any, arguments: tuple[Any, ...]) -> Status | None:
 
 def _post_filter(answer: Any, arguments: tuple[Any, ...]) -> Status | None:
     status = _status(answer, arguments)
-    if status and status.node and status.node not in arguments[2].nodes.memo("names", _names, nodes_only=True):
+    if status and status.node and status.node not in arguments[2].nodes.survey("names", _names, ()):
         raise TypeError(f"expected the name of a node to nominate, not {status.node!r}")
     if status and not all(isinstance(victim, Pod) for victim in status.victims or ()):
         raise TypeError("the victims must be pods, as from node.pods")

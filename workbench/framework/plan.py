@@ -12,6 +12,7 @@ from typing import Any
 from workbench.cluster.cluster import Cluster
 from workbench.cluster.columns import Array
 from workbench.cluster.loads import Numbering
+from workbench.cluster.nodes import Nodes
 from workbench.framework.plugin import CycleState, Plugin, Refusals
 from workbench.framework.profile import Profile
 from workbench.objects.pod import Pod
@@ -25,7 +26,7 @@ class Step:
     )
 
     def __init__(self, plugin: Plugin, pod: Pod) -> None:
-        self.plugin, self.names, self.cached = plugin, (plugin.name,), plugin.cacheable(pod)
+        self.plugin, self.names, self.cached = plugin, (plugin.name,), bool(plugin.cacheable(pod))
         self.state: CycleState = {}
         self.prepared: Any = None
         self.prepared_until: float = inf
@@ -43,26 +44,58 @@ class Step:
 class Plan:
     def __init__(self, profile: Profile, pod: Pod, epoch: int, costly: Container[str]) -> None:
         self.profile, self.epoch = profile, epoch
+        self.used = False
+        """Whether it has scored a pod by load."""
         self.steps = steps = {name: Step(plugin, pod) for name, plugin in profile.plugins.items()}
-        self.preparing = [steps[plugin.name] for plugin in profile.points["preFilter"]]
-        self.filtering = [steps[plugin.name] for plugin in profile.points["filter"]]
-        self.costly = [step for step in self.filtering if step.plugin.name in costly]
-        scoring = [steps[plugin.name] for plugin in profile.points["score"]]
-        self.by_load = [step for step in scoring if step.cached and step.plugin.scores_by_load]
-        self.scoring = [step for step in scoring if step not in self.by_load]
-        self.numbering: Numbering | None = None
-        self.known_scores: Array | None = None
-        """For each number of that numbering: the weighted sum of the scores that go by load, or -1."""
-        self.firsts_scored = 0
-        self.constant_scores: dict[str, int] = {}
-        for step in self.preparing:
+        self.preparing: list[Step] = []
+        self.filtering: list[Step] = []
+        self.costly: list[Step] = []
+        self.by_load: list[Step] = []
+        self.scoring: list[Step] = []
+        self.costly_by_load: tuple[str, ...] = ()
+        self.filters_cached = True
+        for plugin in profile.points["preFilter"]:
+            self.preparing.append(step := steps[plugin.name])
             step.prepared_until = -1
-        self.filters_cached = all(step.cached for step in (*self.preparing, *self.filtering))
-        self.cached = self.filters_cached and all(steps[each.name].cached for each in profile.points["postFilter"])
+            self.filters_cached &= step.cached
+        for plugin in profile.points["filter"]:
+            self.filtering.append(step := steps[plugin.name])
+            self.costly += [step] if plugin.name in costly else []
+            self.filters_cached &= step.cached
+        for plugin in profile.points["score"]:
+            step = steps[plugin.name]
+            if step.cached and plugin.scores_by_load:
+                self.by_load.append(step)
+                self.costly_by_load += step.names if plugin.name in costly else ()
+            else:
+                self.scoring.append(step)
+        self.numbering: Numbering | None = None
+        self.known_scores: Array
+        """For each number of that numbering: the weighted sum of the scores that go by load, once it is known."""
+        self.loads_seen = 0
+        self.constant_scores: dict[str, int] = {}
+        self.cached = self.filters_cached
         """Whether a failure can be repeated without asking any plugin."""
+        for plugin in profile.points["postFilter"]:
+            self.cached &= steps[plugin.name].cached
         self.failure: Any = None
         self.refusal: Any = None
         self.failed_at = self.refused_at = -1
+        self.grounds: list[tuple[Step, Refusals]] | None = None
+        """The filters' answers that may change, if the failure follows from those alone."""
+
+    def grounds_stand(self, pod: Pod, nodes: Nodes, version: int) -> bool:
+        """Whether those filters refuse the same nodes again, for the same reasons."""
+        for step, before in self.grounds or ():
+            now = step.refusals = step.plugin.filter(pod, step.state, nodes) or {}
+            step.filtered_until = version
+            if len(now) != len(before):
+                return False
+            for status, mask in now.items():
+                old = before.get(status)
+                if old is not mask and (old is None or old.tobytes() != mask.tobytes()):
+                    return False
+        return True
 
     def state_of(self, plugin: Plugin, shared: CycleState) -> CycleState:
         """The plugin's cycle state after the filters. What it writes there lasts for this attempt only."""

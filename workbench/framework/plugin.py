@@ -158,6 +158,9 @@ class BuiltIn(Plugin):
     monotone = False
     """Whether a pod's coming can only close its own node to other pods, and its going can only open it."""
 
+    idle_reads_pod = True
+    """If not, `idle` is asked once for an epoch of the cluster."""
+
     def __init__(self, args: Any) -> None:
         self.args = args
 
@@ -173,3 +176,8 @@ class BuiltIn(Plugin):
 
     def events(self) -> Iterable[On]:
         return []
+
+
+def is_stock(plugin: Plugin) -> bool:
+    """Whether it is built in, and no user's subclass. Only of those is it known what they read and write."""
+    return type(plugin).__module__.startswith("workbench.plugins.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from workbench.events import On
-from workbench.framework.plugin import POINTS, BuiltIn, Plugin
+from workbench.framework.plugin import POINTS, BuiltIn, Plugin, is_stock
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class Profile:
         self.plugins |= {plugin.name: plugin for plugin in self.bystanders}
         idle = (plugin for plugin in self.points["preScore"] if plugin not in self.points["score"])
         self.only_pre_scoring = [plugin for plugin in idle if not isinstance(plugin, BuiltIn)]
-        self.scores_any_node = all(isinstance(each, BuiltIn) for each in self.points["score"] if each.scores_by_load)
+        self.scores_any_node = all(is_stock(each) for each in self.points["score"] if each.scores_by_load)
 
     def without(self, idle: Container[Plugin]) -> "Profile":
         """For the two cycles alone, so without the queue's plugins too."""

@@ -79,7 +79,7 @@ class Play:
             updated = old and new and old.node_name
             events = pod_events(old, new, style) if updated else [ASSIGNED_POD_ADD if new else ASSIGNED_POD_DELETE]
         elif old and new:
-            edited = old.manifest is not new.manifest
+            edited = old.written is not new.written
             events, only = pod_events(old, new, style) if edited else [], new.uid
         else:
             events = [PENDING_POD]

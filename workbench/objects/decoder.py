@@ -39,17 +39,18 @@ class Envelope(Object):
 
 
 class Decoder:
-    """Validates manifests, gives them the API server's defaults, and interns the shapes of pods."""
+    """Validates manifests, gives them the API server's defaults, and interns pods' shapes and nodes' sizes."""
 
     def __init__(self, note: Note | None = None) -> None:
         self._note = note
         self._classes: dict[str, dict[str, Resource]] = {"PriorityClass": {}, "RuntimeClass": {}, "StorageClass": {}}
         self._admitted: dict[Hashable, tuple[Manifest, PodSpec]] = {}
         self._requests: dict[Hashable, tuple[PodSpec, Mapping[str, int], Mapping[str, int]]] = {}
+        self._sizes: dict[Hashable, Mapping[str, int]] = {}
         self._shapes: dict[Hashable, Shape] = {}
         # Pods from a generator or a dump share their parts, and the first serves as a model for the rest.
         # Each entry keeps those parts alive, so that their ids stay theirs.
-        self._models: dict[Hashable, tuple[Pod, Manifest, Manifest]] = {}
+        self._models: dict[Hashable, Pod] = {}
         self._texts: dict[Hashable, tuple[str, Manifest]] = {}
 
     def remember(self, resource: Resource, *, exists: bool = True) -> None:
@@ -78,13 +79,14 @@ class Decoder:
         amounts = status.capacity if status.allocatable is None else status.allocatable
         if self._note and "pods" not in amounts:
             self._note("a Node without status.allocatable.pods has room for no pod")
+        allocatable = {name: scheduler_units(name, amount) for name, amount in amounts.items()}
         return Node(
             name=metadata.name,
             labels=metadata.labels,
             annotations=metadata.annotations,
             taints=spec.taints,
             unschedulable=spec.unschedulable,
-            allocatable={name: scheduler_units(name, amount) for name, amount in amounts.items()},
+            allocatable=self._sizes.setdefault(tuple(allocatable.items()), allocatable),
             conditions={each.type: each.status for each in status.conditions},
             images={name: image.size_bytes for image in status.images for name in image.names},
             manifest=self._with_defaults(manifest),
@@ -106,9 +108,8 @@ class Decoder:
 
     def pod(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0, *, patched: bool = False) -> Pod:
         identity = _identity(manifest)
-        if identity in self._models:
-            model, spec, _ = self._models[identity]
-            return _like(model, spec, manifest, uid, now)
+        if model := self._models.get(identity):
+            return _like(model, manifest, uid, now)
         metadata = validate(Envelope, manifest, note=self._note).metadata
         status = validate(PodStatus, manifest.get("status") or {}, "status", self._note)
         spec, shape = self._shape(manifest.get("spec"), metadata, status, patched)
@@ -119,7 +120,7 @@ class Decoder:
                 known.clear()
         # Each pod with resource claims is noted, so that the warning has their count.
         if identity and not shape.spec.resource_claims:
-            self._models[identity] = copy(pod), spec, manifest
+            self._models[identity] = copy(pod)
         return pod
 
     def _shape(self, written: object, metadata: Metadata, status: PodStatus, patched: bool) -> tuple[Manifest, Shape]:
@@ -180,8 +181,8 @@ def _identity(manifest: Manifest) -> Hashable:
     return tuple(identity)
 
 
-def _like(model: Pod, spec: Manifest, manifest: Manifest, uid: int, now: Nanoseconds) -> Pod:
-    pod = _new_pod(manifest, spec, model.shape, manifest["metadata"].get("annotations") or _NOTHING, uid, now)
+def _like(model: Pod, manifest: Manifest, uid: int, now: Nanoseconds) -> Pod:
+    pod = _new_pod(manifest, model.admitted, model.shape, manifest["metadata"].get("annotations") or _NOTHING, uid, now)
     pod.terminating = model.terminating
     if status := manifest.get("status"):
         started = status.get("startTime")
@@ -203,9 +204,9 @@ def _new_pod(
         runtime = nanoseconds(annotations[RUNTIME]) if RUNTIME in annotations else None
     except InputError as error:
         raise InputError(f"metadata.annotations.{RUNTIME}: {error}") from None
-    manifest = {**manifest, "spec": {**spec, "nodeName": node_name} if node_name else spec}
     key = f"{shape.namespace}/{name}"
-    return Pod(uid, name, key, shape, shape.spec.priority, annotations, manifest, now, runtime, node_name)
+    shape.pods += 1
+    return Pod(uid, name, key, shape, shape.spec.priority, annotations, manifest, spec, now, runtime, node_name)
 
 
 def _set_status(pod: Pod, metadata: Metadata, status: PodStatus) -> None:

@@ -24,6 +24,8 @@ class Shape:
     non_zero_requests: Mapping[str, int] = field(repr=False)
     terms: tuple[Any, ...] | None = field(default=None, repr=False)
     """Its pod affinity terms, once the scheduler has indexed them."""
+    pods: int = field(default=0, repr=False)
+    """How many have had it so far."""
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -37,8 +39,10 @@ class Pod:
     shape: Shape
     priority: int
     annotations: Mapping[str, str]
-    manifest: Manifest
-    """As last written from outside, with the API server's defaults; the fields below may be newer."""
+    written: Manifest
+    """The manifest as it last came from outside."""
+    admitted: Manifest
+    """Its spec with the API server's defaults and no node, which pods that are alike share."""
     created_ns: Nanoseconds
     runtime_ns: Nanoseconds | None
     node_name: str | None = None
@@ -54,6 +58,12 @@ class Pod:
 
     def __repr__(self) -> str:
         return f"Pod({self.key})"
+
+    @property
+    def manifest(self) -> Manifest:
+        """As last written from outside, with the API server's defaults; other fields may be newer."""
+        node_name = self.written["spec"].get("nodeName")
+        return {**self.written, "spec": {**self.admitted, "nodeName": node_name} if node_name else self.admitted}
 
     @property
     def namespace(self) -> str:
@@ -89,7 +99,8 @@ class Pod:
             self.shape,
             self.priority,
             self.annotations,
-            self.manifest,
+            self.written,
+            self.admitted,
             self.created_ns,
             self.runtime_ns,
             node_name,
@@ -99,7 +110,7 @@ class Pod:
     def with_status(self, failure: str | None, nominated_node_name: str | None) -> "Pod":
         """This pending pod, after the scheduler has reported a failure."""
         return Pod(
-            *(self.uid, self.name, self.key, self.shape, self.priority, self.annotations, self.manifest),
+            *(self.uid, self.name, self.key, self.shape, self.priority, self.annotations, self.written, self.admitted),
             *(self.created_ns, self.runtime_ns, None, None, nominated_node_name, self.terminating),
             failure=failure,
         )

@@ -82,6 +82,7 @@ class DefaultPreemption(BuiltIn):
         return _EVICTING if pod.uid in self.handle.evicting else None
 
     def post_filter(self, pod: Pod, state: CycleState, diagnosis: Diagnosis) -> Status:
+        """With nobody to evict this must read no other pod, since a failure is then repeated without asking."""
         if pod.spec.preemption_policy == "Never":
             return _NEVER
         if pod.nominated_node_name and self._awaits_victims(pod, diagnosis):

@@ -11,10 +11,14 @@ _LOW, _HIGH_PER_CONTAINER = 23 * 2**20, 1000 * 2**20
 
 
 def _worth(nodes: Nodes) -> dict[str, int]:
+    return nodes.survey("images", _scaled_sizes, ["images"])
+
+
+def _scaled_sizes(nodes: Nodes) -> dict[str, int]:
     """Each image's size, scaled by the share of the nodes that have it."""
     sizes: dict[str, list[int]] = {}
-    for node in nodes:
-        for name, size in node.node.images.items():
+    for node in nodes.plain():
+        for name, size in node.images.items():
             sizes.setdefault(name, []).append(size)
     return {name: int(seen[0] * (len(seen) / len(nodes))) for name, seen in sizes.items()}
 
@@ -28,11 +32,13 @@ def _has(nodes: Nodes, image: str) -> Array:
 
 
 class ImageLocality(BuiltIn):
+    idle_reads_pod = False
+
     def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not nodes.memo("images", _worth, nodes_only=True)
+        return not _worth(nodes)
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
-        worth, spec = nodes.memo("images", _worth, nodes_only=True), pod.spec
+        worth, spec = _worth(nodes), pod.spec
         images = [_tagged(container.image) for container in (*spec.init_containers, *spec.containers)]
         present = [_has(nodes, image) * worth[image] for image in images if image in worth]
         if not present:

@@ -1,12 +1,12 @@
 """Draws pods to, or keeps them from, the domains where certain other pods run."""
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial, reduce
-from operator import gt, or_
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from pydantic import Field, StrictBool, StrictInt
 
+from workbench.cluster.alike import tagged
 from workbench.cluster.columns import Array, Mask, OfPod
 from workbench.cluster.nodes import Nodes
 from workbench.cluster.terms import Term, terms_of
@@ -27,7 +27,7 @@ class Census:
     def __init__(self, key: Hashable, counts: OfPod, label: str, nodes: Nodes) -> None:
         self._key, self._counts = key, counts
         self.domains = nodes.everywhere.domains(label)
-        self._one_node_each = nodes.memo(("own domains", label), self._all_apart, nodes_only=True)
+        self._one_node_each = nodes.survey(("own domains", label), self._all_apart, ["labels"])
 
     def _all_apart(self, nodes: Nodes) -> bool:
         return bool(self.domains.all() and self.domains.max(initial=0) == len(nodes))
@@ -44,8 +44,17 @@ class Census:
     def in_domain(self, nodes: Nodes) -> Array:
         if self._one_node_each:
             return self.on_nodes(nodes)
-        totals: Array = np.bincount(self.domains, self.on_nodes(nodes.everywhere))[nodes.take(self.domains)]
+        totals: Array = nodes.totals(self._key, self._counts, self.domains)[nodes.take(self.domains)]
         return totals + self.shift(nodes)
+
+    def occupied(self, nodes: Nodes) -> Mask | None:
+        """The nodes whose domain has such a pod, or perhaps None if there are none."""
+        return nodes.holding(self._key, self._counts) if self._one_node_each else self.in_domain(nodes) > 0
+
+    def finds_any(self, every: Nodes) -> bool:
+        if self._one_node_each:
+            return every.holding(self._key, self._counts) is not None
+        return bool(every.totals(self._key, self._counts, self.domains).any())
 
 
 def _own(pod: Pod, role: str) -> list[Term]:
@@ -53,7 +62,12 @@ def _own(pod: Pod, role: str) -> list[Term]:
 
 
 def _owns(identity: str, other: Pod) -> int:
-    return sum(term.identity == identity for term in terms_of(other.shape))
+    return [term.identity for term in terms_of(other.shape)].count(identity)
+
+
+def _owners(term: Term, nodes: Nodes) -> Census:
+    counts = tagged(term.identity, partial(_owns, term.identity))
+    return Census(("owns", term.identity), counts, term.rule.topology_key, nodes)
 
 
 class InterPodAffinity(BuiltIn):
@@ -62,24 +76,29 @@ class InterPodAffinity(BuiltIn):
         ignore_preferred_terms_of_existing_pods: StrictBool = False
 
     args: Args
+    idle_reads_pod = False
 
     def _matches_all(self, terms: Sequence[Term], other: Pod) -> bool:
         """For the incoming pod's terms. Upstream also tries a namespace selector on no labels, and takes either."""
-        labels = self.handle.namespace_labels(other.namespace)
-        return bool(terms) and all(term.matches(other, labels) or term.matches(other, {}) for term in terms)
+        for term in terms:
+            if not (term.selects(other) and (term.reaches(other, {}) or term.reaches(other, self._labels(other)))):
+                return False
+        return bool(terms)
+
+    def _labels(self, pod: Pod) -> Mapping[str, str]:
+        return self.handle.namespace_labels(pod.namespace)
 
     def _matched_by(self, terms: Sequence[Term], label: str, nodes: Nodes) -> Census:
-        return Census(
-            ("matched by", *(term.identity for term in terms)), partial(self._matches_all, terms), label, nodes
-        )
+        counts = tagged(terms[0].demand, partial(self._matches_all, terms))
+        return Census(("matched by", *(term.identity for term in terms)), counts, label, nodes)
 
     def _aimed_at(self, pod: Pod, wanted: Callable[[Term], object], nodes: Nodes) -> list[tuple[Term, Census]]:
         """Other pods' terms that match this pod, each with the count of its owners."""
-        labels = self.handle.namespace_labels(pod.namespace)
+        labels, demands = self._labels(pod), {None, *pod.labels.items()}
         return [
-            (term, Census(("owns", term.identity), partial(_owns, term.identity), term.rule.topology_key, nodes))
+            (term, _owners(term, nodes))
             for term in self.handle.affinity_terms
-            if wanted(term) and term.matches(pod, labels)
+            if term.demand in demands and wanted(term) and term.matches(pod, labels)
         ]
 
     def _prepare_filter(self, pod: Pod, nodes: Nodes) -> CycleState:
@@ -100,7 +119,7 @@ class InterPodAffinity(BuiltIn):
         if not self.handle.affinity_terms:
             return SKIPPED
         state |= nodes.memo((self, pod.shape, "filter"), partial(self._prepare_filter, pod))
-        if state["near"] or state["far"] or any(census.on_nodes(nodes).any() for census in state["repelling"]):
+        if state["near"] or state["far"] or any(census.finds_any(nodes) for census in state["repelling"]):
             return None
         return SKIPPED
 
@@ -109,9 +128,14 @@ class InterPodAffinity(BuiltIn):
         if state["near"]:
             refusals[_FAR] = _too_far(state["near"], state["own peer"], nodes)
         for status, censuses in ((_NEAR, state["far"]), (_REPELLED, state["repelling"])):
-            if censuses:
-                crowded = reduce(or_, [census.in_domain(nodes) > 0 for census in censuses])
-                refusals[status] = reduce(gt, refusals.values(), crowded)  # a node gets only its first reason
+            crowded = None
+            for census in censuses:
+                if (occupied := census.occupied(nodes)) is not None:
+                    crowded = occupied if crowded is None else crowded | occupied
+            if crowded is not None:
+                for earlier in refusals.values():
+                    crowded = crowded > earlier  # a node gets only its first reason
+                refusals[status] = crowded
         return refusals
 
     def _weight(self, term: Term) -> int:
@@ -127,7 +151,7 @@ class InterPodAffinity(BuiltIn):
         if not self.handle.affinity_terms:
             return SKIPPED
         pulls, every = nodes.memo((self, pod.shape, "score"), partial(self._prepare_score, pod)), nodes.everywhere
-        state["pulls"] = [(weight, census) for weight, census in pulls if census.on_nodes(every).any()]
+        state["pulls"] = [(weight, census) for weight, census in pulls if census.finds_any(every)]
         return None if state["pulls"] else SKIPPED
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:

@@ -7,6 +7,8 @@ from workbench.objects.pod import Pod
 
 
 class NodeName(BuiltIn):
+    idle_reads_pod = False
+
     def events(self) -> list[On]:
         return [On("Node", "add")]
 

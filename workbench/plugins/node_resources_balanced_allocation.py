@@ -1,15 +1,17 @@
 """Prefers nodes whose resources would be used in equal shares."""
 
+from collections.abc import Hashable
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
-from workbench.cluster.columns import Array
+from workbench.cluster.columns import Array, BySize, OfNode
 from workbench.cluster.nodes import Nodes
 from workbench.framework.plugin import BuiltIn, CycleState, PluginArgs
 from workbench.objects.pod import Pod
-from workbench.plugins.resources import WeightedResource, scored_resources, smallest
+from workbench.plugins.resources import WeightedResource, is_scored, listed, smallest
 
 _ONE, _TWO, _HUNDRED = np.array(1.0), np.array(2.0), np.array(100.0)  # quicker operands than floats
 
@@ -27,24 +29,32 @@ class NodeResourcesBalancedAllocation(BuiltIn):
     args: Args
     scores_by_load = True
 
+    @cached_property
+    def _listed(self) -> list[str]:
+        return [name for name, _ in listed(self.args.resources)]
+
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
         if "asks" not in state:
-            names = [name for name, _ in scored_resources(self.args.resources, pod.requests)]
-            if pod.requests.keys().isdisjoint(names):
+            requests, least = pod.requests, smallest(nodes)
+            if requests.keys().isdisjoint(self._listed):
                 return 0
-            state["asks"] = [(name, np.array(pod.requests.get(name, 0))) for name in names]
-            state["pair"] = len(names) == 2 and all(smallest(nodes, name) for name in names)
-        shares = [
-            np.minimum((nodes.requested(name) + ask) / _capacity(nodes, name), _ONE) for name, ask in state["asks"]
-        ]
+            asks = state["asks"] = [
+                (name, np.array(requests.get(name, 0))) for name in self._listed if is_scored(name, requests)
+            ]
+            state["pair"] = len(asks) == 2 and least[asks[0][0]] and least[asks[1][0]]
+        shares = []
+        for name, ask in state["asks"]:
+            share = (nodes.requested(name) + ask) / nodes.column(*_capacity(name))
+            shares.append(np.minimum(share, _ONE))
         deviation = abs(shares[0] - shares[1]) / _TWO if state["pair"] else _deviation(np.array(shares))
         scores: Array = ((_ONE - deviation) * _HUNDRED).astype(np.int64)
         return scores
 
 
-def _capacity(nodes: Nodes, resource: str) -> Array:
-    """NaN on a node that has none, which leaves the resource out."""
-    return nodes.column(("capacity", resource), lambda node: float(node.allocatable.get(resource) or "nan"))
+@cache
+def _capacity(resource: str) -> tuple[Hashable, OfNode]:
+    """A column that is NaN on a node that has none, which leaves the resource out."""
+    return ("capacity", resource), BySize(lambda node: float(node.allocatable.get(resource) or "nan"))
 
 
 def _deviation(shares: Array) -> Array:

@@ -1,5 +1,6 @@
 """Keeps a pod off nodes that lack room for it, and scores by how full a node would be."""
 
+from collections.abc import Hashable
 from functools import cache
 from itertools import pairwise
 from typing import Literal, Self
@@ -7,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, StrictInt, model_validator
 
-from workbench.cluster.columns import Array, Mask
+from workbench.cluster.columns import Array, BySize, Mask, OfNode, OfPod
 from workbench.cluster.fit import has_room
 from workbench.cluster.nodes import Nodes
 from workbench.events import On
@@ -17,9 +18,10 @@ from workbench.objects.node import Node
 from workbench.objects.pod import Pod
 from workbench.objects.requests import pod_requests
 from workbench.objects.schema import Model
-from workbench.plugins.resources import WeightedResource, scored_resources, smallest
+from workbench.plugins.resources import WeightedResource, is_scored, listed, smallest
 
 _TOO_SMALL = Status.unresolvable()  # adds no reason, but tells preemption not to try
+_LARGEST = 2**63 - 1
 _HUGE = 2**56  # a hundred times more would overflow, here as upstream
 
 
@@ -59,15 +61,7 @@ class ScoringStrategy(Model):
 
 def _operand(amount: int) -> Array:
     """NumPy takes an array of no dimensions in half the time that it needs for an int."""
-    return np.array(min(amount, 2**63 - 1))
-
-
-_NONE = _operand(0)
-
-
-@cache
-def _lacks(resource: str) -> Status:
-    return Status.unschedulable("Too many pods" if resource == "pods" else f"Insufficient {resource}")
+    return np.array(min(amount, _LARGEST))
 
 
 class NodeResourcesFit(BuiltIn):
@@ -88,6 +82,8 @@ class NodeResourcesFit(BuiltIn):
 
     def start(self) -> None:
         self._strategy = self.args.scoring_strategy
+        self._listed = listed(self._strategy.resources)
+        self._refusal = cache(self._new_refusal)
         curve = self._strategy.requested_to_capacity_ratio
         self._curve = np.array([curve.at(percent) for percent in range(101)] if curve else [])
 
@@ -105,25 +101,29 @@ class NodeResourcesFit(BuiltIn):
         asked = ("pods", *pod.requests)
         return old is None or any(new.allocatable.get(name, 0) > old.allocatable.get(name, 0) for name in asked)
 
-    def _ignores(self, resource: str) -> bool:
+    def _new_refusal(self, resource: str) -> Status | None:
+        """None for a resource that is ignored."""
         group, slash, _ = resource.partition("/")
         extended = slash and not group.endswith("kubernetes.io")
-        return bool(extended) and (
-            resource in self.args.ignored_resources or group in self.args.ignored_resource_groups
-        )
+        if extended and (resource in self.args.ignored_resources or group in self.args.ignored_resource_groups):
+            return None
+        return Status.unschedulable("Too many pods" if resource == "pods" else f"Insufficient {resource}")
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> None:
-        asks = {"pods": 1} | {name: amount for name, amount in pod.requests.items() if not self._ignores(name)}
-        state["asks"] = [(_lacks(name), name, _operand(amount)) for name, amount in asks.items()]
-        beyond = [
-            nodes.allocatable(name) < amount
-            for name, amount in asks.items()
-            if name != "pods" and amount > smallest(nodes, name)
-        ]
-        state["too small"] = np.any(beyond, axis=0) if beyond else None
+        asks, too_small, least = [], None, smallest(nodes)
+        for name, amount in {"pods": 1, **pod.requests}.items():
+            if refusal := self._refusal(name):
+                asks.append((refusal, name, min(amount, _LARGEST)))
+                if name != "pods" and amount > least[name]:
+                    beyond = nodes.allocatable(name) < amount
+                    too_small = beyond if too_small is None else too_small | beyond
+        state["asks"], state["too small"] = asks, too_small
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
-        refusals: dict[Status, Mask] = {status: nodes.free(name) < amount for status, name, amount in state["asks"]}
+        refusals: dict[Status, Mask] = {}
+        for status, name, amount in state["asks"]:
+            if (short := nodes.short_of(name, amount)) is not None:
+                refusals[status] = short
         if state["too small"] is not None:
             refusals[_TOO_SMALL] = nodes.take(state["too small"])
         return refusals
@@ -136,7 +136,7 @@ class NodeResourcesFit(BuiltIn):
         weights: Array | int = 0
         for name, weight, amount, on_every_node in state["scored"]:
             allocatable = nodes.allocatable(name)
-            left = np.maximum(_hundredfold_left(nodes, name) - amount, _NONE)
+            left = np.maximum(nodes.count(*_hundredfold_left(name)), amount) - amount
             share = left if kind == "LeastAllocated" else 100 * allocatable - left
             points = share // (allocatable if on_every_node else np.maximum(allocatable, 1))
             counts: Mask | bool = on_every_node or allocatable > 0
@@ -148,7 +148,7 @@ class NodeResourcesFit(BuiltIn):
             weights = weights + counts * weight
         if total is None:
             return 0
-        weights = weights if isinstance(weights, int) else np.maximum(weights, 1)
+        weights = _operand(weights) if isinstance(weights, int) else np.maximum(weights, 1)
         return (2 * total + weights) // (2 * weights) if kind == "RequestedToCapacityRatio" else total // weights
 
     def _to_score(self, pod: Pod, nodes: Nodes) -> list[tuple[str, int, Array, bool]]:
@@ -156,18 +156,21 @@ class NodeResourcesFit(BuiltIn):
         if pod.spec.resources.requests:
             # Here alone, upstream overlooks the incoming pod's pod-level requests.
             asks = pod_requests(pod.spec, {}, non_zero=True, pod_level=False)
-        resources = scored_resources(self._strategy.resources, asks)
+        least = smallest(nodes)
         return [
-            (name, weight, _operand(100 * asks.get(name, 0)), smallest(nodes, name) > 0) for name, weight in resources
+            (name, weight, _operand(100 * asks.get(name, 0)), least[name] > 0)
+            for name, weight in self._listed
+            if is_scored(name, asks)
         ]
 
 
-def _hundredfold_left(nodes: Nodes, resource: str) -> Array:
-    """Allocatable less the non-zero requests, ready to be turned into a percentage."""
-    return nodes.count(
+@cache
+def _hundredfold_left(resource: str) -> tuple[Hashable, OfPod, OfNode]:
+    """The column of allocatable less the non-zero requests, ready to be turned into a percentage."""
+    return (
         ("left", resource),
         lambda pod: -100 * min(pod.shape.non_zero_requests.get(resource, 0), _HUGE // 1000),
-        lambda node: 100 * min(node.allocatable.get(resource, 0), _HUGE),
+        BySize(lambda node: 100 * min(node.allocatable.get(resource, 0), _HUGE)),
     )
 
 

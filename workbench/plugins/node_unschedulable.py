@@ -13,6 +13,8 @@ _CORDONED = Status.unresolvable("node(s) were unschedulable")
 
 
 class NodeUnschedulable(BuiltIn):
+    idle_reads_pod = False
+
     def start(self) -> None:
         self._taint = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 
@@ -23,7 +25,7 @@ class NodeUnschedulable(BuiltIn):
         ]
 
     def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not nodes.memo("any cordoned", lambda every: _cordoned(every).any(), nodes_only=True)
+        return not nodes.survey("any cordoned", lambda every: _cordoned(every).any(), ["unschedulable"])
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
         return None if self._tolerates(pod) else {_CORDONED: _cordoned(nodes)}

@@ -1,15 +1,16 @@
 """Spreads matching pods evenly over zones, hosts or any other label of nodes."""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache, partial, reduce
 from operator import or_
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import model_validator
 
-from workbench.cluster.columns import Array, Mask
+from workbench.cluster.alike import tagged
+from workbench.cluster.columns import Array, Mask, OfPod
 from workbench.cluster.nodes import Nodes
 from workbench.events import On
 from workbench.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
@@ -26,45 +27,68 @@ _SKEWED = Status.unschedulable("node(s) didn't match pod topology spread constra
 _UNLABELLED = Status.unresolvable(f"{_SKEWED.message} (missing required label)")
 _FAR = 2**31  # more pods than any domain has
 
+Layout: TypeAlias = tuple[Array, Array, Array, Callable[[bytes], Mask]]
+"""The last fields of a `Spread`, which many pods share."""
+
 
 class Spread(NamedTuple):
     """One constraint of one pod. The arrays cover all nodes."""
 
     rule: SpreadConstraint
+    allowed: int
+    """By how much a domain may exceed the lowest before this pod joins it."""
+    counted: tuple[Hashable, OfPod]
+    """The pods that count, as a column's key and function."""
     domains: Array
     counted_in: Array
     """Each node's domain, or 0 for a node whose pods do not count."""
     vacant: Array
     """For each domain: 0 if it has an eligible node, and otherwise more than any count."""
-    allowed: int
-    """By how much a domain may exceed the lowest before this pod joins it."""
-
-    def on_nodes(self, pod: Pod, nodes: Nodes) -> Array:
-        selector, namespace = self.rule.label_selector, pod.namespace
-        if selector is None or selector.empty:
-            return np.zeros(len(nodes), np.int64)
-        return nodes.count(
-            ("spread", namespace, selector.identity),
-            lambda other: other.namespace == namespace and not other.terminating and selector.matches(other.labels),
-        )
+    nodes_in: Callable[[bytes], Mask]
+    """From a flag for each domain to one for each node."""
 
     def shift(self, pod: Pod, nodes: Nodes) -> Array:
         """How each node's "what if" changes its count. Here upstream counts terminating pods and empty selectors."""
         rule, namespace = self.rule, pod.namespace
         key = "selected by", namespace, rule.label_selector and rule.label_selector.identity
-        after, before = (
-            each.count(key, lambda other: other.namespace == namespace and _selects(rule, other))
-            for each in (nodes, nodes.everywhere)
-        )
+        demand = rule.label_selector.demand if rule.label_selector else None
+        counts = tagged(demand, lambda other: other.namespace == namespace and _selects(rule, other))
+        after, before = nodes.count(key, counts), nodes.everywhere.count(key, counts)
         change: Array = (after - nodes.take(before)) * (nodes.take(self.counted_in) > 0)
         return change
 
-    def in_domains(self, pod: Pod, nodes: Nodes) -> Array:
-        on_nodes = self.on_nodes(pod, nodes.everywhere)
-        rows = (on_nodes > 0).nonzero()[0]  # in a large cluster, few
-        counts = np.bincount(self.counted_in.take(rows), on_nodes.take(rows), len(self.vacant))
-        counts[0] = 0
-        return counts
+    def in_domains(self, nodes: Nodes) -> Array:
+        key, counts = self.counted
+        return nodes.totals(key, counts, self.counted_in, len(self.vacant))
+
+
+def _counted(pod: Pod, selector: LabelSelector | None) -> tuple[Hashable, OfPod]:
+    namespace = pod.namespace
+    if selector is None or selector.empty:
+        return "no pods", lambda other: 0
+
+    def counts(other: Pod) -> bool:
+        return other.namespace == namespace and not other.terminating and selector.matches(other.labels)
+
+    return ("spread", namespace, selector.identity), tagged(selector.demand, counts)
+
+
+def _layout(pod: Pod, rule: SpreadConstraint, labelled: Mask, every: Nodes) -> Layout:
+    eligible, domains = labelled, every.domains(rule.topology_key)
+    if rule.node_affinity_policy == "Honor" and pod.spec.node_rules:
+        eligible = eligible & selected(pod, every)
+    if rule.node_taints_policy == "Honor":
+        eligible = eligible & (count_untolerated(pod, every, *HARD) == 0)
+    vacant = np.full(domains.max() + 1, _FAR)
+    vacant[domains[eligible]], vacant[0] = 0, _FAR
+    # A few zones take turns at being full, so the same flags keep coming back.
+    nodes_in = lru_cache(8)(lambda flags: np.frombuffer(flags, bool).take(domains))
+    return domains, domains * eligible, vacant, nodes_in
+
+
+def _labelled(keys: Sequence[str], every: Nodes) -> Mask:
+    labelled: Mask = np.all([np.ones(len(every), bool), *(every.domains(key) > 0 for key in keys)], axis=0)
+    return labelled
 
 
 class PodTopologySpread(BuiltIn):
@@ -116,26 +140,28 @@ class PodTopologySpread(BuiltIn):
                 required = (selector.get("matchLabels") or {}).items()
                 expressions = [{"key": key, "operator": "In", "values": [value]} for key, value in required]
                 expressions += selector.get("matchExpressions") or []
-        whole = {"matchLabels": labels, "matchExpressions": expressions}
-        return validate(LabelSelector, whole) if labels or expressions else None
+        if not (labels or expressions):
+            return None
+        return validate(LabelSelector, {"matchLabels": labels, "matchExpressions": expressions})
 
     def _spreads(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
         """The pod's constraints of one sort, and the nodes that have all their keys, if any is set aside."""
         if not (rules := self._rules(pod, when)):
             return [], None
-        every = nodes.everywhere
-        lenient = not pod.spec.topology_spread_constraints and self.args.defaulting_type == "System"
-        labelled = np.all([lenient | (every.domains(rule.topology_key) > 0) for rule in rules], axis=0)
+        spec = pod.spec
+        lenient = not spec.topology_spread_constraints and self.args.defaulting_type == "System"
+        keys = () if lenient else tuple(rule.topology_key for rule in rules)
+        labelled = nodes.survey(("labelled", keys), partial(_labelled, keys), ["labels"])
         spreads = []
         for rule in rules:
-            eligible, domains = labelled, every.domains(rule.topology_key)
-            if rule.node_affinity_policy == "Honor" and pod.spec.node_rules:
-                eligible = eligible & selected(pod, every)
-            if rule.node_taints_policy == "Honor":
-                eligible = eligible & (count_untolerated(pod, every, *HARD) == 0)
-            vacant = np.full(domains.max() + 1, float(_FAR))
-            vacant[domains[eligible]], vacant[0] = 0, _FAR
-            spreads.append(Spread(rule, domains, domains * eligible, vacant, rule.max_skew - _selects(rule, pod)))
+            honoured = (
+                rule.node_affinity_policy == "Honor" and spec.node_rules,
+                rule.node_taints_policy == "Honor" and spec.tolerations,
+            )
+            key = "layout", keys, rule.topology_key, honoured
+            layout = nodes.survey(key, partial(_layout, pod, rule, labelled), ["labels", "taints"])
+            allowed = rule.max_skew - _selects(rule, pod)
+            spreads.append(Spread(rule, allowed, _counted(pod, rule.label_selector), *layout))
         return spreads, None if labelled.all() else labelled
 
     def _memo(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
@@ -171,12 +197,9 @@ class PodTopologySpread(BuiltIn):
         for spread in state["soft"]:
             domains = nodes.take(spread.domains)
             if spread.rule.topology_key == HOSTNAME:
-                size, counts = np.count_nonzero(taking_part), spread.on_nodes(pod, nodes)
+                size, counts = np.count_nonzero(taking_part), nodes.count(*spread.counted)
             else:
-                size, counts = (
-                    np.count_nonzero(np.bincount(domains[taking_part])),
-                    spread.in_domains(pod, nodes)[domains],
-                )
+                size, counts = np.count_nonzero(np.bincount(domains[taking_part])), spread.in_domains(nodes)[domains]
             total += (counts * math.log(size + 2) + (spread.rule.max_skew - 1)) * (domains > 0)
         return np.where(taking_part, (total + 0.5).astype(np.int64), -1)
 
@@ -216,14 +239,14 @@ def _selects(rule: SpreadConstraint, pod: Pod | None) -> bool:
 
 
 def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
-    rule, domains = spread.rule, nodes.take(spread.domains)
-    counts = spread.in_domains(pod, nodes)
+    rule, counts = spread.rule, spread.in_domains(nodes)
     ranked = counts + spread.vacant
     too_few = rule.min_domains > 1 and np.count_nonzero(spread.vacant == 0) < rule.min_domains
     if not nodes.hypothetical:
-        over: Mask = counts > spread.allowed + (0 if too_few else ranked[ranked.argmin()])
-        return over.take(domains)
+        over = counts > spread.allowed + (0 if too_few else ranked.item(ranked.argmin()))
+        return nodes.take(spread.nodes_in(over.tobytes()).copy())  # a subclass may write into what it is given
     # Each node is its own "what if": only its own domain's count moves, and the lowest count may move with it.
+    domains = nodes.take(spread.domains)
     own = counts[domains] + spread.shift(pod, nodes)
     lowest, runner_up = np.partition(np.append(ranked, _FAR), 1)[:2]
     elsewhere = np.where(domains == ranked.argmin(), runner_up, lowest)

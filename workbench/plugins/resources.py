@@ -15,12 +15,24 @@ class WeightedResource(Model):
     weight: StrictInt = Field(default=1, ge=0, le=100)
 
 
-def scored_resources(configured: Iterable[WeightedResource], requests: Mapping[str, int]) -> list[tuple[str, int]]:
-    """Names and weights. An extended resource counts only for a pod that asks for it."""
-    listed = [(each.name, each.weight or 1) for each in configured] or [("cpu", 1), ("memory", 1)]
-    return [(name, weight) for name, weight in listed if name in _ALWAYS_SCORED or requests.get(name)]
+def listed(configured: Iterable[WeightedResource]) -> list[tuple[str, int]]:
+    """Names and weights."""
+    return [(each.name, each.weight or 1) for each in configured] or [("cpu", 1), ("memory", 1)]
 
 
-def smallest(nodes: Nodes, resource: str) -> int:
-    """The least that any node of the cluster has of a resource."""
-    return nodes.memo(("smallest", resource), lambda every: int(every.allocatable(resource).min()), nodes_only=True)
+def is_scored(resource: str, requests: Mapping[str, int]) -> bool:
+    """An extended resource counts only for a pod that asks for it."""
+    return resource in _ALWAYS_SCORED or bool(requests.get(resource))
+
+
+def smallest(nodes: Nodes) -> Mapping[str, int]:
+    """For each resource, the least that any node of the cluster has."""
+    return nodes.survey("smallest", _Smallest, ())
+
+
+class _Smallest(dict[str, int]):
+    def __init__(self, every: Nodes) -> None:
+        self._every = every
+
+    def __missing__(self, resource: str) -> int:
+        return self.setdefault(resource, int(self._every.allocatable(resource).min()))

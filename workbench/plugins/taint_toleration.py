@@ -20,8 +20,8 @@ def count_untolerated(pod: Pod, nodes: Nodes, *effects: str) -> Array:
 
 
 def _effects(nodes: Nodes) -> set[str]:
-    return nodes.memo(
-        "taint effects", lambda every: {taint.effect for node in every for taint in node.node.taints}, nodes_only=True
+    return nodes.survey(
+        "taint effects", lambda every: {taint.effect for node in every.plain() for taint in node.taints}, ["taints"]
     )
 
 
@@ -31,6 +31,8 @@ def percent_of_highest(scores: Array) -> Array:
 
 
 class TaintToleration(BuiltIn):
+    idle_reads_pod = False
+
     def events(self) -> list[On]:
         return [
             On("Node", "add", "taint", hint=_now_tolerated),

@@ -14,11 +14,11 @@ STAY, AFTER_BACKOFF, AT_ONCE = 0, 1, 2
 class Listener(NamedTuple):
     hint: Hint | None
     wake: Wake
-    shared: Callable[[Pod], bool]
-    """Whether the hint says the same of every pod of this one's shape."""
+    shared: Callable[[Pod], bool] | None
+    """Whether the hint says the same of every pod of this one's shape. None if it always does."""
 
 
-_ANYONE = (Listener(None, AFTER_BACKOFF, lambda pod: True),)
+_ANYONE = (Listener(None, AFTER_BACKOFF, None),)
 
 
 class Registry:
@@ -68,7 +68,7 @@ class Rejectors:
         if self.gate and not registry.registers(self.gate, event):
             return ()
         found = (
-            Listener(on.hint, AT_ONCE if name in self.pending else AFTER_BACKOFF, registry.shared[name])
+            Listener(on.hint, AT_ONCE if name in self.pending else AFTER_BACKOFF, on.hint and registry.shared.get(name))
             for name in self.names
             for on in registry.registers(name, event)
         )

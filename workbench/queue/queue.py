@@ -76,13 +76,14 @@ class SchedulingQueue:
     # What the scheduling loop does.
 
     def pop(self) -> QueuedPod | None:
+        now = self._clock.now
         while True:
             entry = self._active.pop() if self._active.items else None
             if entry is None:
                 entry = self._backoff.pop() if self.policy.pop_from_backoff else None
                 if entry is None:
                     return None
-                self._log((entry.uid, self._clock.now, ACTIVE, "PopFromBackoffQ"))
+                self._log((entry.uid, now, ACTIVE, "PopFromBackoffQ"))
             del self.queued[entry.uid]
             self.cycle += 1
             # An update can add a pod a second time while it is in flight.
@@ -90,7 +91,7 @@ class SchedulingQueue:
                 break
         self.in_flight[entry.uid] = entry
         entry.where, entry.activated = IN_FLIGHT, False
-        entry.cycle, entry.popped_ns = self.cycle, self._clock.now
+        entry.cycle, entry.popped_ns = self.cycle, now
         entry.attempts += 1
         self._rule.popped(entry)
         return entry

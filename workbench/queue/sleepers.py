@@ -8,6 +8,8 @@ from workbench.objects.pod import Pod, Shape
 from workbench.queue.entry import QueuedPod
 from workbench.queue.hints import Rejectors, Wake, ask
 
+_UID = itemgetter(0)
+
 
 class Sleepers:
     def __init__(self, *, share_hints: bool = True) -> None:
@@ -35,25 +37,24 @@ class Sleepers:
         for rejectors, shapes in self._groups.items():
             if not (shapes and (listeners := rejectors.listeners(event))):
                 continue
-            hinted = [each.shared for each in listeners if each.hint]
+            questions = [each.shared for each in listeners if each.shared]
             for shape, alike in list(shapes.items()):
                 sample = next(iter(alike.values())).pod
                 if reaches and not reaches(sample):
                     continue
-                if self._share_hints and but not in alike and _all_say(hinted, sample):
+                if self._share_hints and but not in alike and (not questions or _all_say(questions, sample)):
                     if wake := ask(listeners, sample, old, new):
-                        woken += [(uid, wake, entry) for uid, entry in shapes.pop(shape).items()]
+                        del shapes[shape]
+                        for uid, entry in alike.items():
+                            woken.append((uid, wake, entry))
                     continue
                 for uid, entry in list(alike.items()):
                     if uid != but and (wake := ask(listeners, entry.pod, old, new)):
                         woken.append((uid, wake, entry))
                         self.remove(entry)
-        woken.sort(key=itemgetter(0))
+        woken.sort(key=_UID)
         return woken
 
 
 def _all_say(questions: list[Callable[[Pod], bool]], pod: Pod) -> bool:
-    for question in questions:  # noqa: SIM110 - a generator costs more than the questions do
-        if not question(pod):
-            return False
-    return True
+    return all(question(pod) for question in questions)

@@ -70,14 +70,17 @@ class Observer:
         self._likeness = None if has_own_filters(profiles) else Likeness(self._cluster)
         world.api.watch("Pod", lambda old, new: self._changed.setdefault((new or old).uid))
 
-    def step(self, until: float) -> bool:
+    def step(self, until: float, timers: int) -> bool:
         """`World.step`, with a look at the cluster before time moves on."""
         self._clock.leap_until = -1  # a leap would skip that look
-        if (
-            self._cluster.version != self._version or self._changed or self._holding or self._individuals
-        ) and self._clock.moment_is_over():
-            self._look()
-        return self._world.step(until)
+        for _ in range(timers):
+            if (
+                self._cluster.version != self._version or self._changed or self._holding or self._individuals
+            ) and self._clock.moment_is_over():
+                self._look()
+            if not self._world.step(until):
+                return False
+        return True
 
     def tables(self, recorded: dict[str, pa.Table]) -> dict[str, pa.Table]:
         return self._ledger.tables(recorded, self._clock.now)

@@ -45,7 +45,10 @@ class Context:
     def replaced(self, owner: Key, created: Nanoseconds) -> None:
         """A pod of this owner ended by itself. If it was made long after all else was over, so will the next be."""
         if created > self.busy_until() + _PATIENCE:
-            self.endless = owner
+            self.never_ends(owner)
+
+    def never_ends(self, owner: Key) -> None:
+        self.endless, self.clock.alarmed = owner, True
 
 
 class Controller:

@@ -55,7 +55,7 @@ class Directory:
         """A pod is ready once it is bound, unless its node is not, or a dump shows it running and not ready."""
         if not pod.node_name or pod.terminating or readiness(self._api.get(node_key(pod.node_name))) != "True":
             return False
-        status = pod.manifest.get("status") or {}
+        status = pod.written.get("status") or {}
         conditions = status.get("conditions") or () if status.get("phase") == "Running" else ()
         return not any(each["type"] == "Ready" and each.get("status") == "False" for each in conditions)
 

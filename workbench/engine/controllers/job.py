@@ -60,7 +60,7 @@ class _Progress:
 
     def count_dumped(self, pod: Pod) -> None:
         """The Job's status may or may not count this finished pod, and may count others that are gone."""
-        phase = pod.manifest["status"]["phase"]
+        phase = pod.written["status"]["phase"]
         self.dumped[phase] += 1
         self.succeeded, self.failed = (
             max(self.succeeded, self.dumped["Succeeded"]),
@@ -142,7 +142,7 @@ class Jobs(Workload):
         if deadline:
             self.queue.add_after(name, deadline)
         if progress.setbacks > _HOPELESS * max(spec.parallelism, 1):
-            self.context.endless = name
+            self.context.never_ends(name)
         yield from self._resize(owner, progress, family)
         status = len(family.active), progress.succeeded, progress.failed
         changed, progress.reported = status != progress.reported, status

@@ -70,4 +70,9 @@ class Template:
         metadata: Manifest = {"name": name, "generateName": prefix, **self._metadata}
         if labels:
             metadata["labels"] = {**self.labels, **labels}
-        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": self.spec | (spec or {})}
+        return {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": metadata,
+            "spec": self.spec | spec if spec else self.spec,
+        }

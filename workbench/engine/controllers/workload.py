@@ -98,7 +98,7 @@ class Workload(Controller):
         name = owner_key(pod)
         if old is None:
             for kind, field in _FROM_CLASS:
-                self._admitted[kind, pod.manifest["spec"].get(field)] = pod.manifest["spec"]
+                self._admitted[kind, pod.admitted.get(field, "")] = pod.admitted
         elif new is None and self.lasting and old.end_reason in ("completed", "failed", "evicted"):
             self.context.replaced(self.answerable(name), old.created_ns)
         elif new and self.lasting and old.shape is not new.shape:
@@ -182,7 +182,7 @@ class Workload(Controller):
 
 
 def creation_order(pod: Pod) -> tuple[int, str, int]:
-    return pod.created_ns, str(pod.manifest["metadata"].get("creationTimestamp") or ""), pod.uid
+    return pod.created_ns, str(pod.written["metadata"].get("creationTimestamp") or ""), pod.uid
 
 
 def least_missed(family: Family, number: int) -> list[Pod]:
