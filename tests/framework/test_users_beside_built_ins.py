@@ -79,3 +79,13 @@ def test_scoring_ahead_does_not_overflow_on_an_overcommitted_node():
     pods = [pod(f"p{i}", requests={"memory": "1Ei"}) for i in range(4)]
     resident = pod("resident", requests={"memory": "5Gi"}, nodeName="small")
     assert wb.simulate(wb.Scenario([*nodes, resident, *pods]), policy).summary["scheduled"] == 4
+
+
+def test_a_memo_of_the_nodes_alone_follows_any_change_of_a_node():
+    def notes(every):
+        return [each.annotations.get("note") for each in every]
+
+    simulation = wb.Simulation(wb.Scenario([node()], [patch(1, "Node", "n1", metadata={"annotations": {"note": "x"}})]))
+    assert simulation.nodes.memo("notes", notes, nodes_only=True) == [None]
+    simulation.run()
+    assert simulation.nodes.memo("notes", notes, nodes_only=True) == ["x"]

@@ -140,8 +140,11 @@ class Nodes:
 
         return self.take(self.survey(("domains", label), number, [one_label(label)]))
 
-    def memo(self, key: Hashable, compute: Callable[["Nodes"], T]) -> T:
-        """``compute(everywhere)``, which must not look at pods. It is kept until any other object changes."""
+    def memo(self, key: Hashable, compute: Callable[["Nodes"], T], *, nodes_only: bool = False) -> T:
+        """``compute(everywhere)``, which must not look at pods. It is kept until any other object changes.
+
+        Plugins may pass ``nodes_only``, which changes nothing; `survey` keeps a value for longer.
+        """
         memos = self._cluster.memos
         if key not in memos:
             if len(memos) >= _MOST_MEMOS:
