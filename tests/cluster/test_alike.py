@@ -3,6 +3,7 @@
 from builders import create, node, patch, pod
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from stories import same_tables
 from strategies import HOST, REQUIRED, spread
 
 import workbench as wb
@@ -35,7 +36,7 @@ def test_tags_change_no_table(kinds, relabelled):
     events.append(patch(3.5, "Pod", "p0", metadata={"labels": relabelled}))
     scenario = wb.Scenario([node(f"n{number}", 2) for number in range(3)], events, until=30)
     tagged, plain = (wb.Simulation(scenario, _cache=cache).run() for cache in (True, False))
-    assert tagged.attempts.equals(plain.attempts)
+    assert same_tables(tagged, plain)
 
 
 def test_a_selector_is_not_tried_on_the_pods_of_other_workloads(monkeypatch):

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from workbench.objects.affinity import PodAffinityTerm
 from workbench.objects.pod import Pod, Shape
+from workbench.objects.selectors import LabelSelector
 
 
 class Term(NamedTuple):
@@ -32,8 +33,8 @@ class Term(NamedTuple):
         return pod.namespace in rule.namespaces or rule.namespace_selector.matches(namespace_labels)
 
 
-def _demand(rule: PodAffinityTerm) -> tuple[str, str] | None:
-    return rule.label_selector.demand if rule.label_selector else None
+def demand_of(selector: LabelSelector | None) -> tuple[str, str] | None:
+    return selector.demand if selector else None
 
 
 def terms_of(shape: Shape) -> tuple[Term, ...]:
@@ -45,7 +46,14 @@ def terms_of(shape: Shape) -> tuple[Term, ...]:
         rules += [("preferred", each.weight, each.pod_affinity_term) for each in near.preferred]
         rules += [("preferred", -each.weight, each.pod_affinity_term) for each in far.preferred]
         shape.terms = tuple(
-            Term(repr((role, weight, shape.namespace, rule)), role, weight, shape.namespace, rule, _demand(rule))
+            Term(
+                repr((role, weight, shape.namespace, rule)),
+                role,
+                weight,
+                shape.namespace,
+                rule,
+                demand_of(rule.label_selector),
+            )
             for role, weight, rule in rules
         )
     return shape.terms

@@ -36,13 +36,13 @@ class Clock:
         self._soon, self._later = [_NEVER], [_NEVER]
         self._sequence = count()
 
-    def at(self, time: Nanoseconds, action: Callable[[], object], *, background: bool = False) -> Timer:
+    def at(self, time: Nanoseconds, action: Callable[[], object] | Process, *, background: bool = False) -> Timer:
         timer = [time, next(self._sequence), action, not background]
         self.foreground += not background
         heappush(self._later if time - self.now > SECOND else self._soon, timer)
         return timer
 
-    def after(self, delay: Nanoseconds, action: Callable[[], object], *, background: bool = False) -> Timer:
+    def after(self, delay: Nanoseconds, action: Callable[[], object] | Process, *, background: bool = False) -> Timer:
         return self.at(self.now + delay, action, background=background)
 
     def cancel(self, timer: Timer) -> None:
@@ -90,7 +90,7 @@ class Clock:
         soon, later = self._soon, self._later
         for wait in process:
             if type(wait) is not int:
-                wait(partial(self._wake, process, foreground))
+                wait(partial(self.after, 0, process, background=not foreground))
                 return
             time = self.now + wait
             if (
@@ -104,7 +104,3 @@ class Clock:
                 heappush(soon, [time, next(self._sequence), process, foreground])
                 return
             self.now = time
-
-    def _wake(self, process: Process, foreground: bool) -> None:
-        self.foreground += foreground
-        heappush(self._soon, [self.now, next(self._sequence), process, foreground])

@@ -102,8 +102,7 @@ class Scheduler:
         if pod.uid in cluster.placed:
             return binding.abandon(f"pod {pod.key} was bound by someone else")
         cluster.place(pod)
-        if pod.uid in cluster.nominations:
-            cluster.nominate(pod, None)
+        cluster.nominate(pod, None)
         self.bindings[pod.uid] = binding
         if binding.reserve_and_permit(self.permits):
             return True

@@ -130,8 +130,7 @@ class Watches:
 
     def _drop_pending(self, pod: Pod, *, gone: bool) -> None:
         self._queue.delete(pod)
-        if pod.uid in self._cluster.nominations:
-            self._cluster.nominate(pod, None)
+        self._cluster.nominate(pod, None)
         if gone and self._permits.reject(pod.uid, "", Status.unschedulable("removed")):
             self._changed()
             self.send(ASSIGNED_POD_DELETE, self._cluster.placed[pod.uid], None)

@@ -12,6 +12,7 @@ from pydantic import model_validator
 from workbench.cluster.alike import tagged
 from workbench.cluster.columns import Array, Mask, OfPod
 from workbench.cluster.nodes import Nodes
+from workbench.cluster.terms import demand_of
 from workbench.events import On
 from workbench.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
 from workbench.framework.status import SKIPPED, Status
@@ -51,7 +52,7 @@ class Spread(NamedTuple):
         """How each node's "what if" changes its count. Here upstream counts terminating pods and empty selectors."""
         rule, namespace = self.rule, pod.namespace
         key = "selected by", namespace, rule.label_selector and rule.label_selector.identity
-        demand = rule.label_selector.demand if rule.label_selector else None
+        demand = demand_of(rule.label_selector)
         counts = tagged(demand, lambda other: other.namespace == namespace and _selects(rule, other))
         after, before = nodes.count(key, counts), nodes.everywhere.count(key, counts)
         change: Array = (after - nodes.take(before)) * (nodes.take(self.counted_in) > 0)
