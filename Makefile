@@ -6,10 +6,14 @@ CHECKED := $(filter-out notebooks/benchmark.ipynb,$(wildcard notebooks/*.ipynb))
 NOTEBOOKS ?= $(CHECKED)
 ENVIRONMENT := $(if $(filter .venv/bin,$(BIN)),.venv/installed)
 
-.PHONY: report test jupyter lint bench notebooks
+.PHONY: report check test jupyter lint bench notebooks
 
 report: $(ENVIRONMENT)
 	@"$(BIN)/workbench" report notebooks/backoff.ipynb --out out/backoff.html
+
+check: lint
+	"$(BIN)/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not (programs or notebook)" \
+		--doctest-modules tests workbench
 
 # A notebook's cells share a kernel, so each file stays on one worker. Notebooks are slowest, and go first.
 test: $(ENVIRONMENT)

@@ -5,29 +5,37 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - beautifulsoup4>=4.13
+  - beautifulsoup4>=4.13.1
   - cloudpickle>=3.1
+  - cycler>=0.10
   - distributed>=2025.1
+  - filelock>=4.0
   - hypothesis>=6.120
   - ipykernel>=6.29
+  - ipython>=8.12
   - ipywidgets>=8.1
+  - jupyter_client>=8.0
   - jupyterlab>=4.2
   - loky>=3.5
   - matplotlib-base>=3.9
-  - nbconvert-core>=7.16
+  - matplotlib-inline>=0.1.6
+  - nbconvert-core>=7.16.5
+  - nbformat>=5.7
   - numpy>=2.0
-  - pandas>=2.2
+  - pandas>=2.2.2
   - papermill>=2.6
   - pooch>=1.8
   - psutil>=5.9
   - pyarrow>=17
   - pydantic>=2.11
+  - pydantic-core>=2.33
+  - pygments>=2.13
   - python-dateutil>=2.9
   - pyyaml>=6.0
   - rich>=13
   - scipy>=1.15
   - tqdm>=4.66
-  - typer>=0.15
+  - typer>=0.19
   - hatchling
   - nbval>=0.11
   - pytest>=8

@@ -26,3 +26,10 @@ def program():
 @pytest.fixture(scope="session")
 def chromium(program):
     return program("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"program", "dask"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("programs")

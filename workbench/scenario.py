@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 from os import PathLike
-from pathlib import Path
 from typing import Any, Literal
 
 from workbench.objects.documents import to_yaml
@@ -13,6 +12,7 @@ from workbench.objects.kinds import Key, key_of, located, make_key, source_of
 from workbench.objects.schema import Manifest
 from workbench.objects.units import SECOND, Duration, Nanoseconds, go_duration, nanoseconds
 from workbench.objects.workloads import DRAIN, LOST
+from workbench.objects.writing import write_whole
 
 _VERBS = ("create", "patch", "delete")
 
@@ -117,6 +117,9 @@ class Scenario:
     Scenario(1 objects, 1 events, until 10s)
     """
 
+    # Setting another name, such as policy, is an error, since no run would look at it.
+    __slots__ = ("about", "config", "events", "objects", "until_ns")
+
     def __init__(
         self,
         objects: Iterable[Manifest] = (),
@@ -171,7 +174,11 @@ class Scenario:
         return Scenario([*self.objects, *objects], [*self.events, *added], until, config=self.config, about=self.about)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a scenario file, which ``workbench run`` and ``workbench lab`` both play."""
+        """Write a scenario file, whole or not at all. ``workbench run`` and ``workbench lab`` both play it."""
+        write_whole(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of its file."""
         document = {
             "apiVersion": "workbench/v1",
             "kind": "Scenario",
@@ -180,4 +187,4 @@ class Scenario:
             "objects": self.objects,
             "events": [change.to_dict() for change in self.events],
         }
-        Path(path).write_text(to_yaml(*filter(None, [self.config]), document), encoding="utf-8")
+        return to_yaml(*filter(None, [self.config]), document).encode()

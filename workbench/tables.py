@@ -1,20 +1,12 @@
-"""A run's tables and their files. ``docs/running.md`` describes each column."""
+"""A run's tables. ``docs/running.md`` describes each column."""
 
 from __future__ import annotations
 
-import json
-import os
-import tempfile
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.parquet as parquet
-
-from workbench.objects.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -172,49 +164,3 @@ class Tables:
     def moves(self) -> pd.DataFrame:
         """A row for each entry into a queue."""
         return self._frame("moves")
-
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the run folder, whole or not at all. Other files in the folder are left alone."""
-        target = Path(folder)
-        try:
-            target.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".writing-", dir=target) as scratch:
-                self._write(Path(scratch), target)
-        except OSError as error:
-            raise InputError(f"{target}: cannot write the run there: {error.strerror or error}") from None
-
-    def _write(self, scratch: Path, target: Path) -> None:
-        def write(name: str) -> None:
-            # Without Arrow's own schema in the file, dictionary columns read back as plain text.
-            parquet.write_table(self._arrow[name], scratch / f"{name}.parquet", store_schema=False)
-
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(write, self._arrow))
-        (scratch / "run.json").write_text(json.dumps(self.info, indent=2) + "\n", encoding="utf-8")
-        # run.json vouches for the tables beside it, so it is the first to go and the last to come.
-        (target / "run.json").unlink(missing_ok=True)
-        for name in SCHEMAS:
-            if name in self._arrow:
-                os.replace(scratch / f"{name}.parquet", target / f"{name}.parquet")
-            else:
-                (target / f"{name}.parquet").unlink(missing_ok=True)
-        os.replace(scratch / "run.json", target / "run.json")
-
-    @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> Self:
-        """Read a run folder. It needs none of the code that made it."""
-        path = Path(folder, "run.json")
-        try:
-            info = json.loads(path.read_bytes())
-            if not isinstance(info, dict) or info.get("format") != FORMAT:
-                raise ValueError(f"format: this version of workbench reads format {FORMAT}")
-            tables, attributed = {}, Path(folder, "waits.parquet").exists()
-            for name, schema in SCHEMAS.items():
-                path = Path(folder, f"{name}.parquet")
-                if name not in ATTRIBUTION or attributed:
-                    tables[name] = parquet.ParquetFile(path).read().select(schema.names).cast(schema)
-        except FileNotFoundError:
-            raise InputError(f"{path}: no such file, so {folder} is not a whole run folder") from None
-        except (OSError, ValueError, KeyError) as error:
-            raise InputError(f"{path}: {error}") from None
-        return cls(tables, info)

@@ -55,7 +55,7 @@ def run_of(pods=(), *, nodes=None, residents=(), attempts=(), moves=(), end=100,
     }
     tables = {name: pa.Table.from_pylist(list(each), SCHEMAS[name]) for name, each in rows.items()}
     bound = sum(each["bound"] is not None for each in pods)
-    summary = {"pods": len(pods), "scheduled": bound, "attempts": len(attempts)}
+    summary = {"pods": len(pods), "scheduled": bound, "attempts": sum(each["attempts"] for each in pods)}
     policy = {"release": "1.34", "switches": {"gating_counts_as_incoming": True}}
     return Run(tables, {"source": "model", "seed": 0, "end": end, "summary": summary, "policy": policy, **info})
 
@@ -66,7 +66,7 @@ def retried(name="big", labels=None, **info):
         [
             pod(name, 0, bound=12.5, ended=18, attempts=3, cpu=4, labels=labels or {}),
             pod("gone", 1, ended=6, end_reason="deleted"),
-            pod("late", 19, state="in_flight", in_flight_since=19.5),
+            pod("late", 19, attempts=0, state="in_flight", in_flight_since=19.5),
         ],
         attempts=[
             attempt(0, 0, message="0/1 nodes are available"),

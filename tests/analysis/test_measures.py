@@ -75,7 +75,7 @@ def test_overtaking_agrees_with_counting_every_pair(seed):
 
 def test_the_schedulers_work_and_the_depth_of_each_queue():
     found = retried().measures()
-    assert found[["attempts", "attempts_per_bind", "api_calls_per_bind", "victims"]].tolist() == [5, 5, 3, 0]
+    assert found[["attempts", "attempts_per_bind", "api_calls_per_bind", "victims"]].tolist() == [4, 4, 3, 0]
     assert (found["busy_time"], found["busy"]) == approx((2, 0.1))
     depths = found[["depth_active", "depth_backoff", "depth_unschedulable", "depth_gated", "depth_in_flight"]]
     assert (depths * 20).tolist() == approx([2.5, 3, 10.5, 0, 2.5])

@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 import signal
 
 import pytest
@@ -83,3 +85,21 @@ def test_explain_sends_a_pod_to_the_node_that_it_is_nominated_to_and_holds_that_
     nominee = pod("a", cpu=4) | {"status": {"nominatedNodeName": "n1"}}
     explanation = wb.explain(wb.Scenario([node(), node("n2", cpu=64), nominee, pod("b")]))
     assert (explanation["a"].feasible, explanation["b"].feasible) == (["n1"], ["n2"])
+
+
+@pytest.mark.parametrize("twin_of", [copy.copy, copy.deepcopy, pickle.dumps])
+def test_a_simulation_is_not_copied_into_one_that_does_nothing(twin_of):
+    with pytest.raises(TypeError, match="cannot be copied"):
+        twin_of(wb.Simulation(SCENARIO))
+
+
+@pytest.mark.parametrize("holder", [wb.Simulation(SCENARIO), SCENARIO, wb.Policy.kubernetes()])
+@pytest.mark.parametrize("name", ["policy", "seed", "max_backoff"])
+def test_a_setting_that_would_be_ignored_is_refused(holder, name):
+    with pytest.raises(AttributeError, match=name):
+        setattr(holder, name, 1)
+
+
+def test_a_live_plugin_cannot_be_swapped_in_vain():
+    with pytest.raises(TypeError):
+        wb.Simulation(SCENARIO).plugins["NodeResourcesFit"] = wb.Plugin()

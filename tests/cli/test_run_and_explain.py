@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -53,7 +54,7 @@ def test_explain_prints_json_or_tables(folder):
 def test_ctrl_c_exits_130_and_writes_nothing(tmp_path):
     import pty
 
-    wb.Scenario([pod()], until="100000h").save(tmp_path / "in.yaml")
+    wb.Scenario([pod()], until="8000h").save(tmp_path / "in.yaml")
     ours, theirs = pty.openpty()
     with open(ours, "rb", 0) as terminal, open(theirs, "wb") as stderr:
         process = subprocess.Popen([*COMMAND, "run", "in.yaml", "--out", "out"], cwd=tmp_path, stderr=stderr)
@@ -74,3 +75,11 @@ assert not (heavy | {"numpy", "pandas"}) & set(sys.modules)
 wb.simulate(wb.read("in.yaml")).save("out")
 print(sorted(heavy & set(sys.modules)))"""
     assert subprocess.run([sys.executable, "-c", script], cwd=folder, capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("command", [["run", "--out", "out"], ["explain"]])
+def test_a_name_that_the_terminal_cannot_show_is_escaped(command, tmp_path):
+    wb.Scenario([node(), pod("Mu\u00eb", cpu=99)]).save(tmp_path / "in.yaml")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run([*COMMAND, *command, "in.yaml"], cwd=tmp_path, env=ascii_only, capture_output=True)
+    assert (done.returncode, rb"default/Mu\xeb" in done.stdout) == (0, True)

@@ -68,7 +68,7 @@ def test_a_correct_plugin_passes():
 @pytest.mark.parametrize(("rule", "faults"), [("none", ["lost in flight"]), ("log", [])])
 def test_the_in_flight_race_is_found_only_without_its_fix(rule, faults):
     policy = wb.Policy.kubernetes().replace(in_flight=rule)
-    result = wb.check_hints(alone(wb.On("Pod", "delete")), policy=policy)
+    result = wb.check_hints(alone(wb.On("Pod", "delete")), policy=policy, scenarios=100)
     assert [miss.fault for miss in result.misses] == faults
 
 
@@ -96,7 +96,8 @@ def test_asking_a_plugin_does_not_change_what_it_says():
         def events(self):
             return []
 
-    assert wb.check_hints(RelentsWhenPestered, scenarios=20)
+    result = wb.check_hints(RelentsWhenPestered, scenarios=20)
+    assert result.refusals["RelentsWhenPestered"] > 20 and not result.misses
 
 
 def test_a_plugin_that_never_refuses_does_not_pass_until_it_gets_an_example():
@@ -152,3 +153,45 @@ def test_only_the_second_of_two_deletions_makes_room():
 def test_a_hint_that_raises_does_not_pass():
     with pytest.raises(wb.PluginError, match="its hint"):
         wb.check_hints(Licensed(lambda pod, old, new: old.labels != new.labels))
+
+
+class MostlyMasked(wb.Plugin):
+    """It refuses what NodeResourcesFit refuses, and does not hear of deletions."""
+
+    def filter(self, pod, state, nodes):
+        return {wb.Status.unschedulable("node(s) were full"): nodes.free("cpu") < pod.requests.get("cpu", 0)}
+
+    def events(self):
+        return [wb.On("Node", "add", "allocatable")]
+
+
+def test_a_plugin_that_a_built_in_filter_would_hide_is_exercised():
+    result = wb.check_hints(MostlyMasked, scenarios=40)
+    [miss] = [each for each in result.misses if each.event == "AssignedPodDelete"]
+    assert miss.first and "first=True" in str(miss)
+    assert sleeps_through(miss, wb.Policy.kubernetes().with_plugin(MostlyMasked(), first=True))
+
+
+def test_a_policy_whose_own_plugin_is_hardly_heard_does_not_pass():
+    policy = wb.Policy.kubernetes().without_plugin("InterPodAffinity").without_plugin("PodTopologySpread")
+    result = wb.check_hints(policy.with_plugin(MostlyMasked()), scenarios=30)
+    assert not result and result.inconclusive and "Check it alone" in str(result)
+
+
+def test_a_few_refusals_are_no_pass():
+    result = wb.check_hints(alone(wb.On("Pod", "delete")), scenarios=2)
+    assert not result and not result.vacuous and "inconclusive" in str(result)
+
+
+def test_refusals_that_are_never_lifted_are_no_pass():
+    result = wb.check_hints(wb.per_node("Never", filter=lambda pod, node: False, events=[]), scenarios=20)
+    assert not result and result.refusals["Never"] > 20 and "0 of those pods got a node later" in str(result)
+
+
+def test_a_miss_is_saved_beside_a_file_of_its_name(tmp_path):
+    result = wb.check_hints(alone(), scenarios=10)
+    [first] = result.save(tmp_path)
+    assert result.save(tmp_path) == [first]
+    first.write_text("mine")
+    [second] = result.save(tmp_path)
+    assert (first.read_text(), second.name) == ("mine", "2-Alone-AssignedPodDelete.yaml")

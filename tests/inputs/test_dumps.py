@@ -121,10 +121,9 @@ CLUSTER = (
     ],
 )
 def test_part_of_a_dump_keeps_the_nodes_and_classes(read, choice, kept):
-    with pytest.warns(wb.ModelWarning, match="their room is free"):
-        result = read(*CLUSTER, **choice)
+    result = read(*CLUSTER, **choice, keep_running=False)
     assert (names(result), result.events) == (["n1", "high", *kept], ())
-    result = read(*CLUSTER, **choice, keep_running=True)
+    result = read(*CLUSTER, **choice)
     assert (names(result), len(result.events)) == (["n1", "high", *kept, "other"], 1)
 
 
@@ -186,3 +185,18 @@ def test_a_replay_of_the_last_minutes_starts_with_what_ran_then(read):
     (long,) = (Decoder().decode(each) for each in result.objects if each["kind"] == "Pod")
     assert (long.name, long.node_name, long.runtime) == ("long", "n1", 7 * 60)
     assert story(result)[0] == (3, "create", "web")
+
+
+@pytest.mark.parametrize("choice", [{"namespace": "shop"}, {"selector": "app=web"}])
+@pytest.mark.parametrize(
+    "other", [pod("hog", 4, nodeName="n1"), pod("hog", 4) | {"status": {"nominatedNodeName": "n1"}}]
+)
+def test_the_pods_that_were_not_chosen_keep_their_room(read, choice, other):
+    explanation = wb.explain(read(node(), other, pod("web", namespace="shop", labels={"app": "web"}), **choice))
+    assert list(explanation) == ["shop/web"] and "Insufficient cpu" in explanation["shop/web"].message
+
+
+def test_in_a_replay_so_do_those_that_have_finished(read):
+    objects = [node(), running("done", ended=5), dumped(pod("web", namespace="shop"))]
+    assert names(read(*objects, namespace="shop")) == ["n1", "web"]
+    assert "default/done" in set(wb.simulate(read(*objects, namespace="shop", replay=True)).pods.pod)

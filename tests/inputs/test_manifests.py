@@ -195,3 +195,19 @@ def test_what_helm_prints_on_pulling_a_chart_is_passed_over(read):
 def test_a_charts_values_are_refused_with_the_cure(read):
     with pytest.raises(wb.InputError, match=r"give manifests, as .*helm template"):
         read("replicaCount: 1")
+
+
+@pytest.mark.parametrize("text", ["", "\n", "# the export failed\n---\n"])
+def test_an_empty_file_among_others_is_named(write, text):
+    files = write(node(), name="in/nodes.json"), write(text, name="in/config.yaml")
+    with pytest.raises(wb.InputError, match=r"config\.yaml: there is nothing to read"):
+        wb.read(*files)
+    with pytest.warns(wb.ModelWarning, match=r"config\.yaml is passed over"):
+        assert len(wb.read(files[0].parent).objects) == 1
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_an_audit_log_is_refused_by_name(read, listed):
+    entry = {"apiVersion": "audit.k8s.io/v1", "kind": "Event", "verb": "create", "responseObject": pod()}
+    with pytest.raises(wb.InputError, match=r"in\.json: .*audit log, which is not read"):
+        read(node(), {"apiVersion": "audit.k8s.io/v1", "kind": "EventList", "items": [entry]} if listed else entry)

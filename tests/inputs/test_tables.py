@@ -27,7 +27,7 @@ def table(write):
     "text",
     [
         "name,arrival,runtime,cpu,memory\na,0,90,500m,1Gi\nb,1.5,,2,1.5Gi",
-        "Jobs of March\n\nName;Arrival;Runtime;CPU;Memory\nb;1,5;NA;2;1,5 Gi\n;;;;\na;0;0:01:30;0,5;1 Gi",
+        "Jobs of March\n\nName;Arrival;Runtime;CPU;Memory\nb;1,5;;2;1,5 Gi\n;;;;\na;0;0:01:30;0,5;1 Gi",
         "name\tarrival\truntime\tcpu\tmemory\na\t0s\t1m 30s\t.5\t1024Mi\nb\t1500ms\t\t2\t1536Mi",
         "name,arrival,runtime,cpu,memory\na,1740823200,90,500m,1Gi\nb,1740823201.5,,2,1.5Gi",
     ],
@@ -136,3 +136,10 @@ def test_a_floats_last_digits_do_not_round_a_request_up(kind):
 def test_nor_do_they_in_a_file(table):
     (only,) = pods(table("arrival,cpu,memory\n0,0.30000000000000004,3.0000000000000004", units={"memory": "Gi"}))
     assert only.requests == {"cpu": 300, "memory": 3 * GI}
+
+
+@pytest.mark.parametrize("word", ["n/a", "NA", "NaN", "-", "null", "#N/A"])
+@pytest.mark.parametrize("column", ["runtime", "cpu", "memory"])
+def test_an_unknown_amount_is_not_taken_for_none(table, column, word):
+    with pytest.raises(wb.InputError, match=f"line 2: {column}: '{word}' is not a value; .* leave the cell empty"):
+        table(f"arrival,{column}\n0,{word}")

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import yaml
@@ -48,5 +49,19 @@ def test_init_refuses_a_file_for_a_folder(tmp_path):
 def test_conda_forge_gives_every_dependency():
     wanted = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
     conda = yaml.safe_load((REPOSITORY / "environment.yml").read_text())["dependencies"]
-    given = {re.sub("-base|-core", "", each) for each in conda if isinstance(each, str)}
+    given = {
+        re.sub("(?<=matplotlib)-base|(?<=nbconvert)-core", "", each).replace("_", "-")
+        for each in conda
+        if isinstance(each, str)
+    }
     assert {each.replace("dask[distributed]", "distributed") for each in wanted} <= given
+
+
+def test_all_that_the_package_imports_is_declared():
+    wanted = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
+    declared = {word for each in wanted for word in re.findall(r"[\w-]+", each.partition(">")[0])}
+    source = "\n".join(file.read_text("utf-8") for file in (REPOSITORY / "workbench").rglob("*.py"))
+    modules = set(re.findall(r"^ *(?:import|from(?= \S+ import )) (\w+)", source, re.MULTILINE))
+    providers = packages_distributions()
+    foreign = modules - sys.stdlib_module_names - {"workbench"}
+    assert {providers[each][0].lower().replace("_", "-") for each in foreign} - declared == set()

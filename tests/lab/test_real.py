@@ -8,7 +8,8 @@ import time
 
 import psutil
 import pytest
-from builders import create, node, pod
+from builders import create, node, patch, pod
+from volume_builders import claim, storage_class, user, volume
 
 import workbench as wb
 from workbench.lab.plane import ControlPlane
@@ -99,11 +100,28 @@ def test_real_controllers_make_pods_and_leave_a_dumped_pod_alone():
 
 def test_what_the_api_server_refuses_is_named_and_nothing_is_left(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    unmounted = pod("a")
-    unmounted["spec"]["containers"][0]["volumeMounts"] = [{"name": "absent", "mountPath": "/data"}]
-    with pytest.raises(wb.InputError, match=r"Pod default/a: the API server refuses .*volumeMounts"):
-        wb.lab.run(wb.Scenario([unmounted]))
+    misnamed = pod("a")
+    misnamed["spec"]["containers"][0]["name"] = "Not a name"
+    with pytest.raises(wb.InputError, match=r"Pod default/a: the API server refuses .*Not a name"):
+        wb.lab.run(wb.Scenario([misnamed]))
     assert not list(tmp_path.iterdir())
+
+
+def test_the_real_controllers_leave_a_volumes_folder_alone_and_still_bind_and_provision(tmp_path):
+    (tmp_path / "data").mkdir()
+    gone = {"namespace": "default", "name": "gone", "uid": "11111111-1111-1111-1111-111111111111"}
+    on_disk = {"source": {"hostPath": {"path": str(tmp_path / "data")}}}
+    objects = [
+        node(),
+        volume("released", persistentVolumeReclaimPolicy="Delete", claimRef=gone, **on_disk),
+        volume("patched", claimRef=gone, **on_disk),
+        *(storage_class(), volume("free", of="local", on="n1", **on_disk), claim("static", of="local")),
+        *(storage_class("gluster", "kubernetes.io/glusterfs"), claim("dynamic", of="gluster")),
+        user("a", "static", "dynamic"),
+    ]
+    reclaim = patch(0.5, "PersistentVolume", "patched", spec={"persistentVolumeReclaimPolicy": "Delete"})
+    real = wb.lab.run(wb.Scenario(objects, [reclaim]))
+    assert (tmp_path / "data").is_dir() and real.pods.node.tolist() == ["n1"]
 
 
 def test_a_control_plane_listens_on_loopback_and_wants_its_token():
@@ -111,8 +129,9 @@ def test_a_control_plane_listens_on_loopback_and_wants_its_token():
         plane.client.create(node())
         assert [each["metadata"]["name"] for each in plane.client.items("Node")] == ["n1"]
         ours = [each for each in psutil.Process().children() if each.name() in ("etcd", "kube-apiserver")]
-        listening = [socket.laddr.ip for each in ours for socket in each.net_connections() if socket.status == "LISTEN"]
-        assert listening == ["127.0.0.1"] * 3
+        sockets = ((each.name(), socket) for each in ours for socket in each.net_connections())
+        listening = [(name, socket.laddr.ip) for name, socket in sockets if socket.status == "LISTEN"]
+        assert listening == [("kube-apiserver", "127.0.0.1")]
         assert plane.kubeconfig.parent.stat().st_mode & 0o077 == 0
         plane.client._token = "wrong"
         with pytest.raises(wb.lab.LabError, match="Unauthorized"):

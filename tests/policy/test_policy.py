@@ -62,7 +62,7 @@ def test_a_gate_sets_its_group_unless_a_member_is_set_itself():
         ({"flush_period": 0}, "flush_period: expected a period above 0"),
         ({"pop_from_backoff": "false"}, "expected True or False"),
         ({"in_flight": "logs"}, "expected one of"),
-        ({"qps": 0}, "qps: expected a number above 0"),
+        ({"qps": 0}, "qps: expected a number from 1e-6"),
     ],
 )
 def test_a_bad_switch_is_refused_by_name(switches, message):

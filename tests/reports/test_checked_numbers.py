@@ -17,6 +17,7 @@ NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 ONE_FAILURE_TOO_MANY = ("(failures - 1 ", "(failures ")
 
 
+@pytest.mark.notebook
 def test_a_changed_backoff_rule_fails_nbval(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "workbench")
     shutil.copy(NOTEBOOKS / "trial.ipynb", tmp_path)

@@ -26,6 +26,7 @@ def page(tmp_path_factory):
     return folder / "out/n.html"
 
 
+@pytest.mark.notebook
 def test_a_report_holds_its_figure_parameters_checksums_and_versions(page):
     soup = BeautifulSoup(page.read_bytes(), "html.parser")
     facts = {row.th.text: row.td.text for row in soup.select(".facts tr")}
@@ -42,6 +43,7 @@ def test_a_report_holds_its_figure_parameters_checksums_and_versions(page):
     assert [tag["src"][:14] for tag in soup.select("[src]")] == ["data:image/png"]
 
 
+@pytest.mark.notebook
 def test_a_browser_loads_nothing_but_the_file(page, chromium):
     playwright = pytest.importorskip("playwright.sync_api")
     with playwright.sync_playwright() as driver:
@@ -54,6 +56,7 @@ def test_a_browser_loads_nothing_but_the_file(page, chromium):
         assert tab.get_by_text("open the notebook in JupyterLab").is_visible()
 
 
+@pytest.mark.notebook
 def test_storing_a_notebook_twice_gives_the_same_bytes(tmp_path):
     cells = "import ipywidgets, workbench as wb\nprint(1, flush=True)\nprint(2)\nipywidgets.Button()", "wb.provenance()"
     path = notebook(tmp_path / "n.ipynb", PARAMETERS, *cells)
@@ -72,6 +75,7 @@ def test_storing_a_notebook_twice_gives_the_same_bytes(tmp_path):
         ("import workbench as wb\nwb.read(cluster)", 2, "c.yaml"),
     ],
 )
+@pytest.mark.notebook
 def test_a_notebook_that_stops_early_leaves_the_old_report(tmp_path, cell, status, message):
     notebook(tmp_path / "n.ipynb", PARAMETERS, cell, "print('the answer')")
     (tmp_path / "n.html").write_text("old")

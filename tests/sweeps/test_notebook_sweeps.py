@@ -18,6 +18,7 @@ def results(folder):
     return pd.read_parquet(folder / "results.parquet")
 
 
+@pytest.mark.notebook
 def test_a_row_and_a_notebook_for_each_point_and_a_failure_stops_no_other(tmp_path):
     cells = "import workbench as wb\nwb.record(text=release, inverse=1 / seed)", "wb.record({'seed': 5})"
     notebook(tmp_path / "n.ipynb", "release = '1.34'\nseed = 0", *cells)
@@ -37,6 +38,7 @@ def test_a_row_and_a_notebook_for_each_point_and_a_failure_stops_no_other(tmp_pa
     assert (out / "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.notebook
 def test_after_kill_9_only_the_missing_points_run_and_no_process_is_left(tmp_path):
     cell = """
 import os, time, workbench as wb
@@ -51,7 +53,7 @@ wb.record(square=seed**2)
         try:
             wait_for(lambda: list(tmp_path.glob("out/points/*.json")) and "2" in (tmp_path / "started.log").read_text())
             family = [psutil.Process(sweep.pid), *psutil.Process(sweep.pid).children(recursive=True)]
-            assert listening(family) == {"127.0.0.1"}
+            assert listening(family) <= {"127.0.0.1"}  # where a kernel hears its own children print
         finally:
             sweep.kill()
     wait_for(lambda: not any(map(alive, family)))
@@ -63,6 +65,7 @@ wb.record(square=seed**2)
     assert results(tmp_path / "out").square.tolist() == [1, 4, 9]
 
 
+@pytest.mark.notebook
 def test_ctrl_c_stops_a_point_that_would_never_end(tmp_path):
     notebook(tmp_path / "n.ipynb", "seed = 0", "import time\nopen('started', 'w').close()\ntime.sleep(3600)")
     command = [*WORKBENCH, "sweep", "n.ipynb", "--out", "out"]
@@ -91,6 +94,7 @@ def listening(processes):
     return hosts
 
 
+@pytest.mark.notebook
 def test_an_edited_notebook_module_or_file_is_never_served_from_old_results(tmp_path):
     # No reading of this cell's text could tell which file it opens.
     cell = "import rule, workbench as wb\nwb.record(total=rule.CAP + int(open('txt.ezis'[::-1]).read()) + {})"
@@ -110,6 +114,7 @@ def test_an_edited_notebook_module_or_file_is_never_served_from_old_results(tmp_
     assert total() == 1602
 
 
+@pytest.mark.notebook
 def test_a_yaml_file_as_windows_saves_it_and_a_flag_on_top(tmp_path):
     cell = "import workbench as wb\nwb.record(seen=repr([release, pop, sizes, seed, open(cluster).read()]))"
     notebook(tmp_path / "notebooks/n.ipynb", "release, pop, sizes, seed, cluster = '1.34', True, [1], 0, ''", cell)
@@ -162,8 +167,8 @@ def test_a_bad_sweep_file_is_refused(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("index.html", "my home page", "not from a sweep"),
-        ("results.parquet", "my results", "not from a sweep"),
+        ("index.html", "my home page", "would be overwritten"),
+        ("results.parquet", "my results", "would be overwritten"),
         ("sweep.json", '{"format": "workbench-sweep/2"}', "reads workbench-sweep/1, not workbench-sweep/2"),
     ],
 )

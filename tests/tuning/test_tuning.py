@@ -123,7 +123,7 @@ def test_the_same_seed_gives_the_same_answer_on_any_number_of_cores(throttled):
 def test_a_gain_that_the_later_span_does_not_repeat_is_not_handed_out():
     result = tune(arrivals([1] * 20 + list(range(100, 200, 5))), SLOW_CLIENT, knobs=["qps"])
     assert (result.candidate.keys(), result.improved, result.changes) == ({"qps"}, False, {})
-    assert result.config() == SLOW_CLIENT.to_config()
+    assert wb.Policy.kubernetes(config=result.config()) == SLOW_CLIENT
     assert "failed the held-out check" in str(result)
 
 
@@ -177,7 +177,9 @@ def test_with_nothing_to_gain_it_says_why_and_writes_todays_settings(scenario, w
     result.save(tmp_path)
     assert "Keep today's settings" in str(result)
     assert words in str(result)
-    assert yaml.safe_load((tmp_path / "config.yaml").read_text()) == SLOW_CLIENT.to_config()
+    config = yaml.safe_load((tmp_path / "config.yaml").read_text())
+    assert config["clientConnection"].pop("kubeconfig") == "/etc/kubernetes/scheduler.conf"
+    assert config == SLOW_CLIENT.to_config()
 
 
 def outcome(p95, attempts=100, bound=100, large=10):
@@ -313,3 +315,8 @@ def test_a_pod_that_was_not_reached_in_time_is_not_hopeless():
     pods = [pod(f"p{i}", labels={"own": str(i)}) for i in range(40)]
     result = tune(wb.Scenario([node(cpu=100), *pods], until=3), SLOW_CLIENT, knobs=["qps"])
     assert result.improved and "never bound" not in str(result)
+
+
+def test_a_pod_that_is_preempted_does_not_count_as_bound():
+    scenario = wb.Scenario([node(), pod("victim", 4, runtime=100)], [create(5, pod("urgent", 4, priority=1))])
+    assert Trial(scenario, GOAL, None, "all")((DEFAULT, 0))["bound", ALL] == 1

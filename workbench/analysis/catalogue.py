@@ -21,7 +21,7 @@ class Measure(NamedTuple):
 MEASURES = {
     "pods": Measure("number of pods"),
     "bound": Measure("number of pods bound", more_is_better=True),
-    "censored": Measure("number of pods never bound"),
+    "censored": Measure("number of pods never bound or killed"),
     "wait_mean": Measure("mean wait", "s"),
     "wait_p50": Measure("median wait", "s"),
     "wait_p95": Measure("95th-percentile wait", "s"),
@@ -36,6 +36,8 @@ MEASURES = {
     "api_calls_per_bind": Measure("number of API calls per bind"),
     "victims": Measure("number of victims"),
     "preempted": Measure("number of pods preempted"),
+    "completed": Measure("number of pods completed", more_is_better=True),
+    "work_lost": Measure("work lost", "s"),
     "busy_time": Measure("scheduler's busy time", "s"),
     "busy": Measure("scheduler's busy share"),
     "utilisation_cpu": Measure("CPU utilisation", more_is_better=True),

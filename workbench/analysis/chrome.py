@@ -7,9 +7,9 @@ as many lanes as it needs. Times are whole microseconds, which no reader rounds 
 import gzip
 import json
 from collections.abc import Iterator
+from contextlib import nullcontext
 from heapq import heappop, heappush
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +20,7 @@ from workbench.analysis.pods import numbers, seconds
 from workbench.analysis.queues import has_attempts, has_moves, spans
 from workbench.objects.errors import InputError
 from workbench.objects.units import Duration
+from workbench.objects.writing import whole
 from workbench.tables import QUEUES, Tables
 
 FORMAT = 1
@@ -32,22 +33,13 @@ def save(run: Tables, path: str | PathLike[str], start: Duration, end: Duration 
         raise InputError(f"start: {window[0]:g} s is after the end, at {window[1]:g} s")
     if not has_attempts(run):
         raise InputError("a trace needs the run's attempts, and the run was recorded with its pods only")
-    if Path(path).name == "run.json" and Path(path).with_name("pods.parquet").exists():
-        raise InputError(f"{path}: this file belongs to a stored run; give the trace another name")
     about = {"workbench_trace_format": FORMAT, "source": run.info.get("source"), "seed": run.info.get("seed")}
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with (
-            gzip.open(path, "wt", 3, "utf-8")
-            if str(path).endswith(".gz")
-            else open(path, "w", encoding="utf-8") as file
-        ):
-            file.write(f'{{"otherData": {json.dumps(about)}, "traceEvents": [')
-            for number, event in enumerate(_events(run, window)):
-                file.write((",\n" if number else "\n") + json.dumps(event, separators=(",", ":")))
-            file.write("\n]}\n")
-    except OSError as error:
-        raise InputError(f"{path}: cannot write the trace there: {error.strerror or error}") from None
+    compressed = str(path).endswith(".gz")
+    with whole(path) as raw, gzip.GzipFile("", "wb", 3, raw) if compressed else nullcontext(raw) as file:
+        file.write(f'{{"otherData": {json.dumps(about)}, "traceEvents": ['.encode())
+        for number, event in enumerate(_events(run, window)):
+            file.write((b",\n" if number else b"\n") + json.dumps(event, separators=(",", ":")).encode())
+        file.write(b"\n]}\n")
 
 
 def _events(run: Tables, window: Window) -> Iterator[Event]:

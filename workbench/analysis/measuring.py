@@ -7,10 +7,11 @@ import pandas as pd
 
 from workbench.analysis.catalogue import MEASURES
 from workbench.analysis.censored import MoreThan, Survival, table
+from workbench.analysis.endings import endings
 from workbench.analysis.levels import Window, changes, level, overlap, share
 from workbench.analysis.occupancy import Occupancy, everyone
 from workbench.analysis.overtaking import overtaken
-from workbench.analysis.pods import Array, By, class_title, classes, left_at, numbers, seconds, waits
+from workbench.analysis.pods import Array, By, class_title, classes, left_at, numbers, seconds, unbound, waits
 from workbench.analysis.queues import PLACES, has_attempts, has_moves, spans
 from workbench.objects.errors import InputError
 from workbench.objects.units import Duration
@@ -30,6 +31,7 @@ class Measurer:
         self._window = _window(run, warmup, horizon)
         self._starved_after = seconds("starved_after", starved_after)
         self._everyone = everyone(run)
+        self._endings = endings(run, self._everyone)
         self._occupancy = Occupancy(run)
         pods = waits(run)
         self._pods = pods.assign(slowdown=_slowdown(pods, run.end), overtaken=overtaken(pods), **self._work(pods))
@@ -66,11 +68,13 @@ class Measurer:
     def _of(self, members: Array) -> dict[str, float]:
         pods = self._pods[members[self._pods.index]]
         counted = pods[pods.created >= self._window[0]]
-        gone = self._everyone[members]
+        ended = members & (numbers(self._everyone.ended) >= self._window[0])
         found = {
             **_of_waits(counted, self._starved_after),
             **_of_work(counted),
-            "preempted": float(((gone.end_reason == "preempted") & (gone.ended >= self._window[0])).sum()),
+            "preempted": float((self._everyone.end_reason[ended] == "preempted").sum()),
+            "completed": float(self._endings.completed[ended].sum()),
+            "work_lost": float(self._endings.work_lost[ended].sum()),
             **_of_queues(pods, self._window),
             **self._occupancy.measures(members, self._window),
         }
@@ -92,21 +96,25 @@ def _window(run: Tables, warmup: Duration, horizon: Duration | None) -> Window:
 def _slowdown(pods: pd.DataFrame, end: float) -> Array:
     held = np.nan_to_num(np.fmin(numbers(pods.ended), end) - numbers(pods.bound))
     runtime = np.where(pods.runtime.isna(), held, numbers(pods.runtime))
-    return np.asarray(np.maximum((numbers(pods.wait) + runtime) / np.maximum(runtime, SHORTEST_RUNTIME), 1))
+    # A pod that was killed would have to start again, so its time on the node was lost like its wait.
+    lost = numbers(pods.wait) + np.where(pods.killed, held, 0)
+    return np.asarray(np.maximum((lost + runtime) / np.maximum(runtime, SHORTEST_RUNTIME), 1))
 
 
 def _of_waits(pods: pd.DataFrame, starved_after: float) -> dict[str, float]:
-    censored = pods.censored.to_numpy()
-    counts = {"pods": float(len(pods)), "bound": float((~censored).sum()), "censored": float(censored.sum())}
+    censored, waiting = pods.censored.to_numpy(), unbound(pods)
+    counts = {"pods": float(len(pods)), "bound": float((~waiting).sum()), "censored": float(censored.sum())}
     if pods.empty:
         return counts
-    wait, slowdown = Survival(numbers(pods.wait), censored), numbers(pods.slowdown)
+    wait, slowdown = Survival(numbers(pods.wait), waiting), numbers(pods.slowdown)
+    mean_slowdown = Survival(slowdown, censored).mean()
     return {
         **counts,
         "wait_mean": wait.mean(),
         **{f"wait_p{percent}": wait.quantile(percent / 100) for percent in (50, 95, 99)},
         "wait_max": wait.quantile(1),
-        "slowdown": Survival(slowdown, censored).mean(),
+        # The curve takes a censored pod to finish as the others do, which a killed one never will.
+        "slowdown": MoreThan(mean_slowdown) if pods.killed.any() else mean_slowdown,
         "jain": float(slowdown.mean() ** 2 / (slowdown**2).mean()),
         "overtaking": float(pods.overtaken.mean()),
         "starvation": wait.above(starved_after),
@@ -115,7 +123,7 @@ def _of_waits(pods: pd.DataFrame, starved_after: float) -> dict[str, float]:
 
 def _of_work(pods: pd.DataFrame) -> dict[str, float]:
     attempts, calls, victims = (float(numbers(pods[name]).sum()) for name in ("attempts", "api_calls", "victims"))
-    binds = int((~pods.censored).sum())
+    binds = int(pods.bound.notna().sum())
 
     def per_bind(total: float) -> float:
         return MoreThan(total) if binds == 0 and total > 0 else share(total, binds)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from workbench.analysis.endings import endings
 from workbench.objects.errors import InputError, suggest
 from workbench.objects.units import SECOND, Duration, nanoseconds
 from workbench.tables import Tables
@@ -38,14 +39,20 @@ def left_at(pods: pd.DataFrame) -> Array:
 
 
 def waits(run: Tables) -> pd.DataFrame:
-    """A row for each pod that the scheduler serves, with the columns ``wait`` and ``censored`` added.
+    """A row for each pod that the scheduler serves, with the columns ``wait``, ``killed`` and ``censored`` added.
 
-    A censored pod was deleted while pending, or was still pending at the end; ``wait`` is its wait so far.
+    A censored pod was not served: it was never bound, and ``wait`` is its wait so far; or it was killed on its node.
     """
     pods = run.pods[run.pods.state != "ignored"]
     # A real cluster's times come from two clocks, and their difference can fall just below zero.
     wait = np.maximum(np.minimum(left_at(pods), run.end) - numbers(pods.created), 0).round(9)
-    return pods.assign(wait=wait, censored=pods.bound.isna())
+    killed = endings(run, pods).killed
+    return pods.assign(wait=wait, killed=killed, censored=pods.bound.isna() | killed)
+
+
+def unbound(pods: pd.DataFrame) -> Array:
+    """The pods whose wait had not ended."""
+    return np.asarray(pods.bound.isna())
 
 
 def classes(pods: pd.DataFrame, by: By) -> dict[Hashable, Array]:

@@ -12,6 +12,7 @@ import numpy as np
 from workbench.api.simulation import Controllers, warn_of
 from workbench.engine.world import World
 from workbench.framework.algorithm import Details
+from workbench.inputs.selection import NOT_CHOSEN_NOMINEES
 from workbench.objects.errors import InputError, suggest
 from workbench.objects.pod import Pod
 from workbench.policy.policy import Policy, build_setup, choose_policy
@@ -157,7 +158,8 @@ def explain(
     world.let_controllers_act()
     warn_of(world, set())
     known = {each.key: each for each in world.scheduler.cluster.known.values()}
-    pending = [each for each in known.values() if not each.node_name]
+    others = set(scenario.about.get(NOT_CHOSEN_NOMINEES, ()))
+    pending = [each for each in known.values() if not each.node_name and each.key not in others]
     if pod is not None:
         key = pod if "/" in pod else f"default/{pod}"
         if key not in known:

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+from workbench.api.run_folder import RunFolder
 from workbench.tables import Tables
 
 if TYPE_CHECKING:
@@ -140,6 +141,18 @@ class Run(Tables):
 
         return answer(self._attributed(), pod, by, warmup)
 
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the run folder, whole or not at all.
+
+        An earlier run there is replaced. Other files are left alone, and one that is in the way is an `InputError`.
+        """
+        RunFolder(folder).save(self._arrow, self.info)
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Self:
+        """Read a run folder. It needs none of the code that made it."""
+        return cls(*RunFolder(folder).load())
+
     def save_trace(self, path: str | PathLike[str], *, start: Duration = 0, end: Duration | None = None) -> None:
         """Write a Chrome trace that Perfetto opens: a track for each queue, and a slice for each attempt.
 
@@ -147,6 +160,7 @@ class Run(Tables):
         """
         from workbench.analysis.chrome import save
 
+        RunFolder.refuse_own_file(path)
         save(self, path, start, end)
 
     def metrics(self) -> pd.DataFrame:

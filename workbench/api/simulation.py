@@ -3,9 +3,11 @@
 import gc
 import platform
 import warnings
+from collections.abc import Mapping
 from functools import partial
 from math import inf
-from typing import Any, Literal
+from types import MappingProxyType
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from workbench.api.summary import summarise
 from workbench.cluster.nodes import Nodes
 from workbench.engine.attribution.observer import Observer
 from workbench.engine.attribution.room import has_own_filters
+from workbench.engine.repetition import Repetition
 from workbench.engine.world import World
 from workbench.framework.plugin import Plugin
 from workbench.framework.timing import Stopwatch
@@ -87,6 +90,15 @@ class Simulation:
         sizes = ", ".join(f"{len(pods)} {place}" for place, pods in self.queues.items())
         return f"Simulation(at {self.now:g} s: {sizes})"
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"a Simulation's {name} cannot be set; make a new Simulation(scenario, policy, seed)")
+        super().__setattr__(name, value)
+
+    def __reduce__(self) -> NoReturn:
+        # Its timers hold closures and generators, which a copy would share with the original.
+        raise TypeError("a Simulation cannot be copied or pickled; a new one with the same arguments plays the same")
+
     @property
     def now(self) -> float:
         """The virtual time, in seconds."""
@@ -105,9 +117,10 @@ class Simulation:
         return Nodes(self._world.scheduler.cluster)
 
     @property
-    def plugins(self) -> dict[str, Plugin]:
+    def plugins(self) -> Mapping[str, Plugin]:
         """This run's copy of each plugin, by name. Of several profiles, the first to have a plugin gives it."""
-        return {name: plugin for each in reversed(self._setup.profiles) for name, plugin in each.plugins.items()}
+        profiles = reversed(self._setup.profiles)
+        return MappingProxyType({name: plugin for each in profiles for name, plugin in each.plugins.items()})
 
     def step(self) -> list[str]:
         """Go on until something happens, and say what. The list is empty once the run is over."""
@@ -126,11 +139,12 @@ class Simulation:
         Ctrl-C stops it between two events. It can then be looked into, or run on.
         """
         end = self._scenario.until_ns if until is None else _time("until", until)
-        display = Progress(progress)
+        display, repetition = Progress(progress), Repetition(self._world)
         try:
             with without_collection(), deferred_interrupt() as check:
                 while self._run_slice(inf if end is None else end):
                     check()
+                    repetition.look(inf if end is None else end)
                     if display.due():
                         display.show(self._progress_line())
                 self._finish(end)

@@ -20,11 +20,14 @@ def summarise(tables: Mapping[str, pa.Table]) -> dict[str, Any]:
         if row["state"] != "ended":
             stuck.setdefault(row["message"] or "not yet tried", []).append(row["pod"])
     counts = Counter({reason: len(names) for reason, names in stuck.items()})
+    endings = Counter(reason for name in ("pods", "residents") for reason in tables[name]["end_reason"].to_pylist())
     return {
         "pods": len(pods),
         "scheduled": len(waits),
         "pending": counts.total(),
         "attempts": int(attempts.sum()),
+        "preempted": endings["preempted"],
+        "evicted": endings["evicted"],
         # Of the pods that were bound only, so these flatter a policy that leaves pods pending.
         "bound_wait_mean": float(waits.mean()) if len(waits) else None,
         "bound_wait_median": float(np.median(waits)) if len(waits) else None,

@@ -75,7 +75,7 @@ class RunWhy(Why):
     def __repr__(self) -> str:
         if self.parts.empty:
             return "No pod waited."
-        size, whole, unbound = len(self._pods), self.seconds.sum(), int(self._pods.censored.sum())
+        size, whole, unbound = len(self._pods), self.seconds.sum(), int(self._pods.bound.isna().sum())
         longest = self._pods.loc[self._pods.wait.idxmax()]
         lines = [
             f"{why.counted(size, 'pod')} waited {why.span(whole / size)} on average"

@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that ``--help`` stays quick.
 """
 
+import io
 import sys
 import warnings
 from importlib import import_module
@@ -47,6 +48,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may have letters that the terminal lacks
     with warnings.catch_warnings():
         warnings.simplefilter("always", ModelWarning)
         warnings.showwarning = _show_warning

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from workbench.cli import options
+from workbench.cli.figures import save_figure
 from workbench.cli.summary import plain
 from workbench.objects.errors import InputError, suggest
 
@@ -23,18 +24,21 @@ def command(
     ] = None,
     plugin: Annotated[str | None, Option(metavar="FILE.py:NAME", help="Check this plugin alone.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write a scenario file for each miss.")] = None,
-    scenarios: Annotated[int | None, Option(min=1, metavar="N", help="200 for a plugin, or else 1,000.")] = None,
+    scenarios: Annotated[int | None, Option(min=1, metavar="N", help="By default, 200 to 1,000.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="Chooses the scenarios.")] = 0,
     figure: Annotated[Path | None, Option(metavar="FILE", help="Draw the wake-ups: .png, .svg or .pdf.")] = None,
 ) -> None:
-    """Search for missed wake-ups. The exit status is 1 if there is one, or if nothing could be checked."""
+    """Search for missed wake-ups. The exit status is 1 if there is one, or if the check is inconclusive."""
     from workbench.framework.guard import PluginError
     from workbench.hintcheck import check_hints
     from workbench.inputs import read
+    from workbench.objects.folders import check_folder
     from workbench.scenario import Scenario
 
     given = read(*examples) if examples else Scenario()
-    policy, folder = settings.policy(given), out and options._folder(out)
+    policy = settings.policy(given)
+    if out:
+        check_folder(out)
     subject, base = (_load(plugin), policy) if plugin else (policy, None)
     try:
         result = check_hints(subject, policy=base, examples=given, scenarios=scenarios, seed=seed)
@@ -43,17 +47,10 @@ def command(
     print(plain(result))
     if len(table := result.wakeups.head(10)):
         print(plain(table.to_string(index=False, formatters={"share": "{:.0%}".format})))
-    for path in result.save(folder) if folder else ():
+    for path in result.save(out) if out else ():
         print(plain(f"wrote {path}"))
     if figure:
-        from matplotlib import pyplot
-
-        pyplot.switch_backend("agg")
-        result.plot()
-        try:
-            pyplot.savefig(figure, dpi=150)
-        except (OSError, ValueError) as error:
-            raise InputError(f"--figure {figure}: {error}") from None
+        save_figure(result.plot, figure)
     raise typer.Exit(0 if result else 1)
 
 

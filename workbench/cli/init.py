@@ -1,5 +1,6 @@
 """``workbench init``: the notebooks and their data, copied out of the package."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import workbench
 
 def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where notebooks/ and data/ go.")]) -> None:
     """Copy the notebooks and their data to a folder of your own."""
-    from workbench.reports.files import write_whole
+    from workbench.objects.writing import write_whole
     from workbench.reports.origins import checksum, files_in
 
     package = Path(workbench.__file__).parent
@@ -19,9 +20,9 @@ def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where no
     copied = 0
     for file in [*files_in(source / "notebooks"), *files_in(source / "data")]:
         target = folder / file.relative_to(source)
-        if not target.exists():
+        if not os.path.lexists(target):
             write_whole(target, file.read_bytes())
             copied += 1
-        elif checksum(target) != checksum(file):
+        elif not target.is_file() or checksum(target) != checksum(file):
             typer.echo(f"Kept your {target}, which differs from ours. To get ours, move it away and run this again.")
     typer.echo(f"Copied {copied} files to {folder.resolve()}. Open them with `jupyter lab` in that folder.")

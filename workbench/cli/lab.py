@@ -24,9 +24,11 @@ def command(
 ) -> None:
     """Play a scenario in real time on the real kube-scheduler, and write the run's tables."""
     from workbench import lab
+    from workbench.api.run_folder import RunFolder, file_names
 
     scenario = source.scenario()
     policy = settings.policy(scenario)
+    RunFolder(out).check_ahead(file_names(attributed=False), source.files)
     # This unwinds the stack, so the control plane has gone by the time that we have.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

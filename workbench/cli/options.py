@@ -26,21 +26,13 @@ def _duration(flag: str, help: str) -> object:
     return Option(flag, metavar="DURATION", help=help, callback=check)
 
 
-def _folder(out: Path) -> Path:
-    """Refuse a hopeless ``--out`` before the work, not after it."""
-    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
-    if not existing.is_dir():
-        raise InputError(f"--out: {existing} is a file, not a folder")
-    return out
-
-
 def _pairs(flag: str, words: list[str] | None) -> dict[str, str] | None:
     if not all("=" in word for word in words or ()):
         raise InputError(f"{flag}: expected FIELD=VALUE")
     return dict(word.split("=", 1) for word in words) if words else None
 
 
-Out = Annotated[Path, Option(metavar="DIR", help="The folder to write.", callback=_folder)]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to write.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A KubeSchedulerConfiguration.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Breaks ties between nodes, and decides which pods fail.")]
 Until = Annotated[str | None, _duration("--until", "When to stop, such as 90s or 2h.")]
@@ -59,7 +51,7 @@ class Source:
         list[str] | None, Option("--namespace", "-n", metavar="NAME", help="Only this namespace's pods.")
     ] = None
     selector: Annotated[str | None, Option("--selector", "-l", help="Only pods with these labels.")] = None
-    keep_running: Annotated[bool, Option("--keep-running", help="Running pods not chosen keep their room.")] = False
+    keep_running: Annotated[bool, Option(help="Whether the pods that were not chosen keep their room.")] = True
     replay: Annotated[bool, Option("--replay", help="Play a dump's own history.")] = False
     replay_last: Annotated[str | None, _duration("--replay-last", "Play only this much of that history.")] = None
     column: Annotated[list[str] | None, Option(metavar="FIELD=NAME", help="Which column of a table is what.")] = None
@@ -68,6 +60,10 @@ class Source:
     pods: Annotated[Path | None, Option(metavar="FILE", help="The trace's pods. By default, a download.")] = None
     nodes: Annotated[Path | None, Option(metavar="FILE", help="The trace's nodes. By default, a download.")] = None
     load: Annotated[float | None, Option(help="The trace's offered load. By default it plays as published.")] = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [*(self.inputs or ()), *filter(None, [self.pods, self.nodes])]
 
     def scenario(self) -> "Scenario":
         if self.trace:

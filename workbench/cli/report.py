@@ -24,7 +24,7 @@ def command(
     """Execute a notebook and write it as one HTML file."""
     from rich.console import Console
 
-    from workbench.reports.files import write_whole
+    from workbench.objects.writing import write_whole
     from workbench.reports.notebook import Notebook, as_bytes, execute, outputs
     from workbench.reports.page import provenance_section, report
     from workbench.reports.provenance import PROVENANCE, describe

@@ -20,12 +20,16 @@ def command(
     attribute: Annotated[bool, Option("--attribute", help="Also split each wait by cause, for workbench why.")] = False,
 ) -> None:
     """Simulate a scenario or a trace, and write the run's tables."""
+    from workbench.api.run_folder import RunFolder, file_names
     from workbench.api.simulation import simulate
+    from workbench.objects.folders import check_folder
 
     gc.disable()  # the process ends with the run, so looking for cycles among its millions of objects is wasted
     scenario = source.scenario()
     policy = settings.policy(scenario)
+    check_folder(out)
     run = simulate(scenario, policy, seed, until=until, controllers=controllers, record=record, attribute=attribute)
+    RunFolder(out).check_ahead(file_names(attributed=attribute), source.files)
     run.save(out)
     print_summary(run.info, out)
     gc.freeze()

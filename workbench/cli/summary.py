@@ -19,6 +19,8 @@ def print_summary(info: Mapping[str, Any], out: Path) -> None:
     if summary["scheduled"]:
         waits = (f"{name} {summary[f'bound_wait_{name}']:,.3f} s" for name in ("mean", "median", "p95"))
         lines.append(f"wait of the bound pods: {', '.join(waits)}")
+    if ended := [f"{summary[reason]:,} {reason}" for reason in ("preempted", "evicted") if summary[reason]]:
+        lines.append(f"pods that lost their node: {', '.join(ended)}")
     about = info.get("scenario") or {}
     lines += [str(about[name]) for name in ("description", "credit") if name in about]
     if isinstance(skipped := about.get("skipped"), Mapping) and skipped:

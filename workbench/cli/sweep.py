@@ -28,7 +28,7 @@ def command(
     from workbench.reports.parameters import assignments
     from workbench.sweeps.folder import INDEX, RESULTS
     from workbench.sweeps.grid import from_texts
-    from workbench.sweeps.runner import publish, run
+    from workbench.sweeps.runner import run
     from workbench.sweeps.sweeping import prepare
 
     job, grid, files = prepare(notebook, from_texts(assignments(parameter or []), "-p "), None, inputs or [])
@@ -37,7 +37,6 @@ def command(
     except KeyboardInterrupt:
         typer.echo("Stopped. The same command goes on from here.", err=True)
         raise typer.Exit(130) from None
-    publish(job, results, out)
     count, errors = len(results.table), results.errors
     if not results.measures and not errors:
         warnings.warn(f"{job.title} recorded no measures; a cell does so with wb.record(name=value)", stacklevel=1)

@@ -9,6 +9,7 @@ from workbench.cli.summary import plain
 from workbench.objects.errors import InputError
 
 _LIMIT = "Keep a measure within a multiple of today's; may be repeated. The default is attempts=1, and none lifts it."
+_KUBECONFIG = "The file by which your scheduler connects, to name in config.yaml. By default today's, or kubeadm's."
 
 
 def command(
@@ -29,15 +30,19 @@ def command(
     warmup: Annotated[str, Option(metavar="DURATION", help="Pods and attempts before this do not count.")] = "0s",
     until: options.Until = None,
     controllers: options.Controllers = "all",
+    kubeconfig: Annotated[str | None, Option(metavar="PATH", help=_KUBECONFIG)] = None,
 ) -> None:
     """Search the scheduler's settings for a better one, and write its configuration."""
     from workbench.tuning import tune
+    from workbench.tuning.folder import TuningFolder
 
     limits, knobs = _limits(limit) if limit else None, _knobs(knob) if knob else None
     scenario = source.scenario()
+    policy = settings.policy(scenario)
+    TuningFolder(out).check_ahead(TuningFolder.names, [*source.files, *filter(None, [settings.config])])
     result = tune(
         scenario,
-        settings.policy(scenario),
+        policy,
         goal=goal,
         limits=limits,
         protect=None if protect.lower() == "none" else protect,
@@ -51,9 +56,10 @@ def command(
         until=until,
         controllers=controllers,
     )
-    result.save(out)
+    result.save(out, kubeconfig)
     usage = " ".join(["kube-scheduler", f"--config={out / 'config.yaml'}", *result.flags()])
-    print(plain(f"{result}\nwrote {out}, for: {usage}"))
+    connection = result.config(kubeconfig)["clientConnection"].get("kubeconfig") or "its pod's service account"
+    print(plain(f"{result}\nwrote {out}, for: {usage}\nIt connects by {connection}; --kubeconfig names another file."))
 
 
 def _limits(words: list[str]) -> dict[str, float]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from workbench.cli.figures import save_figure
 from workbench.cli.summary import plain
 from workbench.objects.errors import InputError
 
@@ -26,12 +27,5 @@ def command(
     except InputError as error:
         raise InputError(f"{folder}: {error}") from None
     if figure:
-        from matplotlib import pyplot
-
-        pyplot.switch_backend("agg")
-        answer.plot()
-        try:
-            pyplot.savefig(figure, dpi=150)
-        except (OSError, ValueError) as error:
-            raise InputError(f"--figure {figure}: {error}") from None
+        save_figure(answer.plot, figure)
     print(plain(answer))

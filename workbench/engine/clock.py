@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count
+from math import inf
 from types import GeneratorType
 from typing import Any, TypeAlias
 
@@ -49,6 +50,17 @@ class Clock:
         if timer[2]:
             timer[2] = None
             self.foreground -= timer[3]
+
+    def mark(self) -> int:
+        """A number that tells the timers set so far from those to come."""
+        return next(self._sequence)
+
+    def next_set_before(self, mark: int) -> float:
+        """The time of the first timer in the foreground that was set before the mark, or infinity."""
+        timers = (*self._soon, *self._later)
+        return min(
+            (time for time, number, action, waited in timers if action and waited and number < mark), default=inf
+        )
 
     def moment_is_over(self) -> bool:
         """Whether no timer is left to fire at the present time."""

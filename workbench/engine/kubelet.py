@@ -24,6 +24,10 @@ def draw(seed: int, family: str, place: int) -> float:
     return Random(f"{seed}/{family}/{place}").random()
 
 
+def _runs_once(pod: Pod) -> bool:
+    return not (pod.shape.owner and pod.shape.owner[0] in _REPLACING)
+
+
 def _is_dead(node: Node) -> bool:
     if node.conditions.get("Ready") != "Unknown":
         return LOST in node.annotations
@@ -44,8 +48,19 @@ class Kubelet:
         """For each dead node, the ends that nobody will hear of unless it comes back."""
         self.busy_until: Nanoseconds = 0
         """The latest end that was set for a pod that runs only once."""
+        self.completed = 0
+        """How many of those pods have succeeded."""
         api.observe("Pod", self._on_pod)
         api.observe("Node", self._on_node)
+
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
+    def ending_at(self, time: Nanoseconds) -> Pod | None:
+        """A pod whose runtime or grace period ends then."""
+        timers = [*self._stopping.items(), *((uid, timer) for uid, (_, timer) in self._running.items())]
+        return next((self._api.pods[uid] for uid, timer in timers if timer and timer[0] == time), None)
 
     def _on_node(self, old: Node | None, new: Node | None) -> None:
         if new and _is_dead(new):
@@ -95,7 +110,7 @@ class Kubelet:
             life, reason = deadline * SECOND, "failed"
         if life is not None:
             timer = self._clock.at(max(since + life, self._clock.now), partial(self._end, pod, reason))
-            if timer[0] > self.busy_until and not (pod.shape.owner and pod.shape.owner[0] in _REPLACING):
+            if timer[0] > self.busy_until and _runs_once(pod):
                 self.busy_until = timer[0]
         self._running[pod.uid] = since, timer
 
@@ -103,4 +118,5 @@ class Kubelet:
         if pod.node_name in self._unreported:
             self._unreported[pod.node_name].append((pod, reason))
         elif pod.uid in self._api.pods:
+            self.completed += reason == "completed" and _runs_once(pod)
             self._api.delete(pod_key(pod), reason)

@@ -21,6 +21,10 @@ class Player:
             api.observe(kind, lambda old, new, kind=kind: self._on_change(kind, old, new))  # type: ignore[misc]
         self._set_timer()
 
+    @property
+    def next(self) -> Change | None:
+        return self._changes[self.played] if self.played < len(self._changes) else None
+
     def _on_change(self, kind: str, old: object, new: object) -> None:
         if new is None and (key := (kind, getattr(old, "namespace", ""), getattr(old, "name", ""))) in self._targets:
             self._left[key] = getattr(old, "end_reason", None)

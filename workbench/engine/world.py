@@ -47,7 +47,7 @@ class World:
         self._unsettled: list[QueuedPod] = []
         self._context = Context(
             *(self.clock, self.api, Directory(self.api), self.scheduler, setup.costs, setup.controllers),
-            *(self._note, seed, self._source, self._busy_until),
+            *(self._note, seed, self.source, self._busy_until),
         )
         kinds = {manifest["kind"] for manifest in scenario.objects} | {change.key[0] for change in scenario.events}
         self.controllers = start_controllers(self._context, kinds) if controllers else []
@@ -64,7 +64,7 @@ class World:
     def _note(self, remark: str) -> None:
         self.notes[remark] += 1
 
-    def _source(self, key: Key) -> str:
+    def source(self, key: Key) -> str:
         """Where the object was last written."""
         sources = [source_of(each) for each in self._scenario.objects if key_of(each) == key]
         sources += (each.source for each in self._scenario.events if each.key == key and each.at_ns <= self.clock.now)
@@ -103,9 +103,9 @@ class World:
         return self._settled()
 
     @property
-    def endless(self) -> bool:
-        """Whether a controller would replace its pods for ever."""
-        return bool(self._context.endless)
+    def endless(self) -> Key | None:
+        """A workload that would replace its pods for ever, if one has been found."""
+        return self._context.endless
 
     def _settled(self) -> bool:
         """Whether every pending pod has failed since the cluster last changed, or will never be tried again."""

@@ -69,6 +69,12 @@ class Trial:
         """For each plugin, the sleeps that it caused and that were judged."""
         return Counter(name for sleep in self._sleeps for name in sleep.rejectors.names)
 
+    def lifted(self) -> Counter[str]:
+        """For each plugin, the pods that it refused and that found a node later. Only they needed a wake-up."""
+        placed = {uid for _, uid, outcome, *_ in self._attempts if outcome.node}
+        refused = {(name, sleep.uid) for sleep in self._sleeps for name in sleep.rejectors.names}
+        return Counter(name for name, uid in refused if uid in placed)
+
     def wakeups(self) -> Tally:
         tries = (
             Try(row[1], row[4], row[2].rejectors.label, bool(row[2].node or row[2].nominated)) for row in self._attempts

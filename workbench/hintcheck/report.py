@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from textwrap import indent
@@ -13,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 from workbench.hintcheck.sketch import ROOM
 from workbench.hintcheck.wakeups import Tally, plot_wakeups, table_of
 from workbench.inputs.catalogue import UNUSED
-from workbench.objects.errors import InputError, warn
+from workbench.objects.errors import warn
 from workbench.objects.schema import Manifest
+from workbench.objects.writing import locked, naming, write_whole
 from workbench.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -40,7 +43,8 @@ class Miss:
     """In ``scenario``, ``pod`` could run on ``node`` from ``time`` (in seconds), but it sleeps on.
 
     ``plugin`` had refused it for ``reason``, and ``event`` changed that. ``fault`` is ``not registered``,
-    ``hint said no``, ``lost in flight``, ``not delivered`` or ``unclear``.
+    ``hint said no``, ``lost in flight``, ``not delivered`` or ``unclear``. With ``first``, it shows only where the
+    plugin runs before the built-in ones.
     """
 
     plugin: str
@@ -51,6 +55,7 @@ class Miss:
     node: str
     time: float
     scenario: Scenario
+    first: bool = False
 
     def _headline(self) -> str:
         return _FAULTS[self.fault].format(plugin=self.plugin, event=self.event)
@@ -63,6 +68,7 @@ class Miss:
             fields = f" {', '.join(_fields(change.body))}" if change.verb == "patch" else ""
             lines.append(f"at {change.at_ns / 1e9:.10g} s: {change.verb} {what}{fields}")
         lines.append(f"From {self.time:.2f} s {self.pod} could run on {self.node}, but it sleeps on.")
+        lines += ["To replay it, add the plugin with first=True."] if self.first else []
         return f"{self._headline()}.\n" + indent("\n".join(lines), "    ")
 
 
@@ -85,34 +91,37 @@ def _fields(value: Any, path: str = "") -> list[str]:
 
 @dataclass(frozen=True, repr=False)
 class HintCheck:
-    """The result of `check_hints`. It is true if there was no miss, and the check was not vacuous."""
+    """The result of `check_hints`. It is true if there was no miss, and enough evidence for that."""
 
     misses: Sequence[Miss]
     scenarios: int
     """How many were played to their end."""
     refusals: Mapping[str, int]
     """For each plugin checked: the sleeps that it caused, and that the check could judge."""
-    vacuous: bool
-    """Whether the plugin never refused a pod in a way that can be judged, so that nothing was shown."""
+    inconclusive: bool
+    """Whether no miss was found, but too little happened for that to mean anything. ``notes`` say what lacks."""
     reads: Sequence[str]
     """The fields and kinds that the search varied for your own plugins."""
     notes: Sequence[str]
     _tally: Tally = field(compare=False)
 
     def __bool__(self) -> bool:
-        return not (self.misses or self.vacuous)
+        return not (self.misses or self.inconclusive)
+
+    @property
+    def vacuous(self) -> bool:
+        """Whether no pod at all was refused in a way that can be judged."""
+        return not any(self.refusals.values())
 
     def __repr__(self) -> str:
         found = "; ".join(miss._headline() for miss in self.misses)
         return f"HintCheck({found or self._headline()})"
 
     def _headline(self) -> str:
-        if self.vacuous:
-            return (
-                f"Nothing was checked: no pod was refused by a filter or gate under test in {self.scenarios} scenarios"
-            )
         count = len(self.misses)
         found = f"{count} distinct missed wake-up{'s' * (count > 1)}" if count else "No missed wake-up"
+        if self.inconclusive:
+            found = "The check is inconclusive: too little evidence"
         return f"{found} in {self.scenarios} scenarios, with {sum(self.refusals.values())} refusals"
 
     def __str__(self) -> str:
@@ -139,17 +148,22 @@ class HintCheck:
         return plot_wakeups(self.wakeups, rows=rows, ax=ax)
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Write a scenario file for each miss, and give their paths."""
-        names = (re.sub(r"\W+", "-", f"{miss.plugin} {miss.event}")[:80] for miss in self.misses)
-        paths = [Path(folder, f"{number}-{name}.yaml") for number, name in enumerate(names, 1)]
-        try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            for miss, path in zip(self.misses, paths, strict=True):
-                miss.scenario.save(path)
-        except OSError as error:
-            raise InputError(f"{folder}: cannot write the scenarios there: {error.strerror}") from None
+        """Write a scenario file for each miss, and give their paths. A name that another file has is passed over."""
+        paths = []
+        with locked(Path(folder, "misses")):
+            for number, miss in enumerate(self.misses, 1):
+                name, content = re.sub(r"\W+", "-", f"{miss.plugin} {miss.event}")[:80], miss.scenario.to_bytes()
+                candidates = (Path(folder, f"{each}-{name}.yaml") for each in count(number))
+                paths.append(next(each for each in candidates if _is_free_for(each, content)))
+                if not paths[-1].exists():
+                    write_whole(paths[-1], content)
         for miss, path in zip(self.misses, paths, strict=True):
             made = {each["kind"] for each in miss.scenario.objects} | {each.key[0] for each in miss.scenario.events}
             if skipped := ", ".join(sorted(made & UNUSED)):
                 warn(f"{path}: {skipped} is not read from files, so replay this miss from its `scenario`")
         return paths
+
+
+def _is_free_for(path: Path, content: bytes) -> bool:
+    with naming(path):
+        return not os.path.lexists(path) or (path.is_file() and path.read_bytes() == content)

@@ -4,22 +4,24 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from math import inf
 from numbers import Integral
 from os import PathLike
 from random import Random
 
 from workbench.framework.guard import PluginError
-from workbench.framework.plugin import BuiltIn, Plugin
+from workbench.framework.plugin import BuiltIn, Plugin, extends
 from workbench.hintcheck.draw import History
+from workbench.hintcheck.evidence import Evidence
 from workbench.hintcheck.judging import Finding, Kind, Trial
 from workbench.hintcheck.playing import Play
 from workbench.hintcheck.reading import Vocabulary
 from workbench.hintcheck.report import HintCheck, Miss
 from workbench.hintcheck.shrinking import cut, pin, shrink, size
 from workbench.hintcheck.sketch import Step, scenario_of
-from workbench.hintcheck.wakeups import Tally
 from workbench.inputs import read
+from workbench.inputs.privacy import public_config
 from workbench.objects.errors import InputError
 from workbench.objects.schema import Manifest
 from workbench.policy.policy import Policy, build_setup, choose_policy
@@ -27,7 +29,8 @@ from workbench.scenario import Scenario
 
 Examples = Scenario | str | PathLike[str] | Iterable[Manifest]
 
-_LESSONS, _CASES, _MOST_REASONS, _MOST_OBJECTS = 40, 3, 3, 50
+_LESSONS, _CASES, _MOST_REASONS, _MOST_OBJECTS, _MOST_SCENARIOS = 40, 3, 3, 50, 1000
+_REFUSING = ("preEnqueue", "preFilter", "filter")
 
 
 def check_hints(
@@ -49,7 +52,7 @@ def check_hints(
     examples
         A scenario, a path or manifests, whose pods, nodes and other objects the search draws from.
     scenarios
-        How many to play. By default 200 for a plugin, and 1,000 for a policy.
+        How many to play. By default 200 for a plugin, or up to 1,000 while evidence is short; 1,000 for a policy.
     seed
         The same seed gives the same result.
 
@@ -63,16 +66,19 @@ def check_hints(
     if isinstance(subject, type) and issubclass(subject, Plugin):
         subject = subject()
     if isinstance(subject, Plugin):
-        chosen, suspects = choose_policy(policy, None).with_plugin(subject), [subject.name]
+        base, suspects = choose_policy(policy, None), [subject.name]
+        # Only the first filter to refuse a node counts, so behind the built-in ones a plugin may hardly be heard.
+        chosen, usual = base.with_plugin(subject, first=True), base.with_plugin(subject)
     elif policy is None and isinstance(subject, Policy | str):
-        chosen, suspects = choose_policy(subject, None), None
+        chosen = usual = choose_policy(subject, None)
+        suspects = None
     else:
         raise InputError("check_hints takes a Plugin and perhaps policy=, or else a Policy or a release alone")
-    scenarios = (200 if suspects else 1000) if scenarios is None else scenarios
-    for name, value, least in (("scenarios", scenarios, 1), ("seed", seed, 0)):
+    fewest = (200 if suspects else 1000) if scenarios is None else scenarios
+    for name, value, least in (("scenarios", fewest, 1), ("seed", seed, 0)):
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name}: expected a whole number from {least}, not {value!r}")
-    return _Search(chosen, suspects, _manifests(examples), int(seed)).run(scenarios)
+    return _Search(chosen, usual, suspects, _manifests(examples), int(seed)).run(fewest, scenarios or _MOST_SCENARIOS)
 
 
 def _manifests(examples: Examples) -> list[Manifest]:
@@ -90,8 +96,13 @@ def _manifests(examples: Examples) -> list[Manifest]:
 
 
 class _Search:
-    def __init__(self, policy: Policy, suspects: list[str] | None, examples: list[Manifest], seed: int) -> None:
+    """It searches under ``policy``, and tells a miss under ``usual`` if it shows there too."""
+
+    def __init__(
+        self, policy: Policy, usual: Policy, suspects: list[str] | None, examples: list[Manifest], seed: int
+    ) -> None:
         self._policy, self._suspects, self._seed, setup = policy, suspects, seed, build_setup(policy)
+        self._usual = usual
         self._samples = [each for each in examples if each["kind"] in ("Pod", "Node")]
         others = [each for each in examples if each["kind"] not in ("Pod", "Node")]
         if len(others) > _MOST_OBJECTS:
@@ -99,7 +110,8 @@ class _Search:
         self._own = [plugin for name, plugin in policy._custom().items() if name in (suspects or [name])]
         self._words = Vocabulary(self._own, others)
         self._profiles = [profile.name for profile in setup.profiles]
-        self._scenario = partial(scenario_of, race=setup.costs.cycle_time(0, 0, 0, ()) * 2 // 3, config=policy._config)
+        config = policy._config and public_config(policy._config)
+        self._scenario = partial(scenario_of, race=setup.costs.cycle_time(0, 0, 0, ()) * 2 // 3, config=config)
 
     def _draw(self, number: int) -> list[Step]:
         rng = Random(f"{self._seed}/{number}")
@@ -115,13 +127,14 @@ class _Search:
             with suppress(PluginError, InputError):
                 Play(self._scenario(self._draw(-1 - number)), self._policy, watch).run()
 
-    def run(self, scenarios: int) -> HintCheck:
+    def run(self, fewest: int, most: int) -> HintCheck:
         self._learn()
         cases: dict[Kind, list[tuple[Finding, list[Step]]]] = {}
-        refusals, unjudged, errors = Counter[str](), Counter[str](), list[Exception]()
-        tally: Tally = Counter()
-        for number in range(scenarios):
-            steps = self._draw(number)
+        refusing = [each.name for each in self._own if any(extends(each, point) for point in _REFUSING)]
+        evidence, errors, scenarios = Evidence(self._suspects, refusing), list[Exception](), 0
+        while scenarios < fewest or (scenarios < most and not cases and evidence.shortfalls() and refusing):
+            steps = self._draw(scenarios)
+            scenarios += 1
             try:
                 trial = Trial(self._scenario(steps), self._policy, self._suspects)
                 findings = list(trial.findings())
@@ -130,40 +143,52 @@ class _Search:
                 continue
             for kind, finding in {each.kind: each for each in findings}.items():
                 cases.setdefault(kind, []).append((finding, steps))
-            refusals, unjudged, tally = refusals + trial.refusals(), unjudged + trial.unjudged, tally + trial.wakeups()
+            evidence.add(trial)
         if len(errors) > scenarios / 2:
             raise errors[0]
         # A made-up value may trip a hint now and then. More often than that, the hint is broken.
         if len(in_hints := [each for each in errors if " failed in its hint " in str(each)]) > scenarios / 30:
             raise in_hints[0]
         kinds = _distinct({kind: each[0][0] for kind, each in cases.items()})
-        misses = [self._shrink(kind, cases[kind][:_CASES]) for kind in kinds]
-        names = self._suspects or sorted({*refusals, *(plugin.name for plugin in self._own)})
-        counts = {name: refusals[name] for name in names}
-        notes = _notes(counts, unjudged, errors)
-        ours = Counter({key: count for key, count in tally.items() if set(key[1].split(",")) & set(names)})
-        vacuous = not any(counts.values())
+        misses = [self._miss(kind, cases[kind]) for kind in kinds]
+        names = self._suspects or sorted({*evidence.refusals, *(plugin.name for plugin in self._own)})
+        counts = {name: evidence.refusals[name] for name in names}
+        shortfalls = [] if misses else evidence.shortfalls()
+        notes = [*shortfalls, *_notes(counts, evidence.unjudged, errors)]
+        ours = Counter({key: count for key, count in evidence.tally.items() if set(key[1].split(",")) & set(names)})
         reads = self._words.describe() if self._own else []
-        return HintCheck(misses, scenarios - len(errors), counts, vacuous, reads, notes, ours)
+        return HintCheck(misses, scenarios - len(errors), counts, bool(shortfalls), reads, notes, ours)
 
-    def _again(self, kind: Kind, steps: Sequence[Step], most_ties: float = inf) -> tuple[Finding, Trial] | None:
+    def _again(
+        self, policy: Policy, kind: Kind, steps: Sequence[Step], most_ties: float = inf
+    ) -> tuple[Finding, Trial] | None:
         with suppress(PluginError, InputError):
-            trial = Trial(self._scenario(steps), self._policy, self._suspects)
+            trial = Trial(self._scenario(steps), policy, self._suspects)
             if trial.ties <= most_ties:
                 return next(((each, trial) for each in trial.findings() if each.kind == kind), None)
         return None
 
-    def _shrink(self, kind: Kind, cases: list[tuple[Finding, list[Step]]]) -> Miss:
-        steps = min((cut(each, partial(self._again, kind)) for _, each in cases), key=size)
+    def _miss(self, kind: Kind, cases: list[tuple[Finding, list[Step]]]) -> Miss:
+        if self._usual is self._policy:
+            return self._shrink(self._policy, kind, cases[:_CASES])
+        shown = (each for each in cases if self._again(self._usual, kind, each[1]))
+        if as_usual := list(islice(shown, _CASES)):
+            return self._shrink(self._usual, kind, as_usual)
+        return self._shrink(self._policy, kind, cases[:_CASES])
+
+    def _shrink(self, policy: Policy, kind: Kind, cases: list[tuple[Finding, list[Step]]]) -> Miss:
+        again = partial(self._again, policy, kind)
+        steps = min((cut(each, again) for _, each in cases), key=size)
         # The real scheduler breaks ties its own way, so pods start on their nodes if that keeps the miss.
-        if (found := self._again(kind, steps)) and found[1].ties:
+        if (found := again(steps)) and found[1].ties:
             for name, node in found[1].placements().items():
-                if again := self._again(kind, pinned := pin(steps, name, node)):
-                    steps, found = pinned, again
-        steps = shrink(steps, partial(self._again, kind, most_ties=found[1].ties if found else inf))
-        finding, scenario = (self._again(kind, steps) or cases[0])[0], self._scenario(steps)
-        scenario.about = {"release": self._policy.release, "miss": finding._asdict()}
-        return Miss(*finding, scenario)
+                if still := again(pinned := pin(steps, name, node)):
+                    steps, found = pinned, still
+        steps = shrink(steps, partial(again, most_ties=found[1].ties if found else inf))
+        finding, scenario = (again(steps) or cases[0])[0], self._scenario(steps)
+        first = policy is not self._usual and not self._again(self._usual, kind, steps)
+        scenario.about = {"release": policy.release, "miss": finding._asdict(), **({"first": True} if first else {})}
+        return Miss(*finding, scenario, first)
 
 
 def _distinct(found: dict[Kind, Finding]) -> list[Kind]:
@@ -179,11 +204,9 @@ def _distinct(found: dict[Kind, Finding]) -> list[Kind]:
 
 def _notes(refusals: dict[str, int], unjudged: Counter[str], errors: Sequence[Exception]) -> list[str]:
     notes = []
-    for name, count in refusals.items():
+    for name in refusals:
         if unjudged[name]:
             notes.append(f"{name} refused {unjudged[name]} pods at Reserve or Permit, which cannot be judged.")
-        elif not count:
-            notes.append(f"{name} never refused a pod. Give examples of pods, nodes and objects that it refuses.")
     if errors:
         notes.append(f"{len(errors)} scenarios ended in an error and were left out. The first: {errors[0]}")
     return notes

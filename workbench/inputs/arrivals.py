@@ -24,6 +24,8 @@ _SPEC_TEXT = {"priority_class": "priorityClassName", "scheduler_name": "schedule
 _TIMES = ("arrival", "runtime")
 _FIELDS = (*_TIMES, "name", "namespace", *_RESOURCES, "priority", *_SPEC_TEXT, "labels", "node_selector", "tolerations")
 _LABEL = "labels."
+# Every real pod has these, so a word such as n/a means that it is unknown, and not that there is none.
+_WHEN_EMPTY = {"runtime": "runs for ever", "cpu": "requests no cpu", "memory": "requests no memory"}
 # What exports call a field, or part of it.
 _ALSO_CALLED = {
     "runtime": "duration elapsed walltime run length end ended finish finished",
@@ -139,7 +141,13 @@ class _Layout:
         return row[self.columns[field]] if field in self.columns else ""
 
     def _has(self, row: Row, field: str) -> bool:
-        return field in self.columns and not row.blank(self.columns[field])
+        if field not in self.columns:
+            return False
+        column = self.columns[field]
+        if field in _WHEN_EMPTY and row[column] and row.blank(column):
+            advice = f"give one, remove the row, or leave the cell empty for a pod that {_WHEN_EMPTY[field]}"
+            raise row.error(column, f"{row[column]!r} is not a value; {advice}")
+        return not row.blank(column)
 
     def event(self, at: Nanoseconds, row: Row, number: int) -> Change:
         cells = tuple(row[column] for column in self._shaping)

@@ -35,6 +35,9 @@ def settle_kind(kind: str, api_version: str) -> str:
     ('Job', 'Job.batch.volcano.sh')
     """
     group = api_version.rpartition("/")[0]
+    if group == "audit.k8s.io":
+        advice = "give a dump from `kubectl get -o json` with --replay, or a table of arrivals"
+        raise InputError(f"apiVersion: {api_version} is an API server's audit log, which is not read; {advice}")
     if "." in group and not group.endswith(".k8s.io"):
         return f"{kind}.{group}" if kind in _USED or kind in SCHEMAS or kind == "Scenario" else kind
     known = sorted({*_USED, *UNUSED, *SCHEMAS, "Scenario"})

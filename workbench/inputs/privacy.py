@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from workbench.inputs.secrets import holds_secret, names_secret
 from workbench.objects.errors import InputError
 from workbench.objects.schema import Manifest
 from workbench.objects.values import MAX_DEPTH, TOO_DEEP
@@ -22,56 +23,71 @@ PRIVATE_TO_CONTAINER = (
 )
 
 _WITHHELD = "WITHHELD"
-_PRIVATE_GROUP = re.compile(r"(env(ironment)?_?(s|from|vars|variables)?|^args|^command|^stringData|^values)$", re.I)
-_PRIVATE_WORD = re.compile(r"(passw(or)?d|secret|token|credentials?|(access|api|private|secret)[-_.]?key)$", re.I)
+_PRIVATE_GROUP = re.compile(
+    r"(env(ironment)?_?(s|from|vars|variables)?|^args|^command|^mountOptions|^stringData|^values)$", re.IGNORECASE
+)
 # Tools keep a copy of the whole object, environment and all, in an annotation.
 _COPY = re.compile(r"last-(applied|handled)|/(applied|original)$")
 _LABEL_MAPS = frozenset(["labels", "matchLabels", "nodeSelector", "selector"])
+# Scheduling compares these, and "reset-password:1.0" is only an image with its tag.
+_NAMES = frozenset(["image", "name", "names", "reference"])
 
 
 @lru_cache(maxsize=4096)
 def _is_private(key: str, form: str, parent: str) -> bool:
+    if parent in _LABEL_MAPS:
+        return False
     if form == "str":
         if key == "message":
             # A container that ends can leave the tail of its log here.
             return parent in ("terminated", "waiting")
-        return parent not in _LABEL_MAPS and "/" not in key and bool(_PRIVATE_WORD.search(key))
+        return "/" not in key and names_secret(key)
+    if form == "int":
+        return key.lower().endswith(("password", "passwd"))
     # Helm's values are a map, and a selector's are a list.
     return (form == "dict" or (form == "list" and key != "values")) and bool(_PRIVATE_GROUP.search(key))
 
 
 @lru_cache(maxsize=4096)
-def _names_private_text(key: str) -> bool:
-    return bool(_COPY.search(key) or _PRIVATE_WORD.search(key))
-
-
-def public_annotations(annotations: Manifest) -> Manifest:
-    return {
-        key: value
-        for key, value in annotations.items()
-        if not (_names_private_text(key) or (type(value) is str and ('"env"' in value or "env:" in value)))
-    }
+def _names_copy(key: str) -> bool:
+    return bool(_COPY.search(key))
 
 
 def public_config(config: Manifest) -> Manifest:
-    """A scheduler's configuration without the keys and passwords by which it reaches its extenders."""
-    if not isinstance(extenders := config.get("extenders"), list):
-        return config
-    return {**config, "extenders": [_public_extender(each) if isinstance(each, dict) else each for each in extenders]}
+    """A scheduler's configuration without the keys and passwords by which it reaches other programs."""
+    public = dict(config)
+    if isinstance(extenders := config.get("extenders"), list):
+        public["extenders"] = [_public_extender(each) if isinstance(each, dict) else each for each in extenders]
+    if "profiles" in config:
+        public["profiles"] = _without_secrets(config["profiles"])
+    return public
 
 
 def _public_extender(extender: Manifest) -> Manifest:
     public = {key: value for key, value in extender.items() if key != "tlsConfig"}
-    return public | ({"urlPrefix": re.sub("//[^/]*@", "//", str(public["urlPrefix"]))} if "urlPrefix" in public else {})
+    if "urlPrefix" in public:
+        public["urlPrefix"] = re.sub("//.*@", "//", str(public["urlPrefix"])).partition("?")[0]
+    return public
+
+
+def _without_secrets(value: Any, key: str = "") -> Any:
+    """Unlike a container's, a plugin's ``args`` are needed."""
+    if isinstance(value, dict):
+        return {name: _without_secrets(each, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(each, key) for each in value]
+    return _WITHHELD if isinstance(value, str) and (names_secret(key) or holds_secret(value)) else value
 
 
 class Censor:
-    """Copies values, with null in place of the private parts. The keys stay, so that a misspelt one is still seen."""
+    """Copies values without their private parts. The keys stay, so that a misspelt one is still seen."""
 
     def __init__(self) -> None:
         self._variants: dict[str, int] = {}
 
     def public(self, value: Any, parent: str = "", depth: int = 0) -> Any:
+        if isinstance(value, str):
+            return self._withheld(value) if parent not in _NAMES and holds_secret(value) else value
         if not isinstance(value, (dict, list)):
             return value
         if depth > MAX_DEPTH:
@@ -79,15 +95,33 @@ class Censor:
         if isinstance(value, list):
             return [self.public(each, parent, depth + 1) for each in value]
         if parent == "annotations":
-            value = public_annotations(value)
-        elif value.get("kind") == "Secret" and "data" in value:
+            return self.annotations(value, depth)
+        if value.get("kind") == "Secret" and "data" in value:
             value = {**value, "data": None}
+        elif value.get("value") and parent not in _LABEL_MAPS and names_secret(str(value.get("name"))):
+            value = {**value, "value": self._withheld(str(value["value"]))}
         fields = {
             key: None if _is_private(key, type(each).__name__, parent) else self.public(each, key, depth + 1)
             for key, each in value.items()
             if key != "managedFields" and not (parent in CONTAINER_LISTS and key in PRIVATE_TO_CONTAINER)
         }
         return fields | self._stand_in(value) if parent in CONTAINER_LISTS else fields
+
+    def annotations(self, written: Manifest, depth: int = 0) -> Manifest:
+        public = {}
+        for key, value in written.items():
+            if _names_copy(key) or (type(value) is str and ('"env"' in value or "env:" in value)):
+                continue
+            is_secret = value is not None and names_secret(key)
+            public[key] = self._withheld(str(value)) if is_secret else self.public(value, "", depth + 1)
+        return public
+
+    def _withheld(self, text: str) -> str:
+        """Equal texts get one number, so that a template whose secret changes still starts a rollout."""
+        return text if re.fullmatch(rf"{_WITHHELD}-\d+", text) else f"{_WITHHELD}-{self._number(text)}"
+
+    def _number(self, text: str) -> int:
+        return self._variants.setdefault(text, len(self._variants) + 1)
 
     def _stand_in(self, container: Manifest) -> Manifest:
         """A number for what was taken out: templates that differ only there must still differ, as a rollout shows."""
@@ -97,5 +131,5 @@ class Censor:
                 return {"env": [{"name": name, "value": number}]}
         if not private:
             return {}
-        variant = self._variants.setdefault(json.dumps(private, sort_keys=True), len(self._variants) + 1)
+        variant = self._number(json.dumps(private, sort_keys=True))
         return {"env": [{"name": _WITHHELD, "value": str(variant)}]}

@@ -3,7 +3,7 @@
 import marshal
 from collections.abc import Container, Iterable
 
-from workbench.inputs.privacy import PRIVATE_TO_CONTAINER, Censor, public_annotations
+from workbench.inputs.privacy import PRIVATE_TO_CONTAINER, Censor
 from workbench.objects.decoder import OWN_METADATA, OWN_SPEC, OWN_STATUS
 from workbench.objects.schema import Manifest
 
@@ -74,7 +74,7 @@ class Pruner:
     def _metadata(self, written: Manifest) -> Manifest:
         metadata = without(written, _IDLE_METADATA)
         if annotations := metadata.get("annotations"):
-            metadata["annotations"] = public_annotations(annotations)
+            metadata["annotations"] = self._censor.annotations(annotations)
         return self._share(metadata, OWN_METADATA)
 
     def _spec(self, written: Manifest) -> Manifest:

@@ -26,7 +26,7 @@ def read(
     *paths: str | PathLike[str],
     namespace: str | Iterable[str] | None = None,
     selector: str | None = None,
-    keep_running: bool = False,
+    keep_running: bool = True,
     replay: bool | Duration = False,
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
@@ -44,7 +44,7 @@ def read(
     selector
         Keep only the pods, and controllers of pods, with these labels, written as for ``kubectl -l``.
     keep_running
-        Leave the running pods that were not chosen on their nodes, where they hold their room.
+        The pods that were not chosen keep the room that they hold. With False, the chosen have the nodes to themselves.
     replay
         Play a dump's own history: pods arrive when they were created, and run as long as they did.
         A duration plays only that much before the last arrival.
@@ -66,10 +66,12 @@ def read(
     """
     labels, window = parse_selector(selector or ""), _window(replay)
     with without_collection():
-        scenario = _gather(_files(paths), columns, units)
+        named = [_path(path) for path in paths]
+        scenario = _gather(_files(named), named, columns, units)
     if namespace or selector:
         namespaces = namespace.split(",") if isinstance(namespace, str) else namespace or ()
-        scenario = choose(scenario, filter(None, map(str.strip, namespaces)), labels, keep_running)
+        wanted = filter(None, map(str.strip, namespaces))
+        scenario = choose(scenario, wanted, labels, keep_running=keep_running, history=replay not in (False, None))
     _warn_of_foreign_controllers(scenario)
     return scenario if replay in (False, None) else replayed(scenario, window)
 
@@ -81,9 +83,8 @@ def _window(replay: bool | Duration) -> Nanoseconds | None:
         raise InputError(f"replay: {error}") from None
 
 
-def _files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
+def _files(named: list[Path]) -> list[Path]:
     """Each file once, even if it is named and is also in a folder."""
-    named = [_path(path) for path in paths]
     files: dict[str, Path] = {}
     for path in named:
         for file in _in_folder(path, named) if os.path.isdir(path) else [path]:
@@ -111,12 +112,14 @@ def _in_folder(folder: Path, named: list[Path]) -> list[Path]:
     raise InputError(f"{folder}: this folder has no YAML or JSON file")
 
 
-def _gather(files: list[Path], columns: Mapping[str, str] | None, units: Mapping[str, str] | None) -> Scenario:
+def _gather(
+    files: list[Path], named: list[Path], columns: Mapping[str, str] | None, units: Mapping[str, str] | None
+) -> Scenario:
     contents = Contents()
     tables = [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]
     if (columns or units) and not tables:
         raise InputError("columns and units are for a table, and no input is a CSV, TSV or Parquet file")
-    empty = not tables
+    empty = []
     for file in files:
         if file in tables:
             table = read_table(file, columns=columns, units=units)
@@ -124,11 +127,15 @@ def _gather(files: list[Path], columns: Mapping[str, str] | None, units: Mapping
             contents.about |= table.about
             continue
         documents = read_documents(file, contents.shrink)
-        empty = empty and not documents
+        if not documents:
+            empty.append(file)
         for number, document in enumerate(documents, 1):
             contents.add(document, title(file), f"document {number}" if len(documents) > 1 else "")
-    if empty:
-        raise InputError(f"{', '.join(map(title, files[:5]))}: there is nothing to read")
+    for file in empty:
+        # In a folder it may be a chart's template that rendered to nothing, which kubectl passes over too.
+        if file in named or len(empty) == len(files):
+            raise InputError(f"{title(file)}: there is nothing to read: the file is empty, or has only comments")
+        warn(f"{file} is passed over: it is empty, or has only comments")
     return contents.scenario()
 
 

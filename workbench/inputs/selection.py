@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.inputs.catalogue import CONTROLLERS
-from workbench.objects.errors import InputError, suggest, warn
-from workbench.objects.kinds import Key, key_of
+from workbench.objects.errors import InputError, suggest
+from workbench.objects.kinds import key_of
 from workbench.objects.schema import Manifest
 from workbench.objects.selectors import LabelSelector
 from workbench.objects.units import go_duration
 from workbench.scenario import Change, Scenario
+
+NOT_CHOSEN_NOMINEES = "not_chosen_nominees"
+"""In a scenario's ``about``: the pending pods that stay only since room on a node is set aside for them."""
 
 _WORD = r"[\w./-]"
 _TERM = re.compile(rf"(!?)\s*({_WORD}+)(?:\s*(==?|!=)\s*({_WORD}*)|\s+(in|notin)\s*\(([\w./,\s-]*)\))?")
@@ -41,8 +44,13 @@ def part(value: Any, *path: str) -> Manifest:
     return value if isinstance(value, dict) else {}
 
 
-def choose(scenario: Scenario, namespaces: Iterable[str], labels: LabelSelector, keep_running: bool) -> Scenario:
-    """The scenario without the other pods and controllers. Objects of other kinds take no room, and stay."""
+def choose(
+    scenario: Scenario, namespaces: Iterable[str], labels: LabelSelector, *, keep_running: bool, history: bool
+) -> Scenario:
+    """The scenario without the other controllers, and without the other pods that hold no room.
+
+    With ``history`` the dump will be replayed, so a finished pod held room too. Other kinds take none, and stay.
+    """
     wanted = set(namespaces)
     made = [*scenario.objects, *(each.body for each in scenario.events if each.verb == "create")]
     workloads = {key_of(each): each for each in made if each["kind"] == "Pod" or each["kind"] in CONTROLLERS}
@@ -54,13 +62,12 @@ def choose(scenario: Scenario, namespaces: Iterable[str], labels: LabelSelector,
     }
     if len(others) == len(workloads):
         raise InputError("selector: no pod or controller of the input has these labels")
-    running = {key for key in others if _holds_room(workloads[key])}
-    if keep_running:
-        others -= running
-    elif running:
-        advice = "so their room is free; keep_running (--keep-running) leaves them on their nodes"
-        warn(f"{len(running):,} running pods are not in the chosen part, {advice}")
-    return _without(scenario, others)
+    holding = others & {key_of(each) for each in made if keep_running and _holds_room(each, history)}
+    nominated = sorted("/".join(key[1:]) for key in holding if not part(workloads[key], "spec").get("nodeName"))
+    objects = [each for each in scenario.objects if key_of(each) not in others or key_of(each) in holding]
+    events = [each for each in scenario.events if each.key not in others or each.key in holding]
+    about = {NOT_CHOSEN_NOMINEES: nominated} if nominated else {}
+    return rebuilt(scenario, objects, events, not_chosen=len(others - holding), **about)
 
 
 def _check_namespaces(wanted: set[str], present: set[str]) -> None:
@@ -73,14 +80,11 @@ def _pod_labels(manifest: Manifest) -> Manifest:
     return part(manifest if manifest["kind"] == "Pod" else part(manifest, "spec", "template"), "metadata", "labels")
 
 
-def _holds_room(pod: Manifest) -> bool:
-    return bool(part(pod, "spec").get("nodeName")) and part(pod, "status").get("phase") not in ("Succeeded", "Failed")
-
-
-def _without(scenario: Scenario, keys: set[Key]) -> Scenario:
-    objects = [each for each in scenario.objects if key_of(each) not in keys]
-    events = [each for each in scenario.events if each.key not in keys]
-    return rebuilt(scenario, objects, events, not_chosen=len(keys))
+def _holds_room(pod: Manifest, history: bool) -> bool:
+    status = part(pod, "status")
+    if status.get("phase") in ("Succeeded", "Failed") and not history:
+        return False
+    return bool(part(pod, "spec").get("nodeName") or status.get("nominatedNodeName"))
 
 
 def rebuilt(scenario: Scenario, objects: list[Manifest], events: list[Change], **about: object) -> Scenario:

@@ -3,17 +3,13 @@
 import json
 from collections.abc import Iterator
 
+from workbench.lab import stand_ins
+from workbench.lab.fields import VOLUME_SOURCES, needed
 from workbench.lab.kubelet import timestamp
-from workbench.objects.kinds import ADMITTED_FIRST, Key, key_of
+from workbench.objects.kinds import Key, key_of
 from workbench.objects.schema import Manifest
 
 WORKLOADS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job")
-PLAYED = (
-    *ADMITTED_FIRST,
-    *("Node", "CSIDriver", "CSINode", "CSIStorageCapacity", "PersistentVolumeClaim", "PersistentVolume"),
-    *("VolumeAttachment", "Service", "PodDisruptionBudget", *WORKLOADS, "ControllerRevision", "Pod"),
-)
-"""The kinds that reach the API server, each after those that it refers to. A webhook, say, would make it call out."""
 
 _SYSTEM_CLASSES = {2_000_000_000: "system-cluster-critical", 2_000_001_000: "system-node-critical"}
 _JOB_FINALIZER = "batch.kubernetes.io/job-tracking"
@@ -30,48 +26,59 @@ class Translator:
 
     def implied(self, manifest: Manifest) -> Iterator[Manifest]:
         """What must exist before this object can, and does not yet."""
-        needed: list[Manifest] = []
+        missing: list[Manifest] = []
         if namespace := key_of(manifest)[1]:
-            needed.append({"kind": "Namespace", "metadata": {"name": namespace}})
-        spec = _pod_spec(manifest)
+            missing.append({"kind": "Namespace", "metadata": {"name": namespace}})
+        spec = _pod_spec(manifest["kind"], manifest)
         if spec.get("priority") is not None:
             name, policy = _priority_class(spec), spec.get("preemptionPolicy")
-            needed.append(_named("PriorityClass", name, value=spec["priority"], preemptionPolicy=policy))
+            missing.append(_named("PriorityClass", name, value=spec["priority"], preemptionPolicy=policy))
             if runtime := spec.get("runtimeClassName"):
                 overhead = {"podFixed": spec["overhead"]} if spec.get("overhead") else None
-                needed.append(_named("RuntimeClass", runtime, handler="none", overhead=overhead))
-        return (each for each in needed if key_of(each) not in self.uids)
+                missing.append(_named("RuntimeClass", runtime, overhead=overhead))
+        return (each for each in missing if key_of(each) not in self.uids)
 
     def translate(self, written: Manifest) -> Manifest:
         """A copy to create. The status is still in it, though the API server keeps only a node's."""
-        manifest: Manifest = json.loads(json.dumps(written, default=lambda moment: moment.isoformat()))
-        manifest["metadata"] = self._metadata(manifest)
+        key = key_of(written)
+        manifest = {"kind": key[0], **self.translate_patch(key[0], written)}
+        manifest["metadata"] = self._metadata(key, manifest["metadata"])
         spec = manifest.get("spec") or {}
-        if pod_spec := _pod_spec(manifest):
-            _complete_pod_spec(pod_spec)
-        match manifest["kind"]:
+        if (pod_spec := _pod_spec(key[0], manifest)).get("priority") is not None:
+            pod_spec["priorityClassName"] = _priority_class(pod_spec)
+        match key[0]:
             case "Node" if self._controllers:
                 status = manifest["status"] = manifest.get("status") or {}
                 status["conditions"] = with_readiness(status.get("conditions"))
+            case "RuntimeClass":
+                manifest["handler"] = "none"
             case "Service":
-                # Only its selector bears on scheduling, and its addresses are of another network.
-                manifest["spec"] = {"clusterIP": "None", "selector": spec.get("selector")}
-                manifest.pop("status", None)
-            case "DaemonSet" | "StatefulSet" if manifest.get("status"):
+                manifest["spec"] = {**spec, "clusterIP": "None"}
+            case "DaemonSet" | "StatefulSet" if written.get("status"):
                 # Without their revisions, or on another release, a dump's pods would look stale and be replaced.
                 spec["updateStrategy"] = {"type": "OnDelete"}
             case "Job" if spec.get("selector"):
                 spec["manualSelector"] = True
-            case "PersistentVolume" if claim := spec.get("claimRef"):
-                # The controller takes a bound claim for lost unless its volume names it by uid.
-                key = ("PersistentVolumeClaim", claim.get("namespace") or "default", claim.get("name"))
-                claim["uid"] = self.uids.get(key, claim.get("uid"))
-            case "Pod":
-                (manifest.get("status") or {}).pop("qosClass", None)
+            case "PersistentVolume":
+                self._complete_volume(key[2], spec)
         return manifest
 
-    def _metadata(self, manifest: Manifest) -> Manifest:
-        old, (_, namespace, name) = manifest["metadata"], key_of(manifest)
+    def translate_patch(self, kind: str, written: Manifest) -> Manifest:
+        """A copy of a merge patch, to send. Every object passes through here too."""
+        sent = needed(kind, json.loads(json.dumps(written, default=lambda moment: moment.isoformat())))
+        _complete_containers(_pod_spec(kind, sent))
+        return sent
+
+    def _complete_volume(self, name: str, spec: Manifest) -> None:
+        if not any(map(spec.get, VOLUME_SOURCES)):
+            spec["csi"] = {"driver": stand_ins.INERT_DRIVER, "volumeHandle": stand_ins.disk(name)}
+        if claim := spec.get("claimRef"):
+            # The controller takes a bound claim for lost unless its volume names it by uid.
+            key = ("PersistentVolumeClaim", claim.get("namespace") or "default", claim.get("name"))
+            claim["uid"] = self.uids.get(key, claim.get("uid"))
+
+    def _metadata(self, key: Key, old: Manifest) -> Manifest:
+        _, namespace, name = as_sent(key)
         owners = []
         for owner in old.get("ownerReferences") or ():
             uid = self.uids.get((owner["kind"], namespace, owner["name"]))
@@ -89,6 +96,11 @@ class Translator:
         }
 
 
+def as_sent(key: Key) -> Key:
+    """The name that an object has on the API server."""
+    return (key[0], key[1], stand_ins.driver(key[2])) if key[0] == "CSIDriver" else key
+
+
 def with_readiness(conditions: list[Manifest] | None) -> list[Manifest]:
     """A node is ready unless it says otherwise."""
     if any(each["type"] == "Ready" for each in conditions or ()):
@@ -100,11 +112,11 @@ def _named(kind: str, name: str, **fields: object) -> Manifest:
     return {"kind": kind, "metadata": {"name": name}, **fields}
 
 
-def _pod_spec(manifest: Manifest) -> Manifest:
+def _pod_spec(kind: str, manifest: Manifest) -> Manifest:
     spec = manifest.get("spec") or {}
-    if manifest["kind"] in WORKLOADS:
+    if kind in WORKLOADS:
         return (spec.get("template") or {}).get("spec") or {}
-    return spec if manifest["kind"] == "Pod" else {}
+    return spec if kind == "Pod" else {}
 
 
 def _priority_class(spec: Manifest) -> str:
@@ -113,11 +125,8 @@ def _priority_class(spec: Manifest) -> str:
     return _SYSTEM_CLASSES.get(spec["priority"], f"workbench-{spec['priority']}{never}")
 
 
-def _complete_pod_spec(spec: Manifest) -> None:
+def _complete_containers(spec: Manifest) -> None:
     """Fill in what the API server demands and the scheduler has no use for."""
-    if spec.get("priority") is not None:
-        spec["priorityClassName"] = _priority_class(spec)
-    spec.pop("ephemeralContainers", None)
     for index, container in enumerate((*(spec.get("containers") or ()), *(spec.get("initContainers") or ()))):
         container["name"] = container.get("name") or f"container-{index}"
         container["image"] = container.get("image") or "none"

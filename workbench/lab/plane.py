@@ -13,8 +13,9 @@ from typing import Self
 
 from workbench.lab.binaries import Binaries, LabError
 from workbench.lab.client import LOOPBACK, Client
-from workbench.lab.processes import Processes, free_ports
+from workbench.lab.processes import Processes, free_port
 from workbench.objects.schema import Manifest
+from workbench.policy.layout import without_foreign_args
 
 SCHEDULER, MANAGER = "kube-scheduler", "kube-controller-manager"
 
@@ -78,8 +79,9 @@ class ControlPlane:
         return path
 
     def _start_api_server(self) -> None:
-        port, *others = free_ports(3)
-        store, peer = (f"http://{LOOPBACK}:{each}" for each in others)
+        port = free_port()
+        # etcd asks for no token, so it has sockets in our private folder. It wants their names to look like addresses.
+        store, peer = "unix://store:1", "unix://peer:2"
         token = secrets.token_hex(32)
         self._write("tokens.csv", f"{token},admin,1,system:masters\n")
         self._start(
@@ -160,7 +162,8 @@ class ControlPlane:
     def _confined(self, config: Manifest) -> Manifest:
         """The configuration, with nothing in it that could reach or serve anyone else."""
         kept = "apiVersion kind parallelism percentageOfNodesToScore podInitialBackoffSeconds podMaxBackoffSeconds"
-        confined = {name: config[name] for name in (*kept.split(), "profiles") if name in config}
+        confined = {name: config[name] for name in kept.split() if name in config}
+        confined["profiles"] = [without_foreign_args(each) for each in config.get("profiles", ())]
         limits = {name: value for name, value in config.get("clientConnection", {}).items() if name in ("qps", "burst")}
         confined["clientConnection"] = {**limits, "kubeconfig": str(self.kubeconfig)}
         confined["leaderElection"] = {
@@ -171,8 +174,8 @@ class ControlPlane:
             "retryPeriod": f"{_RETRY}s",
         }
         if self._binaries.minor < 23:
-            # Given a configuration file, these releases serve plain HTTP, by default on every interface.
-            address = f"{LOOPBACK}:{free_ports(1)[0]}"
+            # Given a configuration file, these releases insist on serving metrics, by default on every interface.
+            address = f"{LOOPBACK}:{free_port()}"
             confined |= {"healthzBindAddress": address, "metricsBindAddress": address, "enableProfiling": False}
         return confined
 

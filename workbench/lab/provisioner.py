@@ -34,7 +34,7 @@ def provision(client: Client, claim: Manifest) -> None:
             **{field: spec.get(field) for field in ("accessModes", "volumeMode", "storageClassName")},
             "capacity": spec["resources"]["requests"],
             "claimRef": {"namespace": namespace, "name": claim_name, "uid": metadata["uid"]},
-            "csi": {"driver": metadata["annotations"][_ASKED_OF].replace("/", "."), "volumeHandle": name},
+            "csi": {"driver": metadata["annotations"][_ASKED_OF], "volumeHandle": name},
         }
         if zones and not shared:
             volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": [{"matchExpressions": zones}]}}

@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Self
 
-from workbench.lab.manifests import PLAYED, WORKLOADS
+from workbench.lab.fields import PLAYED
+from workbench.lab.manifests import WORKLOADS
 from workbench.objects.decoder import Decoder
 from workbench.objects.kinds import ADMITTED_FIRST, key_of, source_of
 from workbench.objects.schema import Manifest

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from workbench.lab.client import Client, Refusal
 from workbench.lab.kubelet import running
 from workbench.lab.ledger import Ledger
-from workbench.lab.manifests import Translator, with_readiness
+from workbench.lab.manifests import Translator, as_sent, with_readiness
 from workbench.objects.kinds import Key, key_of, located
 from workbench.objects.schema import Manifest
 from workbench.scenario import Change
@@ -35,7 +35,7 @@ class Writer:
             elif life and life.ended is not None:
                 return  # Whether a pod is still there can depend on the policy, so this is no error.
             elif change.verb == "patch":
-                self._patch(change.key, change.body)
+                self._patch(as_sent(change.key), self._translator.translate_patch(change.key[0], change.body))
             else:
                 self._delete(change.key)
 
@@ -94,7 +94,7 @@ class Writer:
             life.end_reason = "deleted"
         self._ledger.sending("delete", key)
         self._translator.uids.pop(key, None)
-        self._client.delete(key)
+        self._client.delete(as_sent(key))
 
 
 @contextmanager

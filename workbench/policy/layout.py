@@ -6,7 +6,7 @@ from pydantic.alias_generators import to_snake
 
 from workbench.framework.plugin import POINTS, PluginArgs, extends
 from workbench.objects.errors import InputError, closest, suggest
-from workbench.objects.schema import Note, validate
+from workbench.objects.schema import Manifest, Note, validate
 from workbench.plugins import BUILT_IN, DEFAULT_WEIGHTS
 from workbench.policy.config import PluginSet, ProfileConfig
 
@@ -61,6 +61,15 @@ def lay_out(profile: ProfileConfig, path: str, note: Note) -> Layout:
     working = {point: [name for name in names if extends(BUILT_IN[name], point)] for point, names in points.items()}
     weights = everywhere | sets["score"][0]
     return Layout(working, {name: weights[name] for name in working["score"]}, _arguments(profile, path, note))
+
+
+def without_foreign_args(profile: Manifest) -> Manifest:
+    """A profile without the arguments of plugins that Kubernetes never had. They may be addresses and tokens."""
+    entries = [
+        each if each["name"] in (*BUILT_IN, *_REMOVED, *_STRATEGIES) else {"name": each["name"]}
+        for each in profile.get("pluginConfig") or ()
+    ]
+    return {**profile, "pluginConfig": entries} if entries else profile
 
 
 def _stands_at(name: str, point: str) -> bool:

@@ -23,6 +23,7 @@ from workbench.policy import switches as flat
 from workbench.policy.config import GROUP, KIND, Configuration, ProfileConfig, read_config
 from workbench.policy.fingerprint import fingerprint
 from workbench.policy.gates import read_gates
+from workbench.policy.layout import without_foreign_args
 from workbench.policy.profiles import Custom, ProfileSpec
 from workbench.policy.registration import registered_events
 from workbench.policy.releases import FOLLOWERS, GATES, RELEASES
@@ -197,7 +198,7 @@ class Policy:
             "release": self.release,
             "changed": self._changes(),
             "switches": self.switches | {"gating_counts_as_incoming": style.gating_counts_as_incoming},
-            "profiles": [deepcopy(spec.config) for spec in self._profiles],
+            "profiles": [without_foreign_args(deepcopy(spec.config)) for spec in self._profiles],
             "plugins": [
                 {"profile": spec.name, **fingerprint(each.plugin), "weight": each.weight, "first": each.first}
                 for spec in self._profiles

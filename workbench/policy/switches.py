@@ -51,7 +51,9 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
         case "backoff":
             return _require(callable(value), value, "a function of a Failure, or None")
         case "qps" | "controller_qps":
-            return float(_require(number and 1e-6 <= value < math.inf, value, "a number above 0, or None for no limit"))
+            return float(
+                _require(number and 1e-6 <= value < math.inf, value, "a number from 1e-6, or None for no limit")
+            )
         case "burst" | "controller_burst":
             return int(
                 _require(number and isinstance(value, Integral) and int(value) >= 1, value, "a whole number from 1")

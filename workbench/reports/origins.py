@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import workbench
+from workbench.objects.folders import file_checksum
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib")
 _PACKAGE = Path(workbench.__file__).parent
@@ -26,8 +27,7 @@ def checksum(path: Path) -> str:
     """The SHA-256 of a file, or of the names and contents of a folder's files."""
     if path.is_dir():
         return digest([(file.relative_to(path).as_posix(), checksum(file)) for file in files_in(path)])
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_checksum(path)
 
 
 def digest(value: object) -> str:

@@ -1,14 +1,21 @@
 """A sweep's folder: what is in it, and which of its points can be trusted."""
 
 import json
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from workbench.objects.errors import InputError
-from workbench.reports.files import write_whole
+from workbench.objects.folders import OutputFolder, check_folder, read_record
+from workbench.objects.writing import naming, write_whole
 from workbench.sweeps.fingerprint import fingerprint
 from workbench.sweeps.grid import Point
 from workbench.sweeps.jobs import Outcome
@@ -16,6 +23,7 @@ from workbench.sweeps.reads import state
 
 FORMAT = "workbench-sweep/1"
 RESULTS, INDEX, POINTS = "results.parquet", "index.html", "points"
+_RECORD_START = f'{{"format":"{FORMAT}"'.encode()
 
 
 def name_of(point: Point) -> str:
@@ -24,49 +32,56 @@ def name_of(point: Point) -> str:
     return f"{re.sub(r'[^A-Za-z0-9=,._-]+', '_', words)[:80] or 'point'}-{fingerprint(sorted(point.items()))[:12]}"
 
 
-class Folder:
+class Folder(OutputFolder):
     """Holds each finished point under ``stamp``, the checksum of the code and versions that made it."""
 
+    record, format, names = "sweep.json", FORMAT, (RESULTS, INDEX)
+
     def __init__(self, path: Path, stamp: str) -> None:
-        self.path, self._stamp, self._state = path, stamp, cache(state)
-        self._refuse_foreign()
+        super().__init__(path)
+        self._stamp, self._state = stamp, cache(state)
 
-    def _refuse_foreign(self) -> None:
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path}: this is a file, and a sweep needs a folder")
-        found = self._json(self.path / "sweep.json").get("format")
-        if found == FORMAT:
-            return
-        if str(found).startswith("workbench-sweep/"):
-            raise InputError(f"{self.path}: sweep.json: format: this version reads {FORMAT}, not {found}")
-        for name in ("sweep.json", RESULTS, INDEX, POINTS):
-            if (self.path / name).exists():
-                raise InputError(
-                    f"{self.path / name} is not from a sweep, and would be overwritten; choose another folder"
-                )
-
-    @staticmethod
-    def _json(path: Path) -> dict[str, Any]:
+    def looks_like_ours(self, file: Path) -> bool:
+        if file.name == INDEX:
+            return b"<title>Sweep of " in file.read_bytes()
         try:
-            return dict(json.loads(path.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return {}
+            schema = pq.read_schema(file)
+        except pa.ArrowException:
+            return False
+        return {"status", "error"} <= set(schema.names) and not schema.metadata
+
+    @contextmanager
+    def claimed(self, inputs: Iterable[str | PathLike[str]]) -> Iterator[None]:
+        """Keep other sweeps out, and refuse a folder in which we would harm a file."""
+        check_folder(self.path)
+        with self.locked(wait=False):
+            record = self.path / self.record
+            found = read_record(record).get("format")
+            if found != FORMAT and str(found).startswith("workbench-sweep/"):
+                raise InputError(f"{self.path}: sweep.json: format: this version reads {FORMAT}, not {found}")
+            if found is None and os.path.lexists(self.path / POINTS):
+                self._mend(record)
+            self.check(self.names, inputs)
+            yield
+
+    def _mend(self, record: Path) -> None:
+        """Each point's entry stands on its own, so a record that is cut short or gone is written again."""
+        if not any("stamp" in read_record(entry) for entry in (self.path / POINTS).glob("*.json")):
+            raise self.foreign(self.path / POINTS)
+        with naming(record):
+            left = b"".join(record.read_bytes().rstrip(b"\0").split()) if record.exists() else b""
+        if left.startswith(_RECORD_START) or _RECORD_START.startswith(left):
+            write_whole(record, _RECORD_START + b"}")
 
     def owns(self, file: Path) -> bool:
-        return any(file.is_relative_to(self.path.resolve() / name) for name in ("sweep.json", RESULTS, INDEX, POINTS))
-
-    def begin(self, about: Mapping[str, Any]) -> None:
-        """The old table and index go now, so that an interrupted sweep leaves none that looks current."""
-        write_whole(self.path / "sweep.json", json.dumps({"format": FORMAT, **about}, indent=1).encode())
-        for name in (RESULTS, INDEX):
-            (self.path / name).unlink(missing_ok=True)
+        return any(file.is_relative_to(self.path.resolve() / name) for name in (self.record, *self.names, POINTS))
 
     def states(self, files: set[Path]) -> dict[str, str]:
         return {str(file): self._state(str(file)) for file in files}
 
     def finished(self, name: str, key: str, files: set[Path]) -> dict[str, Any] | None:
         """A point's entry, if it succeeded and nothing that it depends on has changed."""
-        entry = self._json(self.path / POINTS / f"{name}.json")
+        entry = read_record(self.path / POINTS / f"{name}.json")
         if entry.get("stamp") != [self._stamp, key] or entry["error"]:
             return None
         whole = entry["notebook"] is None or (self.path / entry["notebook"]).exists()
@@ -87,7 +102,8 @@ class Folder:
             "written": outcome.reads.written,
         }
         # The entry vouches for the notebook beside it, so it is the first to go and the last to come.
-        (self.path / POINTS / f"{name}.json").unlink(missing_ok=True)
+        with naming(self.path / POINTS):
+            (self.path / POINTS / f"{name}.json").unlink(missing_ok=True)
         if outcome.notebook:
             write_whole(self.path / POINTS / f"{name}.ipynb", outcome.notebook)
         write_whole(self.path / POINTS / f"{name}.json", json.dumps(entry).encode())

@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -17,17 +17,15 @@ from workbench.analysis.catalogue import describe
 from workbench.analysis.intervals import mean_interval
 from workbench.reports.page import page, provenance_section
 from workbench.sweeps.measures import LOWER_BOUND, shown
+from workbench.sweeps.results import Results
 from workbench.views.style import COLOURS, label, legend, restyle
-
-if TYPE_CHECKING:
-    from workbench.sweeps.runner import Results
 
 _PANELS, _ROWS, _TICKS = 12, 1000, 12
 _FEWEST_SEEDS = 5
 """With fewer, an interval is so wide that it hides the points."""
 
 
-def index(title: str, results: "Results", facts: Mapping[str, str]) -> bytes:
+def index(title: str, results: Results, facts: Mapping[str, str]) -> bytes:
     count, errors = len(results.table), results.errors
     parts = [
         f"<h1>Sweep of {escape(title)}</h1>",
@@ -47,7 +45,7 @@ def _list(heading: str, lines: list[str]) -> str:
     return f"<h2>{heading}</h2><ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>" if lines else ""
 
 
-def _points(results: "Results") -> str:
+def _points(results: Results) -> str:
     names = [*results.parameters, "status", *results.measures]
 
     def cell(row: dict[str, Any], name: str) -> str:
@@ -63,7 +61,7 @@ def _points(results: "Results") -> str:
     return f'<div class="wide"><table class="points"><thead><tr>{head}</tr></thead>{rows}</table></div>'
 
 
-def _plot(results: "Results") -> str:
+def _plot(results: Results) -> str:
     points = results.table.to_pandas()
     frame = points.query("status == 'ok'")
     numeric = [name for name in results.measures if frame[name].dtype.kind in "if" and np.isfinite(frame[name]).any()]

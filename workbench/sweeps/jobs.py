@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import pickle
 import re
 import tempfile
 import uuid
@@ -12,6 +13,8 @@ from functools import lru_cache
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import cloudpickle
 
 from workbench.objects.errors import InputError
 from workbench.reports.origins import checksum, own_modules
@@ -25,6 +28,8 @@ from workbench.sweeps.reads import Reads, watching
 
 if TYPE_CHECKING:
     from workbench.reports.notebook import Notebook
+
+KILLED = "KilledWorker: the process died at this point, perhaps out of memory"
 
 
 @dataclass
@@ -141,6 +146,13 @@ def _measures(result: Any) -> Measures:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def pickled(value: object) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(f"the function or its values cannot be sent to another process: {error}") from None
 
 
 Job = NotebookJob | FunctionJob

@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 IN_WORKER = "WORKBENCH_IN_WORKER"
 """Set in the environment of a process that has one core to itself and should start no more."""
 
+WORKER_ENVIRONMENT = dict.fromkeys([IN_WORKER, "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
 _IDLE_SECONDS = 60
 
 
@@ -39,9 +41,9 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     executor = loky.get_reusable_executor(
         cores,
         timeout=_IDLE_SECONDS,
-        initializer=_start_worker,
+        initializer=start_worker,
         initargs=(os.getpid(), _surroundings()),
-        env={IN_WORKER: "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        env=WORKER_ENVIRONMENT,
     )
     try:
         answers = list(executor.map(partial(_call, function), items, chunksize=1 + len(items) // (16 * cores)))
@@ -59,7 +61,7 @@ def _surroundings() -> object:
     return os.getcwd(), tuple(sys.path), last_edit
 
 
-def _start_worker(parent: int, _surroundings: object) -> None:
+def start_worker(parent: int, _surroundings: object = None) -> None:
     # Ctrl-C goes to the whole process group, and the caller answers it for all.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()

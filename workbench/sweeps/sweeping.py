@@ -62,13 +62,12 @@ def sweep(
     >>> sweep(backoff, {"failures": [1, 5], "cap": 10}, progress=False).seconds.tolist()
     [1, 10]
     """
-    from workbench.sweeps.runner import publish, run
+    from workbench.sweeps.runner import run
 
     job, grid, inputs = prepare(target, grid or {}, policy, [inputs] if isinstance(inputs, str | PathLike) else inputs)
     with tempfile.TemporaryDirectory(prefix="wb-") as scratch:
-        results = run(job, grid, Path(out or scratch), inputs=inputs, scheduler=scheduler, progress=progress)
-    if out:
-        publish(job, results, Path(out))
+        folder = Path(out or scratch)
+        results = run(job, grid, folder, inputs=inputs, scheduler=scheduler, progress=progress, publish=bool(out))
     if errors := results.errors:
         warnings.warn(f"{len(errors)} of {len(results.table)} points failed; the first: {errors[0]}", stacklevel=2)
     return results.table.to_pandas().drop(columns=[] if out else ["notebook"], errors="ignore")

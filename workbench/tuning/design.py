@@ -52,7 +52,9 @@ def design(whole: Trial, knobs: Knobs, by: By | None, seed: int) -> Design:
     if whole.start and not (pods.created >= whole.start).any():
         raise InputError(f"warmup: no pod arrives after {whole.start:g} s")
     looks = [run]
-    if pods.censored.any() and "scoring" in knobs.levels:  # other placements may make room for what never fits today
+    if (
+        pods.bound.isna().any() and "scoring" in knobs.levels
+    ):  # other placements may make room for what never fits today
         with warnings.catch_warnings(action="ignore", category=ModelWarning):
             other = knobs.policy((("scoring", knobs.levels["scoring"][-1]),))
             looks.append(whole.simulation(other, seed).run(whole.until, progress=False))
@@ -84,7 +86,7 @@ def _hopeless(looks: list[Run]) -> frozenset[object]:
     """The requests with which pods were tried, and none was bound."""
     pods = waits(looks[0])
     bound = {shape for run in looks for shape in shapes(run.pods[run.pods.bound.notna()])}
-    return frozenset(shapes(pods[pods.censored & (pods.attempts > 0)])) - bound
+    return frozenset(shapes(pods[pods.bound.isna() & (pods.attempts > 0)])) - bound
 
 
 def _middle(arrivals: Array) -> float | None:

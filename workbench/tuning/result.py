@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,17 +13,15 @@ from workbench.analysis.catalogue import describe
 from workbench.analysis.pareto import pareto_front
 from workbench.analysis.words import figure, in_words
 from workbench.objects.documents import to_yaml
-from workbench.objects.errors import InputError
 from workbench.objects.schema import Manifest
 from workbench.tuning.design import Design
+from workbench.tuning.folder import TuningFolder
 from workbench.tuning.goal import ALL, NEGLIGIBLE, Key, compared
 from workbench.tuning.knobs import TODAY, Setting
 from workbench.tuning.search import Search
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-FORMAT = "workbench-tuning/1"
 
 _CAVEATS = {
     ("qps", "burst"): "The model's API server never slows down: check that yours can take the higher rate.",
@@ -34,7 +30,11 @@ _CAVEATS = {
     ),
 }
 _MOST_LISTED = 5
+_KUBEADM = "/etc/kubernetes/scheduler.conf"
 _ONLY_IN_V1BETA = ("healthzBindAddress", "metricsBindAddress")
+_HEADER = """# Given --config, kube-scheduler ignores its flag --kubeconfig. It connects by clientConnection.kubeconfig,
+# or without one as its pod's service account. Check that this is right for your cluster.
+"""
 
 
 class Tuning:
@@ -118,13 +118,21 @@ class Tuning:
 
         return plot_front(self.trials, *self._axes, confirmed=self.improved, ax=ax)
 
-    def config(self) -> Manifest:
-        """The ``KubeSchedulerConfiguration``. It keeps what today's says of kubeconfig, leaders and extenders."""
+    def config(self, kubeconfig: str | None = None) -> Manifest:
+        """The ``KubeSchedulerConfiguration``. It keeps what today's says of kubeconfig, leaders and extenders.
+
+        ``kubeconfig`` is the file by which the scheduler connects, or ``""`` for its pod's service account.
+        """
         ours, given = self.policy.to_config(), dict(self.policy._config or {})
         if given.get("apiVersion") != ours["apiVersion"]:
             given = {name: value for name, value in given.items() if name not in _ONLY_IN_V1BETA}
         given.pop("percentageOfNodesToScore", None)
         client = (given.get("clientConnection") or {}) | ours["clientConnection"]
+        if kubeconfig is not None:
+            client["kubeconfig"] = kubeconfig
+        elif not given:
+            # Today's scheduler then connects by its flag --kubeconfig, which counts for nothing beside --config.
+            client["kubeconfig"] = _KUBEADM
         return dict.fromkeys(ours) | given | ours | {"clientConnection": client}
 
     def flags(self) -> list[str]:
@@ -182,29 +190,26 @@ class Tuning:
         groups = [key for key in self._keys() if key[1] != ALL]
         return [f"  Classes checked: {len(groups)}. None is worse off beyond the tolerance."] if groups else []
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write ``config.yaml``, ``flags.txt``, ``trials.parquet``, ``front.png`` and ``tuning.json``."""
-        from workbench.views.tuning import save_front
+    def save(self, folder: str | os.PathLike[str], kubeconfig: str | None = None) -> None:
+        """Write ``config.yaml``, ``flags.txt``, ``trials.parquet``, ``front.png`` and ``tuning.json``.
 
-        target = Path(folder)
-        try:
-            target.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".writing-", dir=target) as name:
-                scratch = Path(name)
-                (scratch / "config.yaml").write_text(to_yaml(self.config()), encoding="utf-8")
-                (scratch / "flags.txt").write_text("".join(f"{flag}\n" for flag in self.flags()), encoding="utf-8")
-                (scratch / "tuning.json").write_text(json.dumps(self._record(), indent=2) + "\n", encoding="utf-8")
-                self.trials.to_parquet(scratch / "trials.parquet", index=False)
-                save_front(self.plot, scratch / "front.png")
-                for path in sorted(scratch.iterdir()):
-                    os.replace(path, target / path.name)
-        except OSError as error:
-            raise InputError(f"{target}: cannot write the result there: {error.strerror or error}") from None
+        ``kubeconfig`` is as in `config`.
+        """
+        from workbench.views.tuning import front_as_png
+
+        files = {
+            "config.yaml": (_HEADER + to_yaml(self.config(kubeconfig))).encode(),
+            "flags.txt": "".join(f"{flag}\n" for flag in self.flags()).encode(),
+            "trials.parquet": self.trials.to_parquet(index=False),
+            "front.png": front_as_png(self.plot),
+        }
+        target = TuningFolder(folder)
+        with target.locked():
+            target.write(self._record(), files)
 
     def _record(self) -> dict[str, Any]:
         goal, search = self._goal, self._search
         return {
-            "format": FORMAT,
             "answer": str(self),
             "improved": self.improved,
             "changes": self.changes,

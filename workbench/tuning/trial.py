@@ -60,8 +60,9 @@ class Trial:
         pods = waits(run)
         # Left unbound, a pod is charged more than it could be if bound. So starving or losing it never pays.
         unbound = max(run.end, self.deadline) - pods.created
-        pods = pods.assign(wait=pods.wait.mask(pods.censored, unbound))
+        pods = pods.assign(wait=pods.wait.mask(pods.bound.isna(), unbound))
         counted = np.asarray((pods.created >= self.start) & (pods.created < self.stop))
+        # A pod that is killed was not served either, so a setting cannot gain by preempting more.
         lost = int(pods.censored[counted].sum())
         found = {"bound": counted.sum() - lost, "censored": lost}
         # Every pod needs one attempt that succeeds. A scheduler too slow to get to it has not saved it.
@@ -87,7 +88,7 @@ class Trial:
     def left_out(self, pods: pd.DataFrame) -> Array:
         """The pods that no setting can bind. Their waits are the length of the run, and would hide all others."""
         nowhere = np.array([bool(_NO_NODE_WILL_DO.search(str(each))) for each in pods.message], bool)
-        stuck = pods.censored & (nowhere | pods.state.isin(["gated", "ignored"]))
+        stuck = pods.bound.isna() & (nowhere | pods.state.isin(["gated", "ignored"]))
         return np.asarray(stuck | np.array([shape in self.hopeless for shape in shapes(pods)], bool))
 
     def _classes(self, pods: pd.DataFrame) -> dict[str, Any]:

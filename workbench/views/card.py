@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from workbench.analysis.censored import Survival
-from workbench.analysis.pods import numbers, waits
+from workbench.analysis.endings import endings
+from workbench.analysis.occupancy import everyone
+from workbench.analysis.pods import numbers, unbound, waits
 from workbench.analysis.replications import CONTROL, Replications
 from workbench.analysis.words import figure
 from workbench.tables import Tables
@@ -43,16 +45,17 @@ def run_card(run: Tables) -> str:
     how = "Real scheduler" if info.get("source") == "lab" else "Simulation"
     title = [f"{how}{f' of Kubernetes {release}' if release else ''}", f"{figure(run.end)} s"]
     title += [] if info.get("seed") is None else [f"seed {info['seed']}"]
-    stuck = pods[pods.censored & pods.ended.isna()]
+    stuck = pods[unbound(pods) & pods.ended.isna()]
     cells = {
         "nodes": f"{run.nodes.node.nunique():,}",
         "pods": f"{len(pods):,}",
-        "bound": f"{(~pods.censored).sum():,}",
+        "bound": f"{pods.bound.notna().sum():,}",
+        **({"killed": f"{killed:,}"} if (killed := endings(run, everyone(run)).killed.sum()) else {}),
         "still pending": f"{len(stuck):,}",
         "attempts": f"{pods.attempts.sum():,.0f}",
     }
     if len(pods):
-        curve = Survival(numbers(pods.wait), pods.censored.to_numpy())
+        curve = Survival(numbers(pods.wait), unbound(pods))
         times = {"mean": curve.mean(), "median": curve.quantile(0.5), "p95": curve.quantile(0.95)}
         cells |= {
             f"{name} wait": f"{figure(value)} s" for name, value in {**times, "longest": curve.quantile(1)}.items()

@@ -13,7 +13,18 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 from workbench.analysis import occupancy, queues
 from workbench.analysis.censored import Survival
 from workbench.analysis.levels import Window
-from workbench.analysis.pods import Array, By, class_name, class_title, classes, numbers, seconds, suggest_key, waits
+from workbench.analysis.pods import (
+    Array,
+    By,
+    class_name,
+    class_title,
+    classes,
+    numbers,
+    seconds,
+    suggest_key,
+    unbound,
+    waits,
+)
 from workbench.objects.errors import InputError
 from workbench.objects.units import Duration
 from workbench.tables import Tables
@@ -91,7 +102,7 @@ class RunPlots:
         ax = style.prepare(ax)
         for name, members in groups.items():
             if members.any():
-                curve = Survival(numbers(pods.wait)[members], pods.censored.to_numpy()[members])
+                curve = Survival(numbers(pods.wait)[members], unbound(pods)[members])
                 _draw_survival(ax, curve, ", ".join(filter(None, [label, class_name(name)])))
         ax.set(xscale="log", yscale="log")
         curves = [line for line in ax.lines if line.get_gid() == "waits"]

@@ -1,7 +1,7 @@
 """The trials of a tuning, and their Pareto front."""
 
+import io
 from collections.abc import Callable
-from pathlib import Path
 from textwrap import fill
 
 import pandas as pd
@@ -49,8 +49,10 @@ def plot_front(trials: pd.DataFrame, x: str, y: str, *, confirmed: bool, ax: Axe
     return ax
 
 
-def save_front(plot: Callable[[Axes], Axes], path: Path) -> None:
+def front_as_png(plot: Callable[[Axes], Axes]) -> bytes:
     """Draw on a figure of its own, which needs no display and does not show up in a notebook."""
     picture = Figure(figsize=_SIZE, layout="constrained")
     plot(picture.subplots())
-    picture.savefig(path, dpi=130)
+    png = io.BytesIO()
+    picture.savefig(png, format="png", dpi=130)
+    return png.getvalue()

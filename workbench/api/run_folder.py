@@ -1,0 +1,99 @@
+"""A run on disk: a Parquet file for each table, and ``run.json``."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as parquet
+
+from workbench.objects.errors import InputError
+from workbench.objects.folders import OutputFolder
+from workbench.tables import ATTRIBUTION, FORMAT, SCHEMAS
+
+_REQUIRED: dict[str, tuple[type, ...]] = {"end": (int, float), "policy": (dict,), "summary": (dict,)}
+
+
+def file_names(*, attributed: bool) -> list[str]:
+    return [f"{name}.parquet" for name in SCHEMAS if attributed or name not in ATTRIBUTION]
+
+
+class RunFolder(OutputFolder):
+    record, format, names = "run.json", FORMAT, tuple(file_names(attributed=True))
+
+    def is_record(self, fields: Mapping[str, Any]) -> bool:
+        return super().is_record(fields) and fields.keys() >= _REQUIRED.keys()
+
+    def looks_like_ours(self, file: Path) -> bool:
+        try:
+            schema = parquet.read_schema(file)
+        except pa.ArrowException:
+            return False
+        return set(schema.names) == set(SCHEMAS[file.stem].names) and not schema.metadata
+
+    def save(self, tables: Mapping[str, pa.Table], info: Mapping[str, Any]) -> None:
+        # Without Arrow's own schema in the file, dictionary columns read back as plain text.
+        write = partial(parquet.write_table, store_schema=False)
+        with self.locked():
+            self.write(info, {f"{name}.parquet": partial(write, table) for name, table in tables.items()})
+
+    def load(self) -> tuple[dict[str, pa.Table], dict[str, Any]]:
+        path = self.path / self.record
+        try:
+            info = _checked(json.loads(path.read_bytes()))
+            checksums = info.pop("files", None)
+            attributed = "waits.parquet" in checksums if checksums else (self.path / "waits.parquet").exists()
+            tables = {}
+            for name in file_names(attributed=attributed):
+                path = self.path / name
+                tables[path.stem] = _table(path, checksums)
+        except FileNotFoundError:
+            raise InputError(f"{path}: no such file, so {self.path} is not a whole run folder") from None
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}: this file is damaged or cut short: {error}") from None
+        except (OSError, ValueError, KeyError) as error:
+            raise InputError(f"{path}: {error}") from None
+        if conflict := _conflict(tables, info["summary"]):
+            raise InputError(f"{self.path}: this folder mixes different runs: {conflict}")
+        return tables, info
+
+
+def _checked(info: object) -> dict[str, Any]:
+    if not isinstance(info, dict) or info.get("format") != FORMAT:
+        raise ValueError(f"format: this version of workbench reads format {FORMAT}")
+    for name, forms in (_REQUIRED | ({"files": (dict,)} if "files" in info else {})).items():
+        if not isinstance(info.get(name), forms):
+            raise ValueError(f"{name}: this field is missing or damaged")
+    for name in ("pods", "scheduled", "attempts"):
+        if not isinstance(info["summary"].get(name), int):
+            raise ValueError(f"summary.{name}: this field is missing or damaged")
+    return info
+
+
+def _table(path: Path, checksums: Mapping[str, str] | None) -> pa.Table:
+    content, schema = path.read_bytes(), SCHEMAS[path.stem]
+    if checksums and checksums.get(path.name) != hashlib.sha256(content).hexdigest():
+        raise ValueError("this is not the file that run.json describes: it is damaged, edited, or of another run")
+    return parquet.ParquetFile(pa.BufferReader(content)).read().select(schema.names).cast(schema)
+
+
+def _conflict(tables: Mapping[str, pa.Table], summary: Mapping[str, Any]) -> str | None:
+    """What shows a mix in a folder that has no checksums."""
+    pods, rows = tables["pods"], len(tables["attempts"])
+    counts = [
+        ("pods", "pods", len(pods)),
+        ("pods", "scheduled", len(pods) - pods["bound"].null_count),
+        ("pods", "attempts", int(pods["attempts"].to_numpy().sum())),
+        ("attempts", "attempts", rows or summary["attempts"]),  # a run may record its pods only
+    ]
+    for table, name, count in counts:
+        if count != summary[name]:
+            return f"run.json has {summary[name]:,} for {name}, and {table}.parquet has {count:,}"
+    for name in ("attempts", "moves", "waits"):
+        if name in tables and not np.isin(tables[name]["uid"].to_numpy(), pods["uid"].to_numpy()).all():
+            return f"{name}.parquet has pods that pods.parquet lacks"
+    return None

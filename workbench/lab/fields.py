@@ -1,0 +1,223 @@
+"""The fields that reach the real programs: those that scheduling needs, and no others.
+
+The programs act on what they are given. The controller manager would delete the folder that a volume names, or call
+the address in a storage class. So a field is sent only if it is listed here, in an object and in a patch alike.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from workbench.lab import stand_ins
+from workbench.objects.pod import RUNTIME
+from workbench.objects.schema import Manifest
+from workbench.objects.storage import BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE
+from workbench.objects.workloads import FAILURE_PROBABILITY
+
+Rule: TypeAlias = Mapping[str, "Rule"] | Callable[[Any], Any]
+"""The fields to keep, each with its rule; or a function that gives what is sent in a value's place."""
+
+_ANNOTATIONS = {
+    *(RUNTIME, FAILURE_PROBABILITY, BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE),
+    *(f"batch.kubernetes.io/job-{name}" for name in ("completion-index", "index-failure-count", "tracking")),
+    *(f"deployment.kubernetes.io/{name}" for name in ("desired-replicas", "max-replicas", "revision")),
+    "controller.kubernetes.io/pod-deletion-cost",
+    "scheduler.alpha.kubernetes.io/preferAvoidPods",
+    "storage.alpha.kubernetes.io/migrated-plugins",
+    "storageclass.beta.kubernetes.io/is-default-class",
+    "storageclass.kubernetes.io/is-default-class",
+}
+
+
+def needed(kind: str, manifest: Manifest) -> Manifest:
+    """Of a whole object or of a merge patch. Its kind and name are for the caller to add."""
+    sent: Manifest = _pick(manifest, {"metadata": _METADATA, **_KINDS[kind]})
+    return sent
+
+
+def _pick(value: Any, rule: Rule) -> Any:
+    if value is None:
+        return None  # in a patch, this removes the field
+    if isinstance(value, list):
+        return [_pick(each, rule) for each in value]
+    if callable(rule):
+        return rule(value)
+    if not isinstance(value, dict):
+        return None
+    return {name: _pick(each, rule[name]) for name, each in value.items() if name in rule}
+
+
+def _fields(unchanged: str = "", **others: Rule) -> dict[str, Rule]:
+    return {**dict.fromkeys(unchanged.split(), lambda value: value), **others}
+
+
+def _marks(left_out: Manifest) -> Manifest:
+    """Annotations that change when these fields do, so that such a change is still an update, or a rollout."""
+    return {
+        f"left-out.workbench/{stand_ins.digest(name)}": None if value is None else stand_ins.digest(value)
+        for name, value in left_out.items()
+    }
+
+
+def _but(fields: Manifest, kept: Mapping[str, Rule] | set[str]) -> Manifest:
+    return {name: value for name, value in fields.items() if name not in kept}
+
+
+def _annotations(written: Manifest) -> Manifest:
+    kept = {name: value for name, value in written.items() if name in _ANNOTATIONS}
+    return kept | _marks(_but(written, _ANNOTATIONS))
+
+
+def _condition(written: Manifest) -> Manifest:
+    """The scheduler writes a pod's status only if its message differs from the one that is there."""
+    message = " message" if written.get("type") == "PodScheduled" else ""
+    sent: Manifest = _pick(written, _fields(f"type status reason lastHeartbeatTime lastTransitionTime{message}"))
+    return sent
+
+
+def _container(written: Manifest) -> Manifest:
+    rest = _but(written, _CONTAINER)
+    stand_in = {"env": [{"name": "WITHHELD", "value": stand_ins.digest(rest)}]} if rest else {}
+    return dict(_pick(written, _CONTAINER)) | stand_in
+
+
+def _volume(written: Manifest) -> Manifest:
+    """A pod's volume that scheduling does not read becomes a config map that does not exist."""
+    rest = _but(written, _VOLUME)
+    stand_in = (
+        {"configMap": {"name": stand_ins.digest(rest)}} if any(each is not None for each in rest.values()) else {}
+    )
+    return dict(_pick(written, _VOLUME)) | stand_in
+
+
+def _template(written: Manifest) -> Manifest:
+    sent: Manifest = _pick(written, {"metadata": _TEMPLATE_METADATA, "spec": _POD_SPEC})
+    if marks := _marks(_but(written.get("spec") or {}, _POD_SPEC)):
+        metadata = sent.get("metadata") or {}
+        sent["metadata"] = metadata | {"annotations": (metadata.get("annotations") or {}) | marks}
+    return sent
+
+
+def _azure_disk(written: Manifest) -> Manifest:
+    return {"kind": "Managed", "diskName": "disk", "diskURI": stand_ins.azure_disk(written.get("diskURI", ""))}
+
+
+_TEMPLATE_METADATA = _fields("name labels", annotations=_annotations)
+_METADATA = _fields(
+    "labels finalizers",
+    annotations=_annotations,
+    ownerReferences=_fields("apiVersion kind name uid controller blockOwnerDeletion"),
+)
+
+# The in-tree disks that count against a node's limit.
+_DISKS: dict[str, Rule] = {
+    "awsElasticBlockStore": _fields("readOnly", volumeID=stand_ins.disk),
+    "azureDisk": _azure_disk,
+    "azureFile": _fields("readOnly", secretName=stand_ins.disk, shareName=stand_ins.disk),
+    "cinder": _fields("readOnly", volumeID=stand_ins.disk),
+    "gcePersistentDisk": _fields("readOnly", pdName=stand_ins.disk),
+    "portworxVolume": _fields("readOnly", volumeID=stand_ins.disk),
+    "vsphereVolume": _fields(volumePath=stand_ins.disk),
+}
+VOLUME_SOURCES = ("csi", *_DISKS)
+"""Those that a persistent volume keeps."""
+
+# With no reclaim policy a volume is retained, so the controller manager neither deletes nor recycles anything.
+_VOLUME_SPEC = _DISKS | _fields(
+    "accessModes capacity nodeAffinity storageClassName volumeAttributesClassName volumeMode",
+    claimRef=_fields("apiVersion kind namespace name uid"),
+    csi=_fields(driver=stand_ins.driver, volumeHandle=stand_ins.disk),
+)
+_CLAIM_SPEC = _fields("accessModes resources selector storageClassName volumeAttributesClassName volumeMode volumeName")
+_CLAIM_TEMPLATE = _fields(metadata=_TEMPLATE_METADATA, spec=_CLAIM_SPEC)
+
+_VOLUME = _DISKS | _fields(
+    "name",
+    persistentVolumeClaim=_fields("claimName readOnly"),
+    ephemeral=_fields(volumeClaimTemplate=_CLAIM_TEMPLATE),
+    image=_fields(reference=stand_ins.image),
+    iscsi=_fields("lun readOnly", iqn=stand_ins.iscsi_target, targetPortal=stand_ins.host),
+    rbd=_fields("pool readOnly", image=stand_ins.disk, monitors=stand_ins.host),
+)
+_CONTAINER = _fields(
+    "name resizePolicy resources restartPolicy",
+    image=stand_ins.image,
+    ports=_fields("name containerPort hostPort protocol", hostIP=stand_ins.host_ip),
+)
+_POD_SPEC = _fields(
+    """activeDeadlineSeconds affinity hostNetwork nodeName nodeSelector overhead preemptionPolicy priority
+    priorityClassName resourceClaims resources restartPolicy runtimeClassName schedulerName schedulingGates
+    terminationGracePeriodSeconds tolerations topologySpreadConstraints""",
+    containers=_container,
+    initContainers=_container,
+    volumes=_volume,
+)
+_CONTAINER_STATUS = _fields("name allocatedResources ready resources restartCount")
+_REPLICATED = _fields("minReadySeconds replicas revisionHistoryLimit selector", template=_template)
+
+_KINDS: dict[str, dict[str, Rule]] = {
+    "Namespace": {},
+    "PriorityClass": _fields("globalDefault preemptionPolicy value"),
+    "RuntimeClass": _fields("overhead scheduling"),
+    "StorageClass": _fields("allowedTopologies volumeBindingMode", provisioner=stand_ins.driver),
+    "Node": _fields(
+        spec=_fields("taints unschedulable"),
+        status=_fields(
+            "allocatable capacity", conditions=_condition, images=_fields("sizeBytes", names=stand_ins.image)
+        ),
+    ),
+    "CSIDriver": _fields(spec=_fields("attachRequired storageCapacity")),
+    "CSINode": _fields(
+        spec=_fields(drivers=_fields("allocatable topologyKeys", name=stand_ins.driver, nodeID=stand_ins.host))
+    ),
+    "CSIStorageCapacity": _fields("capacity maximumVolumeSize nodeTopology storageClassName"),
+    "PersistentVolumeClaim": _fields(spec=_CLAIM_SPEC, status=_fields("accessModes capacity phase")),
+    "PersistentVolume": _fields(spec=_VOLUME_SPEC, status=_fields("phase")),
+    "VolumeAttachment": _fields(
+        spec=_fields(
+            "nodeName", attacher=stand_ins.driver, source=_fields("persistentVolumeName", inlineVolumeSpec=_VOLUME_SPEC)
+        ),
+        status=_fields("attached"),
+    ),
+    "Service": _fields(spec=_fields("selector")),
+    "PodDisruptionBudget": _fields(
+        spec=_fields("maxUnavailable minAvailable selector unhealthyPodEvictionPolicy"),
+        status=_fields(
+            "currentHealthy desiredHealthy disruptedPods disruptionsAllowed expectedPods observedGeneration"
+        ),
+    ),
+    "Deployment": _fields(spec=_REPLICATED | _fields("paused progressDeadlineSeconds strategy")),
+    "ReplicaSet": _fields(spec=_REPLICATED),
+    "ReplicationController": _fields(spec=_REPLICATED),
+    "StatefulSet": _fields(
+        spec=_REPLICATED
+        | _fields(
+            "ordinals persistentVolumeClaimRetentionPolicy podManagementPolicy serviceName updateStrategy",
+            volumeClaimTemplates=_CLAIM_TEMPLATE,
+        )
+    ),
+    "DaemonSet": _fields(spec=_REPLICATED | _fields("updateStrategy")),
+    "Job": _fields(
+        spec=_fields(
+            """activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode completions managedBy
+            manualSelector maxFailedIndexes parallelism podFailurePolicy podReplacementPolicy selector successPolicy
+            suspend ttlSecondsAfterFinished""",
+            template=_template,
+        ),
+        status=_fields(
+            """active completedIndexes completionTime failed failedIndexes ready startTime succeeded terminating
+            uncountedTerminatedPods""",
+            conditions=_condition,
+        ),
+    ),
+    "Pod": _fields(
+        spec=_POD_SPEC,
+        status=_fields(
+            "nominatedNodeName phase resize startTime",
+            conditions=_condition,
+            containerStatuses=_CONTAINER_STATUS,
+            initContainerStatuses=_CONTAINER_STATUS,
+        ),
+    ),
+}
+PLAYED = tuple(_KINDS)
+"""The kinds that reach the API server, each after those that it refers to. A webhook, say, would make it call out."""
