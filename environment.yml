@@ -11,10 +11,10 @@ dependencies:
   - distributed>=2025.1
   - filelock>=4.0
   - hypothesis>=6.120
-  - ipykernel>=6.29
+  - ipykernel>=6.29.5
   - ipython>=8.12
   - ipywidgets>=8.1
-  - jupyter_client>=8.0
+  - jupyter_client>=8.6
   - jupyterlab>=4.2
   - loky>=3.5
   - matplotlib-base>=3.9
@@ -25,7 +25,7 @@ dependencies:
   - pandas>=2.2.2
   - papermill>=2.6
   - pooch>=1.8
-  - psutil>=5.9
+  - psutil>=6.0
   - pyarrow>=17
   - pydantic>=2.11
   - pydantic-core>=2.33

@@ -68,7 +68,7 @@ def test_a_correct_plugin_passes():
 @pytest.mark.parametrize(("rule", "faults"), [("none", ["lost in flight"]), ("log", [])])
 def test_the_in_flight_race_is_found_only_without_its_fix(rule, faults):
     policy = wb.Policy.kubernetes().replace(in_flight=rule)
-    result = wb.check_hints(alone(wb.On("Pod", "delete")), policy=policy, scenarios=100)
+    result = wb.check_hints(alone(wb.On("Pod", "delete")), policy=policy)
     assert [miss.fault for miss in result.misses] == faults
 
 
