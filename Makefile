@@ -4,7 +4,12 @@ PYTHON ?= python3
 BIN ?= .venv/bin
 CHECKED := $(filter-out notebooks/benchmark.ipynb,$(wildcard notebooks/*.ipynb))
 NOTEBOOKS ?= $(CHECKED)
+# Picks tests by their marks, as in SELECT="not lab".
+SELECT ?=
 ENVIRONMENT := $(if $(filter .venv/bin,$(BIN)),.venv/installed)
+
+# Without cached bytecode, each process that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: report check test jupyter lint bench notebooks
 
@@ -12,12 +17,12 @@ report: $(ENVIRONMENT)
 	@"$(BIN)/workbench" report notebooks/backoff.ipynb --out out/backoff.html
 
 check: lint
-	"$(BIN)/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not (programs or notebook)" \
+	"$(BIN)/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not (lab or browser or cluster or notebook or slow)" \
 		--doctest-modules tests workbench
 
 # A notebook's cells share a kernel, so each file stays on one worker. Notebooks are slowest, and go first.
 test: $(ENVIRONMENT)
-	"$(BIN)/python" -m pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -ra \
+	"$(BIN)/python" -m pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -ra -m "$(SELECT)" \
 		--doctest-modules --nbval --nbval-current-env $(CHECKED) tests workbench
 
 jupyter: $(ENVIRONMENT)

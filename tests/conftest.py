@@ -31,5 +31,7 @@ def chromium(program):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"program", "dask"} & set(getattr(item, "fixturenames", ())):
-            item.add_marker("programs")
+        fixtures = getattr(item, "fixturenames", ())
+        marks = {"chromium": "browser", "dask": "cluster", "program": "lab"}
+        if mark := next((marks[each] for each in marks if each in fixtures), None):
+            item.add_marker(mark)

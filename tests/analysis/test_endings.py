@@ -39,7 +39,7 @@ def test_a_preempted_pod_is_unfinished_and_its_work_is_lost():
         (victim(grace=30), [URGENT], 1, 1, 70),
         (victim(runtime=50, grace=30), [URGENT], 0, 2, 0),
         (victim(runtime=None), [URGENT], 1, 1, 40),
-        (victim(nodeName="n1"), [URGENT], 0, 1, 40),
+        (victim(nodeName="n1"), [URGENT], 1, 1, 40),
         (victim(), [TAINT], 1, 0, 40),
         (victim(), [delete(40, "Pod", "victim")], 1, 0, 0),
         (victim(activeDeadlineSeconds=40), [], 1, 0, 0),

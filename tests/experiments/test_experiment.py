@@ -83,6 +83,7 @@ def test_plots_show_each_class(result):
         assert [text.get_text() for text in ax.get_legend().get_texts()][:5] == result.groups
 
 
+@pytest.mark.slow
 def test_all_cores_give_the_same_results_as_one_and_say_nothing(capfd):
     class SmallestFirst(wb.Plugin):
         def sort_key(self, entry):

@@ -42,6 +42,7 @@ def holds(pod, old, new):
     return new.labels.get("example.com/holds") == pod.annotations.get("example.com/licence")
 
 
+@pytest.mark.slow
 def test_an_event_that_is_not_registered_gives_a_minimal_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = wb.check_hints(alone(), scenarios=40)
@@ -55,6 +56,7 @@ def test_an_event_that_is_not_registered_gives_a_minimal_file(tmp_path, monkeypa
     assert str(result) == str(wb.check_hints(alone(), scenarios=40))
 
 
+@pytest.mark.slow
 def test_an_inverted_hint_is_found_on_fields_that_only_the_plugin_reads():
     result = wb.check_hints(Licensed(lambda *change: not holds(*change)))
     assert ("Licensed", "NodeUpdateNodeLabel", "hint said no") in kinds(result)
@@ -66,6 +68,7 @@ def test_a_correct_plugin_passes():
 
 
 @pytest.mark.parametrize(("rule", "faults"), [("none", ["lost in flight"]), ("log", [])])
+@pytest.mark.slow
 def test_the_in_flight_race_is_found_only_without_its_fix(rule, faults):
     policy = wb.Policy.kubernetes().replace(in_flight=rule)
     result = wb.check_hints(alone(wb.On("Pod", "delete")), policy=policy)
@@ -108,6 +111,7 @@ def test_a_plugin_that_never_refuses_does_not_pass_until_it_gets_an_example():
     assert ("Picky", "AssignedPodDelete", "not registered") in kinds(helped)
 
 
+@pytest.mark.slow
 def test_the_three_known_misses_of_inter_pod_affinity_are_rediscovered():
     misses = [each for each in wb.check_hints("1.34").misses if each.event == "AssignedPodDelete"]
     assert {(each.plugin, each.reason) for each in misses} == {
@@ -150,6 +154,7 @@ def test_only_the_second_of_two_deletions_makes_room():
     assert table.to_numpy().tolist() == [["AssignedPodDelete", "NodeResourcesFit", 2, 1, 0.5]]
 
 
+@pytest.mark.slow
 def test_a_hint_that_raises_does_not_pass():
     with pytest.raises(wb.PluginError, match="its hint"):
         wb.check_hints(Licensed(lambda pod, old, new: old.labels != new.labels))

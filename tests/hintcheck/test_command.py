@@ -1,3 +1,4 @@
+import pytest
 from notebook_builders import workbench
 
 PLUGINS = """
@@ -10,6 +11,7 @@ deaf, sound = alone(), alone(wb.On("Pod", "delete"))
 """
 
 
+@pytest.mark.slow
 def test_the_exit_status_tells_a_miss_from_a_pass_and_from_bad_input(tmp_path):
     (tmp_path / "mine.py").write_text(PLUGINS)
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 from builders import create, delete, node, patch, pod
+from controllers.owners import owned, workload
 
 import workbench as wb
 from workbench.objects.decoder import Decoder
@@ -199,4 +200,13 @@ def test_the_pods_that_were_not_chosen_keep_their_room(read, choice, other):
 def test_in_a_replay_so_do_those_that_have_finished(read):
     objects = [node(), running("done", ended=5), dumped(pod("web", namespace="shop"))]
     assert names(read(*objects, namespace="shop")) == ["n1", "web"]
-    assert "default/done" in set(wb.simulate(read(*objects, namespace="shop", replay=True)).pods.pod)
+    run = wb.simulate(read(*objects, namespace="shop", replay=True))
+    assert (run.pods.pod.tolist(), run.residents.pod.tolist()) == (["shop/web"], ["default/done"])
+
+
+def test_a_pod_that_was_not_chosen_is_replaced_if_it_is_evicted(read):
+    objects = [node(), node("n2"), workload("ReplicaSet", "hog", pods={"cpu": 4})]
+    objects.append(owned(pod("hog-1", 4, labels={"app": "hog"}, nodeName="n1"), "ReplicaSet", "hog"))
+    events = [{"at": 1, "drain": "n1"}, create(60, pod("web", namespace="shop"))]
+    run = wb.simulate(read(*objects, {"kind": "Scenario", "events": events}, namespace="shop"))
+    assert run.pods.set_index("pod").state["shop/web"] == "unschedulable"

@@ -27,6 +27,17 @@ TEXTS = [
     "host=db password = $",
     "run --db-password $",
     'proxy_set_header X-Auth "Bearer $";',
+    "postgres://app:$#1@%%host%%/app",
+    "app:$@%(host)s",
+    '["mysqldump", "--password", "$"]',
+    "mysqldump -uroot -p$ shop",
+    "curl -u admin:$ db",
+    'proxy_set_header X-Api-Key "$";',
+    "password           $",
+    "SECRET_KEY_BASE=$",
+    "{'name': 'DB_PASSWORD', 'value': '$'}",
+    '{"auths": {"registry": {"auth": "$"}}}',
+    "SharedAccessSignature=$",
     "<password>$</password>",
     "-----BEGIN RSA PRIVATE KEY-----\n$",
 ]
@@ -48,7 +59,7 @@ def test_a_secret_inside_a_text_is_withheld_wherever_it_stands(text, read, tmp_p
         {"kind": "Job", "metadata": {"name": "a"}, "spec": {"template": {"metadata": metadata}}},
         {"apiVersion": "x.io/v1", "kind": "Database", "metadata": {"name": "a"}, "spec": {"url": text, "all": [text]}},
         storage_class(parameters={"source": text}),
-        {"kind": "Scenario", "events": [patch(1, "Pod", "a", metadata=metadata)]},
+        {"kind": "Scenario", "about": {"description": text}, "events": [patch(1, "Pod", "a", metadata=metadata)]},
     )
     assert SECRET not in saved(scenario, tmp_path)
 
@@ -58,8 +69,8 @@ def test_a_secret_under_a_telling_name_is_withheld(read, tmp_path):
     scenario = read(
         pod() | {"metadata": {"name": "a", "annotations": dict.fromkeys(names, SECRET)}},
         volume("v", mountOptions=[f"user=app%{SECRET}"]),
-        storage_class(mountOptions=[SECRET], parameters={"restuserkey": SECRET}),
-        {"apiVersion": "x.io/v1", "kind": "Flow", "metadata": {"name": "a"}, "spec": {"password": 20_270_101}},
+        storage_class(mountOptions=[SECRET], parameters={"restuserkey": SECRET, "x.io/password": SECRET}),
+        {"apiVersion": "x.io/v1", "kind": "Flow", "metadata": {"name": "a"}, "spec": {"apiToken": 20_270_101}},
         {
             "apiVersion": "x.io/v1",
             "kind": "Flow",
@@ -89,9 +100,10 @@ def test_ordinary_annotations_stay_for_plugins_to_read(text, read):
     assert scenario.objects[0]["metadata"]["annotations"] == {"example.com/note": text}
 
 
-def test_images_and_labels_that_sound_secret_stay(read):
+def test_images_labels_and_resources_that_sound_secret_stay(read):
     labels = {"name": "token", "value": "1", "password": "reset"}
-    written = pod(labels=labels, containers=[{"name": "c", "image": "shop/reset-password:1.0"}])
+    container = {"name": "c", "image": "shop/reset-password:1.0", "resources": {"limits": {"example.com/token": 1}}}
+    written = pod(labels=labels, containers=[container])
     assert read(written).objects == (written,)
 
 
@@ -103,6 +115,21 @@ def test_templates_that_differ_only_in_a_secret_still_differ(name, form, read):
 
     a, b, again = (each["spec"] for each in read(*map(job, range(3), "aba")).objects)
     assert a == again != b
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        lambda secret: {"metadata": {"annotations": {"checksum/secret": secret}}},
+        lambda secret: {"metadata": {"annotations": {"url": f"postgres://app:{secret}@db"}}},
+        lambda secret: {"spec": {"containers": [{"name": "c", "env": [{"name": "A", "value": secret}]}]}},
+    ],
+)
+def test_a_new_secret_differs_from_one_that_a_saved_scenario_withholds(template, read, write, tmp_path):
+    old, new = ({"kind": "Job", "metadata": {"name": each}, "spec": {"template": template(each)}} for each in "ab")
+    read(old).save(tmp_path / "saved.yaml")
+    old, new = wb.read(tmp_path / "saved.yaml", write(new)).objects
+    assert old["spec"] != new["spec"]
 
 
 CONFIG = {

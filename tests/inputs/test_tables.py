@@ -143,3 +143,8 @@ def test_nor_do_they_in_a_file(table):
 def test_an_unknown_amount_is_not_taken_for_none(table, column, word):
     with pytest.raises(wb.InputError, match=f"line 2: {column}: '{word}' is not a value; .* leave the cell empty"):
         table(f"arrival,{column}\n0,{word}")
+
+
+def test_a_frames_missing_runtime_is_named():
+    with pytest.warns(wb.ModelWarning, match=r"row 1: runtime is missing, so the pod runs for ever \(1 of 2 rows"):
+        read_table(pd.DataFrame({"arrival": [0, 1], "runtime": [5, None]}))

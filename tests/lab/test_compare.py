@@ -59,6 +59,7 @@ def test_the_picture_has_both_runs_and_names_the_pod():
     pyplot.close(above.figure)
 
 
+@pytest.mark.slow
 def test_the_command_compares_two_folders(tmp_path):
     waiter(5).save(tmp_path / "a")
     waiter(9).save(tmp_path / "b")
@@ -83,6 +84,7 @@ MISSED = pytest.mark.xfail(reason="the model's median is too high: see docs/lab.
         *("1.30 attempts", pytest.param("1.30 wait_median", marks=MISSED), "1.30 wait_p95"),
     ],
 )
+@pytest.mark.slow
 def test_the_model_is_within_bounds_of_the_recorded_rush(rush, figure):
     (line,) = (line for line in rush if line.startswith(figure))
     assert line.endswith(": ok")

@@ -118,10 +118,13 @@ def test_the_real_controllers_leave_a_volumes_folder_alone_and_still_bind_and_pr
         *(storage_class(), volume("free", of="local", on="n1", **on_disk), claim("static", of="local")),
         *(storage_class("gluster", "kubernetes.io/glusterfs"), claim("dynamic", of="gluster")),
         user("a", "static", "dynamic"),
+        claim("leaving", of="gluster", metadata={"deletionTimestamp": "2027-01-01T00:00:00Z"}),
+        user("b", "leaving"),
     ]
     reclaim = patch(0.5, "PersistentVolume", "patched", spec={"persistentVolumeReclaimPolicy": "Delete"})
     real = wb.lab.run(wb.Scenario(objects, [reclaim]))
-    assert (tmp_path / "data").is_dir() and real.pods.node.tolist() == ["n1"]
+    assert (tmp_path / "data").is_dir() and real.pods.node[0] == "n1"
+    assert "is being deleted" in real.pods.message[1]
 
 
 def test_a_control_plane_listens_on_loopback_and_wants_its_token():

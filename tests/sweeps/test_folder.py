@@ -9,6 +9,7 @@ import pytest
 
 import workbench as wb
 from workbench.sweeps.folder import Folder
+from workbench.sweeps.jobs import Outcome
 
 
 def sweep(out, seeds=(0, 1), **options):
@@ -79,3 +80,15 @@ def listening(n):
     return sum(each.status == "LISTEN" for one in (caller, *caller.children(True)) for each in one.net_connections())
 print(wb.sweep(listening, {"n": range(2)}, progress=False).value.tolist(), "distributed" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[0, 0] False\n"
+
+
+def test_a_points_notebook_is_replaced_unless_the_user_has_worked_in_it(tmp_path):
+    def store(text):
+        return tmp_path / Folder(tmp_path, "").store("point", "", Outcome(notebook=text), {})["notebook"]
+
+    first = store(b"1")
+    assert store(b"2") == first
+    first.write_text("mine")
+    second = store(b"3")
+    assert store(b"4") == second
+    assert (first.read_text(), second.read_text()) == ("mine", "4")

@@ -105,6 +105,7 @@ def late_node(delay=0.5):
     return wb.Scenario([node("small", cpu="500m"), pod("a")], [{"at": delay, "create": node("n1")}])
 
 
+@pytest.mark.slow
 def test_a_grid_of_policies_on_a_generated_workload():
     policies = {release: wb.Policy.kubernetes(release) for release in ("1.30", "1.34")}
     grid = {"delay": 0.5, "initial_backoff": ["2s", "5s"], "seed": 0}

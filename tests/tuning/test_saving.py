@@ -47,4 +47,11 @@ def test_it_replaces_its_own_answer_but_not_a_configuration_that_the_user_wrote_
         with pytest.raises(wb.InputError, match=r"config\.yaml would be overwritten"):
             result.save(tmp_path)
         assert (tmp_path / "config.yaml").read_text() == "mine"
-        (tmp_path / "tuning.json").write_text(json.dumps({}))
+        (tmp_path / "tuning.json").unlink(missing_ok=True)
+
+
+def test_without_checksums_a_configuration_may_have_been_edited(tmp_path):
+    tuned().save(tmp_path)
+    (tmp_path / "tuning.json").write_text(json.dumps({"format": "workbench-tuning/1"}))
+    with pytest.raises(wb.InputError, match=r"config\.yaml would be overwritten"):
+        tuned().save(tmp_path)

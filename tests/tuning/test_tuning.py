@@ -114,6 +114,7 @@ def test_no_trial_beats_a_point_of_the_front(throttled):
     assert throttled.front.wait_p95.tolist() == [trials.wait_p95.min()]  # all settings make the same attempts
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_answer_on_any_number_of_cores(throttled):
     again = tune(two_bursts(), SLOW_CLIENT, parallel=True)
     assert str(again) == str(throttled)
@@ -141,6 +142,7 @@ def test_the_search_sees_no_pod_of_the_later_span():
     assert set().union(*seen[-10:]) == {100}
 
 
+@pytest.mark.slow
 def test_noise_alone_makes_no_winner():
     # Any change to the waits draws this goal afresh, so no setting is better than another.
     def noise(pods):
@@ -275,6 +277,7 @@ def written(tmp_path_factory):
     return folder / "out"
 
 
+@pytest.mark.slow
 def test_the_command_changes_one_line_of_todays_configuration(written):
     config = yaml.safe_load((written / "config.yaml").read_text())
     assert config["clientConnection"] == TODAYS_CONFIG["clientConnection"] | {"qps": 40}
@@ -317,6 +320,7 @@ def test_a_pod_that_was_not_reached_in_time_is_not_hopeless():
     assert result.improved and "never bound" not in str(result)
 
 
-def test_a_pod_that_is_preempted_does_not_count_as_bound():
-    scenario = wb.Scenario([node(), pod("victim", 4, runtime=100)], [create(5, pod("urgent", 4, priority=1))])
-    assert Trial(scenario, GOAL, None, "all")((DEFAULT, 0))["bound", ALL] == 1
+@pytest.mark.parametrize(("place", "bound"), [({}, 1), ({"nodeName": "n1"}, 0)])
+def test_each_pod_that_is_preempted_counts_as_one_less_bound(place, bound):
+    scenario = wb.Scenario([node(), pod("victim", 4, runtime=100, **place)], [create(5, pod("urgent", 4, priority=1))])
+    assert Trial(scenario, GOAL, None, "all")((DEFAULT, 0))["bound", ALL] == bound

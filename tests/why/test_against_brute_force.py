@@ -131,6 +131,7 @@ POLICIES = {
 @pytest.mark.parametrize("name", POLICIES)
 @settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(scenario=scenarios())
+@pytest.mark.slow
 def test_every_nanosecond_has_the_cause_that_brute_force_finds(name, scenario):
     policy, plugins = POLICIES[name], name != "own filter"
     run, plain = wb.simulate(scenario, policy, attribute=True), wb.simulate(scenario, policy)

@@ -182,6 +182,7 @@ def test_the_figures_name_causes_and_takers():
     pyplot.close("all")
 
 
+@pytest.mark.slow
 def test_the_commands(tmp_path):
     def workbench(*words):
         return subprocess.run([sys.executable, "-m", "workbench", *words], cwd=tmp_path, capture_output=True, text=True)

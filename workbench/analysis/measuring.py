@@ -69,8 +69,10 @@ class Measurer:
         pods = self._pods[members[self._pods.index]]
         counted = pods[pods.created >= self._window[0]]
         ended = members & (numbers(self._everyone.ended) >= self._window[0])
+        # Pods that began on a node have no wait, but to kill them must not be free either.
+        killed_residents = int((self._endings.killed & ended)[len(self._run.pods) :].sum())
         found = {
-            **_of_waits(counted, self._starved_after),
+            **_of_waits(counted, self._starved_after, killed_residents),
             **_of_work(counted),
             "preempted": float((self._everyone.end_reason[ended] == "preempted").sum()),
             "completed": float(self._endings.completed[ended].sum()),
@@ -101,9 +103,13 @@ def _slowdown(pods: pd.DataFrame, end: float) -> Array:
     return np.asarray(np.maximum((lost + runtime) / np.maximum(runtime, SHORTEST_RUNTIME), 1))
 
 
-def _of_waits(pods: pd.DataFrame, starved_after: float) -> dict[str, float]:
+def _of_waits(pods: pd.DataFrame, starved_after: float, killed_residents: int) -> dict[str, float]:
     censored, waiting = pods.censored.to_numpy(), unbound(pods)
-    counts = {"pods": float(len(pods)), "bound": float((~waiting).sum()), "censored": float(censored.sum())}
+    counts = {
+        "pods": float(len(pods)),
+        "bound": float((~waiting).sum()),
+        "censored": float(censored.sum() + killed_residents),
+    }
     if pods.empty:
         return counts
     wait, slowdown = Survival(numbers(pods.wait), waiting), numbers(pods.slowdown)
@@ -114,7 +120,7 @@ def _of_waits(pods: pd.DataFrame, starved_after: float) -> dict[str, float]:
         **{f"wait_p{percent}": wait.quantile(percent / 100) for percent in (50, 95, 99)},
         "wait_max": wait.quantile(1),
         # The curve takes a censored pod to finish as the others do, which a killed one never will.
-        "slowdown": MoreThan(mean_slowdown) if pods.killed.any() else mean_slowdown,
+        "slowdown": MoreThan(mean_slowdown) if killed_residents or pods.killed.any() else mean_slowdown,
         "jain": float(slowdown.mean() ** 2 / (slowdown**2).mean()),
         "overtaking": float(pods.overtaken.mean()),
         "starvation": wait.above(starved_after),

@@ -7,6 +7,7 @@ from typer import Option
 
 from workbench.cli import options
 from workbench.cli.summary import print_summary
+from workbench.objects.errors import InputError
 
 
 def command(
@@ -21,15 +22,17 @@ def command(
 ) -> None:
     """Simulate a scenario or a trace, and write the run's tables."""
     from workbench.api.run_folder import RunFolder, file_names
-    from workbench.api.simulation import simulate
-    from workbench.objects.folders import check_folder
+    from workbench.api.simulation import Simulation, simulate
 
     gc.disable()  # the process ends with the run, so looking for cycles among its millions of objects is wasted
     scenario = source.scenario()
     policy = settings.policy(scenario)
-    check_folder(out)
+    try:
+        RunFolder(out).check_ahead(file_names(attributed=attribute), source.files)
+    except InputError:
+        Simulation(scenario, policy, controllers=controllers)  # if the input is bad too, that is named first
+        raise
     run = simulate(scenario, policy, seed, until=until, controllers=controllers, record=record, attribute=attribute)
-    RunFolder(out).check_ahead(file_names(attributed=attribute), source.files)
     run.save(out)
     print_summary(run.info, out)
     gc.freeze()

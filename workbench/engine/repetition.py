@@ -71,5 +71,7 @@ class Repetition:
             return located(f"at: {problem}. Times count from the start of the run, not from 1970", event.source)
         if pod := world.kubelet.ending_at(change):
             field = "spec.terminationGracePeriodSeconds" if pod.terminating else f"metadata.annotations.{RUNTIME}"
-            return located(f"{field}: {problem}. Shorten it, or set until", world.source(pod_key(pod)), pod_key(pod))
-        return InputError(f"a deadline or a toleration is far off: {problem}. Set until")
+            return located(
+                f"{field}: {problem}. Shorten it, or set a nearer until", world.source(pod_key(pod)), pod_key(pod)
+            )
+        return InputError(f"a deadline or a toleration is far off: {problem}. Set a nearer until")

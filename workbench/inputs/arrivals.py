@@ -73,6 +73,13 @@ def read_table(
     # Pods without a name are numbered as they arrive, whatever the order of the rows.
     ordered = sorted(zip(times, rows, strict=True), key=lambda each: each[0])
     events = [layout.event(at, row, number) for number, (at, row) in enumerate(ordered, 1)]
+    # pandas reads n/a as it reads an empty cell, so in a frame a gap may not be meant.
+    if (
+        rows[0].table.unit == "row"
+        and (column := layout.columns.get("runtime"))
+        and (gaps := [row for row in rows if not row[column]])
+    ):
+        warn(f"{gaps[0].source}: {column} is missing, so the pod runs for ever ({len(gaps):,} of {len(rows):,} rows)")
     return Scenario(events=events, about={"unused_columns": layout.unused} if layout.unused else None)
 
 

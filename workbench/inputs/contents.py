@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.inputs.catalogue import CONTROLLERS, UNUSED, settle_kind
 from workbench.inputs.indentation import refuse_buried, refuse_stray_annotations
-from workbench.inputs.privacy import public_config
+from workbench.inputs.privacy import Censor, public_config
 from workbench.inputs.pruning import Pruner
 from workbench.inputs.selection import part
 from workbench.objects.errors import InputError, suggest
@@ -151,7 +151,7 @@ class Contents:
         about = dict(document.get("about") or {})
         with suppress(TypeError):
             self._skipped += Counter(about.pop("skipped", None))
-        self.about |= about
+        self.about |= Censor().public(about)
         self._add_all(document.get("objects"), {}, source, "objects")
         for index, event in enumerate(document.get("events") or ()):
             self._add_event(event, source, f"{source}: events[{index}]")

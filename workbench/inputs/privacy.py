@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -28,22 +29,24 @@ _PRIVATE_GROUP = re.compile(
 )
 # Tools keep a copy of the whole object, environment and all, in an annotation.
 _COPY = re.compile(r"last-(applied|handled)|/(applied|original)$")
-_LABEL_MAPS = frozenset(["labels", "matchLabels", "nodeSelector", "selector"])
+# Their keys are the names of labels and resources, however secret those sound.
+_OPEN_MAPS = frozenset(
+    """labels matchLabels nodeSelector selector
+    allocatable allocatedResources capacity hard limits overhead podFixed requests used""".split()  # noqa: SIM905
+)
 # Scheduling compares these, and "reset-password:1.0" is only an image with its tag.
 _NAMES = frozenset(["image", "name", "names", "reference"])
 
 
 @lru_cache(maxsize=4096)
 def _is_private(key: str, form: str, parent: str) -> bool:
-    if parent in _LABEL_MAPS:
+    if parent in _OPEN_MAPS:
         return False
-    if form == "str":
-        if key == "message":
-            # A container that ends can leave the tail of its log here.
-            return parent in ("terminated", "waiting")
-        return "/" not in key and names_secret(key)
-    if form == "int":
-        return key.lower().endswith(("password", "passwd"))
+    if form == "str" and key == "message":
+        # A container that ends can leave the tail of its log here.
+        return parent in ("terminated", "waiting")
+    if form in ("str", "int"):
+        return names_secret(key)
     # Helm's values are a map, and a selector's are a list.
     return (form == "dict" or (form == "list" and key != "values")) and bool(_PRIVATE_GROUP.search(key))
 
@@ -53,30 +56,35 @@ def _names_copy(key: str) -> bool:
     return bool(_COPY.search(key))
 
 
+def _is_or_was_secret(text: str) -> bool:
+    """A number from an earlier reading is given out anew, or a new secret might get the same one."""
+    return text.startswith(f"{_WITHHELD}-") or holds_secret(text)
+
+
 def public_config(config: Manifest) -> Manifest:
     """A scheduler's configuration without the keys and passwords by which it reaches other programs."""
     public = dict(config)
     if isinstance(extenders := config.get("extenders"), list):
         public["extenders"] = [_public_extender(each) if isinstance(each, dict) else each for each in extenders]
-    if "profiles" in config:
-        public["profiles"] = _without_secrets(config["profiles"])
+    with suppress(AttributeError, KeyError, TypeError):  # The policy will say what is wrong with its form.
+        public["profiles"] = [_public_profile(each) for each in config["profiles"]]
     return public
 
 
 def _public_extender(extender: Manifest) -> Manifest:
     public = {key: value for key, value in extender.items() if key != "tlsConfig"}
     if "urlPrefix" in public:
-        public["urlPrefix"] = re.sub("//.*@", "//", str(public["urlPrefix"])).partition("?")[0]
+        url = re.sub("//.*@", "//", str(public["urlPrefix"]))
+        public["urlPrefix"] = url.partition("?")[0] if holds_secret(url) else url
     return public
 
 
-def _without_secrets(value: Any, key: str = "") -> Any:
-    """Unlike a container's, a plugin's ``args`` are needed."""
-    if isinstance(value, dict):
-        return {name: _without_secrets(each, name) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_without_secrets(each, key) for each in value]
-    return _WITHHELD if isinstance(value, str) and (names_secret(key) or holds_secret(value)) else value
+def _public_profile(profile: Manifest) -> Manifest:
+    """Unlike a container's ``args``, a plugin's are needed."""
+    entries = [
+        {key: Censor().public(value) for key, value in each.items()} for each in profile.get("pluginConfig") or ()
+    ]
+    return {**profile, "pluginConfig": entries} if entries else profile
 
 
 class Censor:
@@ -87,7 +95,7 @@ class Censor:
 
     def public(self, value: Any, parent: str = "", depth: int = 0) -> Any:
         if isinstance(value, str):
-            return self._withheld(value) if parent not in _NAMES and holds_secret(value) else value
+            return self._withheld(value) if parent not in _NAMES and _is_or_was_secret(value) else value
         if not isinstance(value, (dict, list)):
             return value
         if depth > MAX_DEPTH:
@@ -98,7 +106,7 @@ class Censor:
             return self.annotations(value, depth)
         if value.get("kind") == "Secret" and "data" in value:
             value = {**value, "data": None}
-        elif value.get("value") and parent not in _LABEL_MAPS and names_secret(str(value.get("name"))):
+        elif value.get("value") and parent not in _OPEN_MAPS and names_secret(str(value.get("name"))):
             value = {**value, "value": self._withheld(str(value["value"]))}
         fields = {
             key: None if _is_private(key, type(each).__name__, parent) else self.public(each, key, depth + 1)
@@ -118,7 +126,7 @@ class Censor:
 
     def _withheld(self, text: str) -> str:
         """Equal texts get one number, so that a template whose secret changes still starts a rollout."""
-        return text if re.fullmatch(rf"{_WITHHELD}-\d+", text) else f"{_WITHHELD}-{self._number(text)}"
+        return f"{_WITHHELD}-{self._number(text)}"
 
     def _number(self, text: str) -> int:
         return self._variants.setdefault(text, len(self._variants) + 1)
@@ -126,9 +134,6 @@ class Censor:
     def _stand_in(self, container: Manifest) -> Manifest:
         """A number for what was taken out: templates that differ only there must still differ, as a rollout shows."""
         private = {key: container[key] for key in PRIVATE_TO_CONTAINER if container.get(key)}
-        match private:
-            case {"env": [{"name": name, "value": str(number)}]} if name == _WITHHELD and len(private) == 1:
-                return {"env": [{"name": name, "value": number}]}
         if not private:
             return {}
         variant = self._number(json.dumps(private, sort_keys=True))

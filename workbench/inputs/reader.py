@@ -15,6 +15,7 @@ from workbench.inputs.selection import choose, parse_selector, part
 from workbench.objects.documents import read_documents
 from workbench.objects.errors import InputError, warn
 from workbench.objects.files import title
+from workbench.objects.kinds import Key
 from workbench.objects.memory import without_collection
 from workbench.objects.units import Duration, Nanoseconds, nanoseconds
 from workbench.scenario import Scenario
@@ -68,12 +69,15 @@ def read(
     with without_collection():
         named = [_path(path) for path in paths]
         scenario = _gather(_files(named), named, columns, units)
+    others: set[Key] = set()
     if namespace or selector:
         namespaces = namespace.split(",") if isinstance(namespace, str) else namespace or ()
         wanted = filter(None, map(str.strip, namespaces))
-        scenario = choose(scenario, wanted, labels, keep_running=keep_running, history=replay not in (False, None))
+        scenario, others = choose(
+            scenario, wanted, labels, keep_running=keep_running, history=replay not in (False, None)
+        )
     _warn_of_foreign_controllers(scenario)
-    return scenario if replay in (False, None) else replayed(scenario, window)
+    return scenario if replay in (False, None) else replayed(scenario, window, others)
 
 
 def _window(replay: bool | Duration) -> Nanoseconds | None:

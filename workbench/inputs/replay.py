@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.pruning import pinned_to, without
-from workbench.inputs.selection import part, rebuilt
+from workbench.inputs.selection import finished, part, rebuilt
 from workbench.objects.errors import InputError
-from workbench.objects.kinds import Document, key_of, located, source_of
+from workbench.objects.kinds import Document, Key, key_of, located, source_of
 from workbench.objects.pod import RUNTIME
 from workbench.objects.schema import Manifest
 from workbench.objects.units import Nanoseconds, go_duration, nanoseconds
@@ -17,10 +17,14 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ENDING = ("deletionTimestamp", "deletionGracePeriodSeconds", "finalizers")
 
 
-def replayed(scenario: Scenario, window: Nanoseconds | None) -> Scenario:
-    """Time 0 is when the first pod was created, or ``window`` before the last one was."""
+def replayed(scenario: Scenario, window: Nanoseconds | None, others: set[Key]) -> Scenario:
+    """Time 0 is when the first pod was created, or ``window`` before the last one was.
+
+    The ``others`` are there only for the room that they took, so they arrive on their nodes.
+    """
     born = [_time(each, each["metadata"], "creationTimestamp") for each in scenario.objects]
-    arrivals = [at for each, at in zip(scenario.objects, born, strict=True) if at and each["kind"] == "Pod"]
+    pods = ((each, at) for each, at in zip(scenario.objects, born, strict=True) if each["kind"] == "Pod")
+    arrivals = [at for each, at in pods if at and key_of(each) not in others]
     if not arrivals:
         raise InputError("replay: no pod of the input has a metadata.creationTimestamp, as those of a dump have")
     zero = min(arrivals) if window is None else max(min(arrivals), max(arrivals) - window)
@@ -31,13 +35,13 @@ def replayed(scenario: Scenario, window: Nanoseconds | None) -> Scenario:
             objects.append(manifest)
         elif manifest["kind"] in CONTROLLERS:
             objects += _spreading(manifest, len(objects))
-        elif again := (manifest if manifest["kind"] == "Node" else _pod(manifest, zero)):
+        elif again := (manifest if manifest["kind"] == "Node" else _pod(manifest, zero, key_of(manifest) in others)):
             key, source = key_of(again), source_of(again)
             if at <= zero:
                 objects.append(again)
             else:
                 events.append(Change(at - zero, "create", key, again, source))
-            if (gone := _time(manifest, manifest["metadata"], "deletionTimestamp")) and not _finished(manifest):
+            if (gone := _time(manifest, manifest["metadata"], "deletionTimestamp")) and not finished(manifest):
                 events.append(Change(max(gone, at, zero) - zero, "delete", key, {}, source))
     # Timestamps are whole seconds, and a pod may be there for a node of the same second.
     events.sort(key=lambda each: each.key[0] != "Node")
@@ -55,10 +59,6 @@ def _time(manifest: Manifest, fields: Manifest, key: str) -> Nanoseconds | None:
         raise located(problem, source_of(manifest), key_of(manifest)) from None
 
 
-def _finished(pod: Manifest) -> bool:
-    return part(pod, "status").get("phase") in ("Succeeded", "Failed")
-
-
 def _maps(fields: Manifest, key: str) -> list[Manifest]:
     return [part(each) for each in fields[key]] if isinstance(fields.get(key), list) else []
 
@@ -72,12 +72,12 @@ def _end(pod: Manifest) -> Nanoseconds | None:
     return max(filter(None, ends if any(ends) else changes), default=None)
 
 
-def _pod(pod: Manifest, zero: Nanoseconds) -> Manifest | None:
+def _pod(pod: Manifest, zero: Nanoseconds, keeps_node: bool) -> Manifest | None:
     """The pod as it was created, or as it was at time 0 if it ran by then; None if it has no part in the replay."""
     metadata, spec = without(pod["metadata"], _ENDING), part(pod, "spec")
     created = _time(pod, metadata, "creationTimestamp") or 0
     started = _time(pod, part(pod, "status"), "startTime")
-    if _finished(pod):
+    if finished(pod):
         if started is None or (end := _end(pod)) is None or end < zero:
             return None
         runtime = go_duration(max(end - max(started, zero), 0))
@@ -86,7 +86,7 @@ def _pod(pod: Manifest, zero: Nanoseconds) -> Manifest | None:
     owners = {str(each.get("kind")) for each in _maps(metadata, "ownerReferences")}
     if created < zero and started is not None and started <= zero:
         again["status"] = {"phase": "Running", "startTime": pod["status"]["startTime"]}
-    elif spec.get("nodeName") and "Node" not in owners:  # A static pod never meets the scheduler.
+    elif spec.get("nodeName") and not keeps_node and "Node" not in owners:  # A static pod never meets the scheduler.
         pin = {"affinity": pinned_to(spec["nodeName"])} if "DaemonSet" in owners else {}
         again["spec"] = pin | without(spec, ["nodeName"])
     return again

@@ -4,25 +4,25 @@ import re
 from functools import lru_cache
 
 _KEYS = "(?:access|account|admin|api|auth|client|encryption|licen[cs]e|master|private|secret|shared|signing|user)"
-_WORD = rf"pass(?:w(?:or)?d|phrase)|secret|token|credentials?|authorization|{_KEYS}[-_. ]?key(?:data)?"
-_SHORT_WORD = r"(?<![a-z])(?:pass|pwd)"
+_WORD = rf"""pass(?:w(?:or)?ds?|phrase) | (?<![a-z])(?:pass|pwd) | secret | token | credentials? | authorization
+    | {_KEYS} [-_.\ ]? key(?:data)?"""
 
-_NAME = re.compile(rf"(?:{_WORD}|{_SHORT_WORD})$|passw(?:or)?d(?![-_.]?(?:name|ref|file|path))", re.IGNORECASE)
-_TEXT = re.compile(
-    rf"""
-      :// [^/?\#\s@]{{1,512}} @                                   # a URL with a user, whose name may be a token
-    | [\w.-] [:/] [^\s@:]{{1,512}} (?<!/) @ (?!sha\d) [\w\[(/]    # user:password@host, as database drivers have it
-    | (?: {_WORD} | {_SHORT_WORD} ) \\? ["']? \s{{0,8}} [:=>]
-    | (?<!\w) -- [\w-]{{0,32}} (?: password | secret | token | key ) \s
-    | [?&] (?: auth | code | key | sig | [\w-]{{0,32}} signature ) =
-    | (?<!\w) (?: Bearer | Basic ) \s [\w+/.=-]{{12}}
-    | PRIVATE \s KEY
-    | (?<!\w) eyJ [\w-]{{8,2048}} \. eyJ                          # a JSON web token
-    | :// hooks \. | :// [^\s]{{1,256}} /webhook\w{{0,2}}/        # whoever knows such a URL may post to it
+_FLAGS = re.IGNORECASE | re.VERBOSE
+_NAME = re.compile(rf"(?:{_WORD})$ | passw(?:or)?d (?![-_.]?(?:name|ref|file|path))", _FLAGS)
+# A secret's name alone is harmless. In a command, a snippet of configuration or JSON, its value is likely to follow.
+_MENTION, _SYNTAX = re.compile(rf"(?:{_WORD})(?![a-z])", _FLAGS), re.compile(r"""[\s=:"'>]""")
+_LOOK = re.compile(
+    r"""
+      :// [^/?\#\s@]+ @                                # a URL with a user, whose name may be a token
+    | : [^\s:@"]+ (?<!/) @ (?!sha\d)                   # user:password@host
+    | (?: [?&] (?:auth|code|key|sig) | signature ) = | "auth" \s* :
+    | (?<![^\s"']) (?: -u \s? [\w.@-]{1,64} : | -p [^\s-]{4} )  # curl -u user:password, mysql -ppassword
+    | (?<!\w) (?: Bearer | Basic ) \s [\w+/.=-]{12}
+    | (?<![\w-]) eyJ [\w-]{8,2048} \. eyJ              # a JSON web token
+    | :// hooks \. | /webhook \w{0,2} /                # whoever knows such a URL may post to it
     """,
-    re.IGNORECASE | re.VERBOSE,
+    _FLAGS,
 )
-_NAMED_IN_JSON = re.compile(r'name\\?"?\s{0,8}:\s{0,8}\\?"?([\w.-]{1,128})')
 
 
 @lru_cache(maxsize=4096)
@@ -40,4 +40,4 @@ def holds_secret(text: str) -> bool:
     >>> [holds_secret(each) for each in ("postgres://app:x@db/app", '{"password": "x"}', "s3://bucket/data")]
     [True, True, False]
     """
-    return bool(_TEXT.search(text)) or any(map(names_secret, _NAMED_IN_JSON.findall(text)))
+    return bool(_LOOK.search(text) or (_SYNTAX.search(text) and _MENTION.search(text)))

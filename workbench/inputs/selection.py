@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.objects.errors import InputError, suggest
-from workbench.objects.kinds import key_of
+from workbench.objects.kinds import Key, key_of
 from workbench.objects.schema import Manifest
 from workbench.objects.selectors import LabelSelector
 from workbench.objects.units import go_duration
@@ -46,28 +46,47 @@ def part(value: Any, *path: str) -> Manifest:
 
 def choose(
     scenario: Scenario, namespaces: Iterable[str], labels: LabelSelector, *, keep_running: bool, history: bool
-) -> Scenario:
-    """The scenario without the other controllers, and without the other pods that hold no room.
+) -> tuple[Scenario, set[Key]]:
+    """The scenario without the other pods and controllers, and those of them that stay since they hold room.
 
-    With ``history`` the dump will be replayed, so a finished pod held room too. Other kinds take none, and stay.
+    With ``history`` the dump will be replayed. Objects of other kinds take no room, and all stay.
     """
     wanted = set(namespaces)
     made = [*scenario.objects, *(each.body for each in scenario.events if each.verb == "create")]
     workloads = {key_of(each): each for each in made if each["kind"] == "Pod" or each["kind"] in CONTROLLERS}
     _check_namespaces(wanted, {key[1] for key in workloads})
     others = {
-        key
+        key: each
         for key, each in workloads.items()
         if (wanted and key[1] not in wanted) or not labels.matches(_pod_labels(each))
     }
     if len(others) == len(workloads):
         raise InputError("selector: no pod or controller of the input has these labels")
-    holding = others & {key_of(each) for each in made if keep_running and _holds_room(each, history)}
-    nominated = sorted("/".join(key[1:]) for key in holding if not part(workloads[key], "spec").get("nodeName"))
-    objects = [each for each in scenario.objects if key_of(each) not in others or key_of(each) in holding]
-    events = [each for each in scenario.events if each.key not in others or each.key in holding]
+    staying = {key_of(each) for each in made if keep_running and _holds_room(each, history)} & others.keys()
+    nominated = sorted("/".join(key[1:]) for key in staying if not part(others[key], "spec").get("nodeName"))
+    staying |= _keepers(others, staying)
+    gone = others.keys() - staying
+    objects = [each for each in scenario.objects if key_of(each) not in gone]
+    events = [each for each in scenario.events if each.key not in gone]
     about = {NOT_CHOSEN_NOMINEES: nominated} if nominated else {}
-    return rebuilt(scenario, objects, events, not_chosen=len(others - holding), **about)
+    return rebuilt(scenario, objects, events, not_chosen=len(gone), **about), staying
+
+
+def _keepers(others: dict[Key, Manifest], holding: set[Key]) -> set[Key]:
+    """The controllers that replace these pods if they are evicted. One with a pod left out would make that anew."""
+    tops = {key: _top_owner(key, others) for key in others}
+    waiting = (key for key, each in others.items() if key[0] == "Pod" and key not in holding and not finished(each))
+    whole = {tops[key] for key in holding} - {tops[key] for key in waiting}
+    return {key for key, top in tops.items() if key[0] != "Pod" and top in whole}
+
+
+def _top_owner(key: Key, objects: dict[Key, Manifest]) -> Key:
+    for _ in ("its ReplicaSet", "its Deployment"):
+        listed = part(objects[key], "metadata").get("ownerReferences")
+        references = map(part, listed) if isinstance(listed, list) else ()
+        owners = ((str(each.get("kind")), key[1], str(each.get("name"))) for each in references)
+        key = next((each for each in owners if each in objects), key)
+    return key
 
 
 def _check_namespaces(wanted: set[str], present: set[str]) -> None:
@@ -80,11 +99,13 @@ def _pod_labels(manifest: Manifest) -> Manifest:
     return part(manifest if manifest["kind"] == "Pod" else part(manifest, "spec", "template"), "metadata", "labels")
 
 
+def finished(pod: Manifest) -> bool:
+    return part(pod, "status").get("phase") in ("Succeeded", "Failed")
+
+
 def _holds_room(pod: Manifest, history: bool) -> bool:
-    status = part(pod, "status")
-    if status.get("phase") in ("Succeeded", "Failed") and not history:
-        return False
-    return bool(part(pod, "spec").get("nodeName") or status.get("nominatedNodeName"))
+    node = part(pod, "spec").get("nodeName")
+    return bool(node if history else not finished(pod) and (node or part(pod, "status").get("nominatedNodeName")))
 
 
 def rebuilt(scenario: Scenario, objects: list[Manifest], events: list[Change], **about: object) -> Scenario:

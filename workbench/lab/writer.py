@@ -12,7 +12,8 @@ from workbench.objects.kinds import Key, key_of, located
 from workbench.objects.schema import Manifest
 from workbench.scenario import Change
 
-_WITH_STATUS = ("Pod", "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget", "VolumeAttachment", "Job")
+_STORAGE = ("PersistentVolume", "PersistentVolumeClaim")
+_WITH_STATUS = ("Pod", *_STORAGE, "PodDisruptionBudget", "VolumeAttachment", "Job")
 
 
 class Writer:
@@ -62,6 +63,9 @@ class Writer:
             status = {"phase": "Available"}
         if status and key[0] in _WITH_STATUS:
             self._client.patch(key, {"status": status}, "status")
+        if key[0] in _STORAGE and written["metadata"].get("deletionTimestamp"):
+            self._client.patch(key, {"metadata": {"finalizers": ["workbench/in-use"]}})
+            self._client.delete(key)
         if key[0] == "Pod" and written["metadata"].get("deletionTimestamp"):
             grace = manifest["spec"].get("terminationGracePeriodSeconds", 30)
             self._client.delete(key, grace=written["metadata"].get("deletionGracePeriodSeconds", grace))
@@ -95,6 +99,9 @@ class Writer:
         self._ledger.sending("delete", key)
         self._translator.uids.pop(key, None)
         self._client.delete(as_sent(key))
+        if key[0] in _STORAGE:
+            with suppress(Refusal):  # unless it was being deleted from the start, it has gone already
+                self._client.patch(key, {"metadata": {"finalizers": None}})
 
 
 @contextmanager

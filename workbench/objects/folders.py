@@ -56,13 +56,13 @@ class OutputFolder:
 
     def looks_like_ours(self, file: Path) -> bool:
         """Asked only beside a record that has no checksums, which every format allows."""
-        return True
+        raise NotImplementedError
 
     def locked(self, *, wait: bool = True) -> AbstractContextManager[None]:
         return locked(self.path / f"{self.record} and its files", wait=wait)
 
     def check_ahead(self, names: Collection[str], inputs: Iterable[str | PathLike[str]]) -> None:
-        """`check`, for a caller that does not hold the lock. It makes no folder."""
+        """`check` before the work begins, by a caller that holds no lock. It makes no folder."""
         check_folder(self.path)
         with self.locked() if self.path.is_dir() else nullcontext():
             self.check(names, inputs)
@@ -71,7 +71,7 @@ class OutputFolder:
         """Refuse if one of these files or the record is not ours, or if an input would be lost."""
         with naming(self.path):
             read = {os.path.realpath(each) for each in inputs}
-            for name in (*self.names, self.record):
+            for name in (self.record, *self.names):
                 file, written = self.path / name, name in names or name == self.record
                 ours = self._is_ours(file)
                 if (written or ours) and os.path.realpath(file) in read:
@@ -81,7 +81,7 @@ class OutputFolder:
 
     def foreign(self, file: Path) -> InputError:
         return InputError(
-            f"{file} would be overwritten, and is not as the workbench wrote it there; "
+            f"{file} would be overwritten, and the workbench did not write it, or it has changed since; "
             "move it away, or choose another folder"
         )
 

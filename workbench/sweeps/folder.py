@@ -1,11 +1,13 @@
 """A sweep's folder: what is in it, and which of its points can be trusted."""
 
+import hashlib
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -92,12 +94,14 @@ class Folder(OutputFolder):
     def store(self, name: str, key: str, outcome: Outcome, before: Mapping[str, str]) -> dict[str, Any]:
         """``before`` is the state of the point's known inputs when the sweep began."""
         inputs = {path: then for path, then in before.items() if path not in outcome.reads.written}
+        notebook = self._place_for_notebook(name) if outcome.notebook else ""
         entry = {
             "stamp": [self._stamp, key],
             "error": outcome.error,
             "measures": outcome.measures,
             "warnings": list(dict.fromkeys(outcome.warnings)),
-            "notebook": f"{POINTS}/{name}.ipynb" if outcome.notebook else None,
+            "notebook": notebook or None,
+            "checksum": hashlib.sha256(outcome.notebook or b"").hexdigest(),
             "inputs": inputs | outcome.reads.states,
             "written": outcome.reads.written,
         }
@@ -105,6 +109,17 @@ class Folder(OutputFolder):
         with naming(self.path / POINTS):
             (self.path / POINTS / f"{name}.json").unlink(missing_ok=True)
         if outcome.notebook:
-            write_whole(self.path / POINTS / f"{name}.ipynb", outcome.notebook)
+            write_whole(self.path / notebook, outcome.notebook)
         write_whole(self.path / POINTS / f"{name}.json", json.dumps(entry).encode())
         return entry
+
+    def _place_for_notebook(self, name: str) -> str:
+        """People open a failed point's notebook and work in it. Then it is theirs, and we take the next name."""
+        entry = read_record(self.path / POINTS / f"{name}.json")
+        places = (f"{POINTS}/{name}{f'-{number}' * (number > 1)}.ipynb" for number in count(1))
+
+        def is_free(place: str) -> bool:
+            as_written = place == entry.get("notebook") and entry.get("checksum") == state(str(self.path / place))
+            return as_written or not os.path.lexists(self.path / place)
+
+        return next(filter(is_free, places))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.analysis.endings import endings
 from workbench.analysis.measuring import Measurer
 from workbench.analysis.pods import Array, By, class_name, class_title, classes, numbers, waits
 from workbench.api.run import Run
@@ -63,8 +64,9 @@ class Trial:
         pods = pods.assign(wait=pods.wait.mask(pods.bound.isna(), unbound))
         counted = np.asarray((pods.created >= self.start) & (pods.created < self.stop))
         # A pod that is killed was not served either, so a setting cannot gain by preempting more.
-        lost = int(pods.censored[counted].sum())
-        found = {"bound": counted.sum() - lost, "censored": lost}
+        residents = run.residents[run.residents.ended.between(self.start, self.stop)]
+        lost = int(pods.censored[counted].sum() + endings(run, residents).killed.sum())
+        found = {"bound": max(counted.sum() - lost, 0), "censored": lost}
         # Every pod needs one attempt that succeeds. A scheduler too slow to get to it has not saved it.
         found["attempts"] = _failures(run) - earlier_failures + counted.sum()
         counted = counted & ~self.left_out(pods)

@@ -12,7 +12,9 @@ from workbench.api.progress import Progress
 from workbench.api.simulation import Controllers
 from workbench.api.workload import scenario_from
 from workbench.objects.errors import InputError, warn
+from workbench.objects.schema import Manifest
 from workbench.objects.units import Duration
+from workbench.policy.layout import without_foreign_args
 from workbench.policy.policy import Policy, choose_policy
 from workbench.scenario import Scenario
 from workbench.tuning.design import Design, design
@@ -94,8 +96,8 @@ def tune(
     first_seed = int(seed) * _SEEDS_APART
     given = scenario_from(workload, "seed", first_seed).config
     space = Knobs(choose_policy(policy, given), knobs)
-    if given and given.get("extenders") and given == space.today._config:
-        warn("an input's extenders are read without tlsConfig and passwords; to write those too, give it as --config")
+    if given and given == space.today._config and _may_have_had_secrets(given):
+        warn("an input's configuration is read without keys and passwords; to write those too, give it as --config")
     end = None if until is None else seconds("until", until)
     plan = design(Trial(workload, aim, end, controllers, start=seconds("warmup", warmup)), space, by, first_seed)
     for name in (aim.name, *aim.limits):
@@ -114,6 +116,11 @@ def tune(
     finally:
         bench.progress.close()
     return Tuning(plan, search, candidate, int(seed))
+
+
+def _may_have_had_secrets(config: Manifest) -> bool:
+    profiles = config.get("profiles") or ()
+    return bool(config.get("extenders")) or any(without_foreign_args(each) != each for each in profiles)
 
 
 def _nothing_to_gain(plan: Design, goal: Goal) -> str:
