@@ -63,7 +63,7 @@ def test_an_inverted_hint_is_found_on_fields_that_only_the_plugin_reads():
 
 
 def test_a_correct_plugin_passes():
-    result = wb.check_hints(Licensed(holds))
+    result = wb.check_hints(Licensed(holds), scenarios=60)
     assert result and result.refusals["Licensed"] > 20
 
 

@@ -38,6 +38,9 @@ TEXTS = [
     "{'name': 'DB_PASSWORD', 'value': '$'}",
     '{"auths": {"registry": {"auth": "$"}}}',
     "SharedAccessSignature=$",
+    "requirepass $",
+    "user=app;pw=$",
+    "https://x/?u=postgres%3A%2F%2Fapp%3A$%40db",
     "<password>$</password>",
     "-----BEGIN RSA PRIVATE KEY-----\n$",
 ]

@@ -52,6 +52,7 @@ def test_dates_count_from_the_first(table, dates):
     assert [each.created for each in pods(table("\n".join(["arrival", *dates])))] == [0, 7200]
 
 
+@pytest.mark.filterwarnings("ignore:.*runs for ever")
 def test_a_frame_and_its_parquet_file_read_alike(tmp_path, write):
     frame = pd.DataFrame(
         {

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-_KEYS = "(?:access|account|admin|api|auth|client|encryption|licen[cs]e|master|private|secret|shared|signing|user)"
-_WORD = rf"""pass(?:w(?:or)?ds?|phrase) | (?<![a-z])(?:pass|pwd) | secret | token | credentials? | authorization
-    | {_KEYS} [-_.\ ]? key(?:data)?"""
+_KEYS = "(?:access|account|admin|api|app|auth|client|encryption|licen[cs]e|master|private|secret|shared|signing|user)"
+_WORD = rf"""pass(?:w(?:or)?ds?|phrase) | (?<![a-z])(?:(?:require|ssh)?pass|pwd?)
+    | secret | token | credentials? | authorization | {_KEYS} [-_.\ ]? key(?:data)?"""
 
 _FLAGS = re.IGNORECASE | re.VERBOSE
 _NAME = re.compile(rf"(?:{_WORD})$ | passw(?:or)?d (?![-_.]?(?:name|ref|file|path))", _FLAGS)
@@ -15,6 +15,8 @@ _LOOK = re.compile(
     r"""
       :// [^/?\#\s@]+ @                                # a URL with a user, whose name may be a token
     | : [^\s:@"]+ (?<!/) @ (?!sha\d)                   # user:password@host
+    | %3A [^\s%]+ %40                                  # the same inside another URL
+    | : \$ \w+ \$                                      # user:hash, as in htpasswd
     | (?: [?&] (?:auth|code|key|sig) | signature ) = | "auth" \s* :
     | (?<![^\s"']) (?: -u \s? [\w.@-]{1,64} : | -p [^\s-]{4} )  # curl -u user:password, mysql -ppassword
     | (?<!\w) (?: Bearer | Basic ) \s [\w+/.=-]{12}
