@@ -11,6 +11,8 @@ _FLAGS = re.IGNORECASE | re.VERBOSE
 _NAME = re.compile(rf"(?:{_WORD})$ | passw(?:or)?d (?![-_.]?(?:name|ref|file|path))", _FLAGS)
 # A secret's name alone is harmless. In a command, a snippet of configuration or JSON, its value is likely to follow.
 _MENTION, _SYNTAX = re.compile(rf"(?:{_WORD})(?![a-z])", _FLAGS), re.compile(r"""[\s=:"'>]""")
+# Most texts of a dump are names, numbers and hashes, which this settles many times quicker than the search below.
+_PLAIN = re.compile(r"(?!-|eyJ)[\w./-]*")
 _LOOK = re.compile(
     r"""
       :// [^/?\#\s@]+ @                                # a URL with a user, whose name may be a token
@@ -42,4 +44,6 @@ def holds_secret(text: str) -> bool:
     >>> [holds_secret(each) for each in ("postgres://app:x@db/app", '{"password": "x"}', "s3://bucket/data")]
     [True, True, False]
     """
+    if _PLAIN.fullmatch(text):
+        return False
     return bool(_LOOK.search(text) or (_SYNTAX.search(text) and _MENTION.search(text)))
