@@ -75,7 +75,9 @@ def _checked(info: object) -> dict[str, Any]:
 
 
 def _table(path: Path, checksums: Mapping[str, str] | None) -> pa.Table:
-    content, schema = path.read_bytes(), SCHEMAS[path.stem]
+    # In Arrow's own memory: its threads can abort the process if they let go of Python's while that is exiting.
+    with pa.OSFile(str(path)) as file:
+        content, schema = file.read_buffer(), SCHEMAS[path.stem]
     if checksums and checksums.get(path.name) != hashlib.sha256(content).hexdigest():
         raise ValueError("this is not the file that run.json describes: it is damaged, edited, or of another run")
     return parquet.ParquetFile(pa.BufferReader(content)).read().select(schema.names).cast(schema)

@@ -43,9 +43,10 @@ def _parquet(path: str | PathLike[str], source: str) -> Any:
 
     with open_bytes(path, MAX_BYTES) as file:
         try:
-            parquet = pq.ParquetFile(file)
+            # Arrow's threads can abort the process if they let go of a Python file while that is exiting.
+            parquet = pq.ParquetFile(file, pre_buffer=False)
             _check_length(parquet.metadata.num_rows, source)
-            return parquet.read().to_pandas(maps_as_pydicts="lossy")
+            return parquet.read(use_threads=False).to_pandas(maps_as_pydicts="lossy")
         except pa.ArrowException as error:
             raise InputError(f"{source}: this is not a Parquet file: {error}") from None
 
