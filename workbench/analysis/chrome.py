@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterator
 from contextlib import nullcontext
 from heapq import heappop, heappush
+from io import BufferedWriter
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -35,7 +36,10 @@ def save(run: Tables, path: str | PathLike[str], start: Duration, end: Duration 
         raise InputError("a trace needs the run's attempts, and the run was recorded with its pods only")
     about = {"workbench_trace_format": FORMAT, "source": run.info.get("source"), "seed": run.info.get("seed")}
     compressed = str(path).endswith(".gz")
-    with whole(path) as raw, gzip.GzipFile("", "wb", 3, raw) if compressed else nullcontext(raw) as file:
+    with (
+        whole(path) as raw,
+        BufferedWriter(gzip.GzipFile("", "wb", 3, raw)) if compressed else nullcontext(raw) as file,
+    ):
         file.write(f'{{"otherData": {json.dumps(about)}, "traceEvents": ['.encode())
         for number, event in enumerate(_events(run, window)):
             file.write((b",\n" if number else b"\n") + json.dumps(event, separators=(",", ":")).encode())

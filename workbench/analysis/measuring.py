@@ -11,7 +11,7 @@ from workbench.analysis.endings import endings
 from workbench.analysis.levels import Window, changes, level, overlap, share
 from workbench.analysis.occupancy import Occupancy, everyone
 from workbench.analysis.overtaking import overtaken
-from workbench.analysis.pods import Array, By, class_title, classes, left_at, numbers, seconds, unbound, waits
+from workbench.analysis.pods import Array, By, class_title, classes, left_at, numbers, seconds, waits
 from workbench.analysis.queues import PLACES, has_attempts, has_moves, spans
 from workbench.objects.errors import InputError
 from workbench.objects.units import Duration
@@ -31,6 +31,7 @@ class Measurer:
         self._window = _window(run, warmup, horizon)
         self._starved_after = seconds("starved_after", starved_after)
         self._everyone = everyone(run)
+        self._ended = numbers(self._everyone.ended) >= self._window[0]
         self._endings = endings(run, self._everyone)
         self._occupancy = Occupancy(run)
         pods = waits(run)
@@ -68,7 +69,7 @@ class Measurer:
     def _of(self, members: Array) -> dict[str, float]:
         pods = self._pods[members[self._pods.index]]
         counted = pods[pods.created >= self._window[0]]
-        ended = members & (numbers(self._everyone.ended) >= self._window[0])
+        ended = members & self._ended
         # Pods that began on a node have no wait, but to kill them must not be free either.
         killed_residents = int((self._endings.killed & ended)[len(self._run.pods) :].sum())
         found = {
@@ -104,7 +105,7 @@ def _slowdown(pods: pd.DataFrame, end: float) -> Array:
 
 
 def _of_waits(pods: pd.DataFrame, starved_after: float, killed_residents: int) -> dict[str, float]:
-    censored, waiting = pods.censored.to_numpy(), unbound(pods)
+    censored, waiting = pods.censored.to_numpy(), pods.bound.isna().to_numpy()
     counts = {
         "pods": float(len(pods)),
         "bound": float((~waiting).sum()),

@@ -50,11 +50,6 @@ def waits(run: Tables) -> pd.DataFrame:
     return pods.assign(wait=wait, killed=killed, censored=pods.bound.isna() | killed)
 
 
-def unbound(pods: pd.DataFrame) -> Array:
-    """The pods whose wait had not ended."""
-    return np.asarray(pods.bound.isna())
-
-
 def classes(pods: pd.DataFrame, by: By) -> dict[Hashable, Array]:
     """Each class, in natural order, with a mask of its pods."""
     codes, names = pd.factorize(pd.Series(_class_of_each(pods, by), dtype=object))

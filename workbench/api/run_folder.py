@@ -22,6 +22,15 @@ def file_names(*, attributed: bool) -> list[str]:
     return [f"{name}.parquet" for name in SCHEMAS if attributed or name not in ATTRIBUTION]
 
 
+def bare_columns(file: Path) -> set[str]:
+    """The columns of a Parquet file without metadata, as we write one and pandas does not. Of any other, none."""
+    try:
+        schema = parquet.read_schema(file)
+    except pa.ArrowException:
+        return set()
+    return set() if schema.metadata else set(schema.names)
+
+
 class RunFolder(OutputFolder):
     record, format, names = "run.json", FORMAT, tuple(file_names(attributed=True))
 
@@ -29,11 +38,7 @@ class RunFolder(OutputFolder):
         return super().is_record(fields) and fields.keys() >= _REQUIRED.keys()
 
     def looks_like_ours(self, file: Path) -> bool:
-        try:
-            schema = parquet.read_schema(file)
-        except pa.ArrowException:
-            return False
-        return set(schema.names) == set(SCHEMAS[file.stem].names) and not schema.metadata
+        return bare_columns(file) == set(SCHEMAS[file.stem].names)
 
     def save(self, tables: Mapping[str, pa.Table], info: Mapping[str, Any]) -> None:
         # Without Arrow's own schema in the file, dictionary columns read back as plain text.
@@ -84,7 +89,7 @@ def _table(path: Path, checksums: Mapping[str, str] | None) -> pa.Table:
 
 
 def _conflict(tables: Mapping[str, pa.Table], summary: Mapping[str, Any]) -> str | None:
-    """What shows a mix in a folder that has no checksums."""
+    """What shows a mix even in a folder that has no checksums."""
     pods, rows = tables["pods"], len(tables["attempts"])
     counts = [
         ("pods", "pods", len(pods)),

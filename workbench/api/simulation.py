@@ -139,12 +139,13 @@ class Simulation:
         Ctrl-C stops it between two events. It can then be looked into, or run on.
         """
         end = self._scenario.until_ns if until is None else _time("until", until)
+        limit = inf if end is None else end
         display, repetition = Progress(progress), Repetition(self._world)
         try:
             with without_collection(), deferred_interrupt() as check:
-                while self._run_slice(inf if end is None else end):
+                while self._run_slice(limit):
                     check()
-                    repetition.look(inf if end is None else end)
+                    repetition.look(limit)
                     if display.due():
                         display.show(self._progress_line())
                 self._finish(end)

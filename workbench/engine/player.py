@@ -30,8 +30,8 @@ class Player:
             self._left[key] = getattr(old, "end_reason", None)
 
     def _set_timer(self) -> None:
-        if self.played < len(self._changes):
-            self._clock.at(self._changes[self.played].at_ns, self._play)
+        if change := self.next:
+            self._clock.at(change.at_ns, self._play)
 
     def _play(self) -> None:
         changes, now = self._changes, self._clock.now

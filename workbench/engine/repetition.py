@@ -52,8 +52,9 @@ class Repetition:
         # A timer that was set before the span is no part of the repetition, and may well end it.
         change = min(until, world.clock.next_set_before(start.timers))
         left = change - now.time
-        if change != inf and (left > LONGEST or attempts * left / length > MOST_ATTEMPTS):
-            raise self._refusal(int(change), change == until, round(attempts * left / length))
+        attempts_left = attempts * left / length
+        if change != inf and (left > LONGEST or attempts_left > MOST_ATTEMPTS):
+            raise self._refusal(int(change), change == until, round(attempts_left))
 
     def _refusal(self, change: Nanoseconds, is_until: bool, attempts: int) -> InputError:
         world = self._world

@@ -154,7 +154,7 @@ class _Search:
         names = self._suspects or sorted({*evidence.refusals, *(plugin.name for plugin in self._own)})
         counts = {name: evidence.refusals[name] for name in names}
         shortfalls = [] if misses else evidence.shortfalls()
-        notes = [*shortfalls, *_notes(counts, evidence.unjudged, errors)]
+        notes = [*shortfalls, *_notes(names, evidence.unjudged, errors)]
         ours = Counter({key: count for key, count in evidence.tally.items() if set(key[1].split(",")) & set(names)})
         reads = self._words.describe() if self._own else []
         return HintCheck(misses, scenarios - len(errors), counts, bool(shortfalls), reads, notes, ours)
@@ -169,10 +169,8 @@ class _Search:
         return None
 
     def _miss(self, kind: Kind, cases: list[tuple[Finding, list[Step]]]) -> Miss:
-        if self._usual is self._policy:
-            return self._shrink(self._policy, kind, cases[:_CASES])
         shown = (each for each in cases if self._again(self._usual, kind, each[1]))
-        if as_usual := list(islice(shown, _CASES)):
+        if self._usual is not self._policy and (as_usual := list(islice(shown, _CASES))):
             return self._shrink(self._usual, kind, as_usual)
         return self._shrink(self._policy, kind, cases[:_CASES])
 
@@ -202,9 +200,9 @@ def _distinct(found: dict[Kind, Finding]) -> list[Kind]:
     return sorted(kinds, key=lambda kind: (kind[1:], kind))
 
 
-def _notes(refusals: dict[str, int], unjudged: Counter[str], errors: Sequence[Exception]) -> list[str]:
+def _notes(names: Sequence[str], unjudged: Counter[str], errors: Sequence[Exception]) -> list[str]:
     notes = []
-    for name in refusals:
+    for name in names:
         if unjudged[name]:
             notes.append(f"{name} refused {unjudged[name]} pods at Reserve or Permit, which cannot be judged.")
     if errors:

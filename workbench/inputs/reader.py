@@ -69,15 +69,14 @@ def read(
     with without_collection():
         named = [_path(path) for path in paths]
         scenario = _gather(_files(named), named, columns, units)
+    history = replay not in (False, None)
     others: set[Key] = set()
     if namespace or selector:
         namespaces = namespace.split(",") if isinstance(namespace, str) else namespace or ()
         wanted = filter(None, map(str.strip, namespaces))
-        scenario, others = choose(
-            scenario, wanted, labels, keep_running=keep_running, history=replay not in (False, None)
-        )
+        scenario, others = choose(scenario, wanted, labels, keep_running=keep_running, history=history)
     _warn_of_foreign_controllers(scenario)
-    return scenario if replay in (False, None) else replayed(scenario, window, others)
+    return replayed(scenario, window, others) if history else scenario
 
 
 def _window(replay: bool | Duration) -> Nanoseconds | None:

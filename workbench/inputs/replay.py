@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.pruning import pinned_to, without
-from workbench.inputs.selection import finished, part, rebuilt
+from workbench.inputs.selection import finished, part, parts, rebuilt
 from workbench.objects.errors import InputError
 from workbench.objects.kinds import Document, Key, key_of, located, source_of
 from workbench.objects.pod import RUNTIME
@@ -59,16 +59,12 @@ def _time(manifest: Manifest, fields: Manifest, key: str) -> Nanoseconds | None:
         raise located(problem, source_of(manifest), key_of(manifest)) from None
 
 
-def _maps(fields: Manifest, key: str) -> list[Manifest]:
-    return [part(each) for each in fields[key]] if isinstance(fields.get(key), list) else []
-
-
 def _end(pod: Manifest) -> Nanoseconds | None:
     """When the last container ended. An evicted pod may only say when its conditions changed."""
     status = part(pod, "status")
-    states = _maps(status, "containerStatuses") + _maps(status, "initContainerStatuses")
+    states = parts(status, "containerStatuses") + parts(status, "initContainerStatuses")
     ends = [_time(pod, part(each, "state", "terminated"), "finishedAt") for each in states]
-    changes = [_time(pod, each, "lastTransitionTime") for each in _maps(status, "conditions")]
+    changes = [_time(pod, each, "lastTransitionTime") for each in parts(status, "conditions")]
     return max(filter(None, ends if any(ends) else changes), default=None)
 
 
@@ -83,7 +79,7 @@ def _pod(pod: Manifest, zero: Nanoseconds, keeps_node: bool) -> Manifest | None:
         runtime = go_duration(max(end - max(started, zero), 0))
         metadata["annotations"] = {**part(metadata, "annotations"), RUNTIME: runtime}
     again = Document.of({**without(pod, ["status"]), "metadata": metadata}, source_of(pod))
-    owners = {str(each.get("kind")) for each in _maps(metadata, "ownerReferences")}
+    owners = {str(each.get("kind")) for each in parts(metadata, "ownerReferences")}
     if created < zero and started is not None and started <= zero:
         again["status"] = {"phase": "Running", "startTime": pod["status"]["startTime"]}
     elif spec.get("nodeName") and not keeps_node and "Node" not in owners:  # A static pod never meets the scheduler.

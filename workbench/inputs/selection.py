@@ -44,6 +44,11 @@ def part(value: Any, *path: str) -> Manifest:
     return value if isinstance(value, dict) else {}
 
 
+def parts(fields: Manifest, key: str) -> list[Manifest]:
+    """Likewise, the maps in a list."""
+    return [part(each) for each in fields[key]] if isinstance(fields.get(key), list) else []
+
+
 def choose(
     scenario: Scenario, namespaces: Iterable[str], labels: LabelSelector, *, keep_running: bool, history: bool
 ) -> tuple[Scenario, set[Key]]:
@@ -82,8 +87,7 @@ def _keepers(others: dict[Key, Manifest], holding: set[Key]) -> set[Key]:
 
 def _top_owner(key: Key, objects: dict[Key, Manifest]) -> Key:
     for _ in ("its ReplicaSet", "its Deployment"):
-        listed = part(objects[key], "metadata").get("ownerReferences")
-        references = map(part, listed) if isinstance(listed, list) else ()
+        references = parts(part(objects[key], "metadata"), "ownerReferences")
         owners = ((str(each.get("kind")), key[1], str(each.get("name"))) for each in references)
         key = next((each for each in owners if each in objects), key)
     return key
@@ -104,8 +108,10 @@ def finished(pod: Manifest) -> bool:
 
 
 def _holds_room(pod: Manifest, history: bool) -> bool:
-    node = part(pod, "spec").get("nodeName")
-    return bool(node if history else not finished(pod) and (node or part(pod, "status").get("nominatedNodeName")))
+    bound = bool(part(pod, "spec").get("nodeName"))
+    if history:
+        return bound
+    return not finished(pod) and (bound or bool(part(pod, "status").get("nominatedNodeName")))
 
 
 def rebuilt(scenario: Scenario, objects: list[Manifest], events: list[Change], **about: object) -> Scenario:

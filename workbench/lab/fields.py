@@ -7,6 +7,8 @@ the address in a storage class. So a field is sent only if it is listed here, in
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
+from workbench.inputs.pruning import without
+from workbench.inputs.selection import part
 from workbench.lab import stand_ins
 from workbench.objects.pod import RUNTIME
 from workbench.objects.schema import Manifest
@@ -58,13 +60,9 @@ def _marks(left_out: Manifest) -> Manifest:
     }
 
 
-def _but(fields: Manifest, kept: Mapping[str, Rule] | set[str]) -> Manifest:
-    return {name: value for name, value in fields.items() if name not in kept}
-
-
 def _annotations(written: Manifest) -> Manifest:
     kept = {name: value for name, value in written.items() if name in _ANNOTATIONS}
-    return kept | _marks(_but(written, _ANNOTATIONS))
+    return kept | _marks(without(written, _ANNOTATIONS))
 
 
 def _condition(written: Manifest) -> Manifest:
@@ -75,25 +73,25 @@ def _condition(written: Manifest) -> Manifest:
 
 
 def _container(written: Manifest) -> Manifest:
-    rest = _but(written, _CONTAINER)
-    stand_in = {"env": [{"name": "WITHHELD", "value": stand_ins.digest(rest)}]} if rest else {}
-    return dict(_pick(written, _CONTAINER)) | stand_in
+    sent: Manifest = _pick(written, _CONTAINER)
+    if rest := without(written, _CONTAINER):
+        sent["env"] = [{"name": "WITHHELD", "value": stand_ins.digest(rest)}]
+    return sent
 
 
 def _volume(written: Manifest) -> Manifest:
     """A pod's volume that scheduling does not read becomes a config map that does not exist."""
-    rest = _but(written, _VOLUME)
-    stand_in = (
-        {"configMap": {"name": stand_ins.digest(rest)}} if any(each is not None for each in rest.values()) else {}
-    )
-    return dict(_pick(written, _VOLUME)) | stand_in
+    sent: Manifest = _pick(written, _VOLUME)
+    rest = without(written, _VOLUME)
+    if any(each is not None for each in rest.values()):
+        sent["configMap"] = {"name": stand_ins.digest(rest)}
+    return sent
 
 
 def _template(written: Manifest) -> Manifest:
     sent: Manifest = _pick(written, {"metadata": _TEMPLATE_METADATA, "spec": _POD_SPEC})
-    if marks := _marks(_but(written.get("spec") or {}, _POD_SPEC)):
-        metadata = sent.get("metadata") or {}
-        sent["metadata"] = metadata | {"annotations": (metadata.get("annotations") or {}) | marks}
+    if marks := _marks(without(part(written, "spec"), _POD_SPEC)):
+        sent["metadata"] = part(sent, "metadata") | {"annotations": part(sent, "metadata", "annotations") | marks}
     return sent
 
 

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 
+from workbench.inputs.catalogue import CONTROLLERS
+from workbench.inputs.selection import part
 from workbench.lab import stand_ins
 from workbench.lab.fields import VOLUME_SOURCES, needed
 from workbench.lab.kubelet import timestamp
 from workbench.objects.kinds import Key, key_of
 from workbench.objects.schema import Manifest
-
-WORKLOADS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job")
 
 _SYSTEM_CLASSES = {2_000_000_000: "system-cluster-critical", 2_000_001_000: "system-node-critical"}
 _JOB_FINALIZER = "batch.kubernetes.io/job-tracking"
@@ -113,10 +113,9 @@ def _named(kind: str, name: str, **fields: object) -> Manifest:
 
 
 def _pod_spec(kind: str, manifest: Manifest) -> Manifest:
-    spec = manifest.get("spec") or {}
-    if kind in WORKLOADS:
-        return (spec.get("template") or {}).get("spec") or {}
-    return spec if kind == "Pod" else {}
+    if kind in CONTROLLERS:
+        return part(manifest, "spec", "template", "spec")
+    return part(manifest, "spec") if kind == "Pod" else {}
 
 
 def _priority_class(spec: Manifest) -> str:

@@ -4,14 +4,15 @@ import json
 from dataclasses import dataclass
 from typing import Self
 
+from workbench.inputs.catalogue import CONTROLLERS
+from workbench.inputs.selection import finished
 from workbench.lab.fields import PLAYED
-from workbench.lab.manifests import WORKLOADS
 from workbench.objects.decoder import Decoder
 from workbench.objects.kinds import ADMITTED_FIRST, key_of, source_of
 from workbench.objects.schema import Manifest
 from workbench.scenario import Change, Scenario
 
-_CONTROLLED = (*WORKLOADS, "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget")
+_CONTROLLED = (*CONTROLLERS, "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget")
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ class Script:
 
     @classmethod
     def of(cls, scenario: Scenario, *, controllers: bool) -> Self:
-        objects = [each for each in scenario.objects if each["kind"] in PLAYED and not _finished(each)]
+        objects = [each for each in scenario.objects if each["kind"] in PLAYED and not _is_finished_pod(each)]
         objects.sort(key=lambda each: (PLAYED.index(each["kind"]), _pending(each)))
         initial = [Change(0, "create", key_of(each), each, source_of(each)) for each in objects]
-        events = [each for each in scenario.events if each.key[0] in PLAYED and not _finished(each.body)]
+        events = [each for each in scenario.events if each.key[0] in PLAYED and not _is_finished_pod(each.body)]
         changes = initial + events
         controllers = controllers and any(map(_concerns_a_controller, changes))
         # A workload that has made nothing yet waits for time 0, or its pods would have a head start.
@@ -47,8 +48,8 @@ class Script:
         )
 
 
-def _finished(manifest: Manifest) -> bool:
-    return manifest.get("kind") == "Pod" and (manifest.get("status") or {}).get("phase") in ("Succeeded", "Failed")
+def _is_finished_pod(manifest: Manifest) -> bool:
+    return manifest.get("kind") == "Pod" and finished(manifest)
 
 
 def _pending(manifest: Manifest) -> bool:
@@ -56,7 +57,7 @@ def _pending(manifest: Manifest) -> bool:
 
 
 def _is_new_workload(change: Change) -> bool:
-    return change.key[0] in WORKLOADS and not change.body.get("status")
+    return change.key[0] in CONTROLLERS and not change.body.get("status")
 
 
 def _may_preempt(manifests: list[Manifest]) -> bool:

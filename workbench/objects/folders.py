@@ -67,17 +67,19 @@ class OutputFolder:
         with self.locked() if self.path.is_dir() else nullcontext():
             self.check(names, inputs)
 
-    def check(self, names: Collection[str], inputs: Iterable[str | PathLike[str]] = ()) -> None:
-        """Refuse if one of these files or the record is not ours, or if an input would be lost."""
+    def check(self, names: Collection[str], inputs: Iterable[str | PathLike[str]] = ()) -> list[str]:
+        """Refuse if one of these files or the record is not ours, or if an input would be lost. Gives ours."""
         with naming(self.path):
             read = {os.path.realpath(each) for each in inputs}
-            for name in (self.record, *self.names):
+            every = (self.record, *self.names)
+            ours = [name for name in every if self._is_ours(self.path / name)]
+            for name in every:
                 file, written = self.path / name, name in names or name == self.record
-                ours = self._is_ours(file)
-                if (written or ours) and os.path.realpath(file) in read:
+                if (written or name in ours) and os.path.realpath(file) in read:
                     raise InputError(f"{file} is an input, and would be overwritten; choose another folder")
-                if written and not ours and os.path.lexists(file):
+                if written and name not in ours and os.path.lexists(file):
                     raise self.foreign(file)
+        return ours
 
     def foreign(self, file: Path) -> InputError:
         return InputError(
@@ -94,17 +96,15 @@ class OutputFolder:
 
     def write(self, fields: Mapping[str, Any], files: Mapping[str, Content]) -> None:
         """Replace what we wrote here before by these files and their record. Hold the lock around this."""
-        self.check(files)
+        outdated = set(self.check(files)) - {*files, self.record}
         with naming(self.path):
-            outdated = [self.path / name for name in self.names if name not in files]
-            outdated = [file for file in outdated if self._is_ours(file)]
             for abandoned in self._scratches():
                 if not read_record(abandoned / self.record):
                     shutil.rmtree(abandoned)
             scratch = self._stage(fields, files)
             # From here on only names change. Should we be killed, the staged record still vouches for what has moved.
-            for file in outdated:
-                file.unlink()
+            for name in outdated:
+                (self.path / name).unlink()
             for name in (*files, self.record):
                 (scratch / name).replace(self.path / name)
             for finished in self._scratches():

@@ -12,9 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
+from workbench.api.run_folder import bare_columns
 from workbench.objects.errors import InputError
 from workbench.objects.folders import OutputFolder, check_folder, read_record
 from workbench.objects.writing import naming, write_whole
@@ -46,11 +44,7 @@ class Folder(OutputFolder):
     def looks_like_ours(self, file: Path) -> bool:
         if file.name == INDEX:
             return b"<title>Sweep of " in file.read_bytes()
-        try:
-            schema = pq.read_schema(file)
-        except pa.ArrowException:
-            return False
-        return {"status", "error"} <= set(schema.names) and not schema.metadata
+        return {"status", "error"} <= bare_columns(file)
 
     @contextmanager
     def claimed(self, inputs: Iterable[str | PathLike[str]]) -> Iterator[None]:

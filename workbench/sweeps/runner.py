@@ -40,8 +40,8 @@ def run(
     for each in inputs:
         if not Path(each).exists():
             raise InputError(f"input {each}: No such file or directory")
-    folder = Folder(out, digest([job.identity(), job.folder, versions(), _installed()]))
     about = {"of": job.title, "parameters": list(points[0]), "versions": versions()}
+    folder = Folder(out, digest([job.identity(), job.folder, about["versions"], _installed()]))
     points_by_name = {name_of(point): point for point in points}
     arguments = {name: job.arguments(point) for name, point in points_by_name.items()}
     common = job.files() | files_named([Path(each).resolve() for each in inputs], job.folder)

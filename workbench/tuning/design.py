@@ -52,9 +52,8 @@ def design(whole: Trial, knobs: Knobs, by: By | None, seed: int) -> Design:
     if whole.start and not (pods.created >= whole.start).any():
         raise InputError(f"warmup: no pod arrives after {whole.start:g} s")
     looks = [run]
-    if (
-        pods.bound.isna().any() and "scoring" in knobs.levels
-    ):  # other placements may make room for what never fits today
+    # Other placements may make room for what never fits today.
+    if pods.bound.isna().any() and "scoring" in knobs.levels:
         with warnings.catch_warnings(action="ignore", category=ModelWarning):
             other = knobs.policy((("scoring", knobs.levels["scoring"][-1]),))
             looks.append(whole.simulation(other, seed).run(whole.until, progress=False))

@@ -6,7 +6,7 @@ from html import escape
 from workbench.analysis.censored import Survival
 from workbench.analysis.endings import endings
 from workbench.analysis.occupancy import everyone
-from workbench.analysis.pods import numbers, unbound, waits
+from workbench.analysis.pods import numbers, waits
 from workbench.analysis.replications import CONTROL, Replications
 from workbench.analysis.words import figure
 from workbench.tables import Tables
@@ -45,7 +45,7 @@ def run_card(run: Tables) -> str:
     how = "Real scheduler" if info.get("source") == "lab" else "Simulation"
     title = [f"{how}{f' of Kubernetes {release}' if release else ''}", f"{figure(run.end)} s"]
     title += [] if info.get("seed") is None else [f"seed {info['seed']}"]
-    stuck = pods[unbound(pods) & pods.ended.isna()]
+    stuck = pods[pods.bound.isna() & pods.ended.isna()]
     cells = {
         "nodes": f"{run.nodes.node.nunique():,}",
         "pods": f"{len(pods):,}",
@@ -55,7 +55,7 @@ def run_card(run: Tables) -> str:
         "attempts": f"{pods.attempts.sum():,.0f}",
     }
     if len(pods):
-        curve = Survival(numbers(pods.wait), unbound(pods))
+        curve = Survival(numbers(pods.wait), pods.bound.isna().to_numpy())
         times = {"mean": curve.mean(), "median": curve.quantile(0.5), "p95": curve.quantile(0.95)}
         cells |= {
             f"{name} wait": f"{figure(value)} s" for name, value in {**times, "longest": curve.quantile(1)}.items()

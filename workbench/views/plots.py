@@ -22,7 +22,6 @@ from workbench.analysis.pods import (
     numbers,
     seconds,
     suggest_key,
-    unbound,
     waits,
 )
 from workbench.objects.errors import InputError
@@ -102,7 +101,7 @@ class RunPlots:
         ax = style.prepare(ax)
         for name, members in groups.items():
             if members.any():
-                curve = Survival(numbers(pods.wait)[members], unbound(pods)[members])
+                curve = Survival(numbers(pods.wait)[members], pods.bound.isna().to_numpy()[members])
                 _draw_survival(ax, curve, ", ".join(filter(None, [label, class_name(name)])))
         ax.set(xscale="log", yscale="log")
         curves = [line for line in ax.lines if line.get_gid() == "waits"]
