@@ -6,37 +6,34 @@ import sys
 
 import pytest
 from builders import create, node, pod
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from random_clusters import random_scenario
 from stories import RELEASES, same_tables
-from strategies import NODE_PATCHES, nodes, pods, spread
+from strategies import spread
 
 import workbench as wb
 
 
-@st.composite
-def scenarios(draw):
-    shapes = [draw(pods("shape")) for _ in range(4)]
-    events = []
-    for number in range(draw(st.integers(8, 25))):
-        at, shape = draw(st.integers(0, 16)) / 2, draw(st.sampled_from(shapes))
-        events.append(create(at, {**shape, "metadata": {**shape["metadata"], "name": f"p{number}"}}))
-    for merge in draw(st.lists(st.sampled_from(NODE_PATCHES), max_size=3)):
-        events.append({"at": draw(st.integers(0, 8)), "patch": {"kind": "Node", "name": "n0", "merge": merge}})
-    events += [create(4.2, draw(nodes("late"))), {"at": 6.1, "delete": {"kind": "Node", "name": "n1"}}]
-    return wb.Scenario([draw(nodes(f"n{number}")) for number in range(3)], events, until=40)
-
-
-@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(scenarios(), st.sampled_from(RELEASES), st.booleans())
-def test_sharing_work_between_pods_changes_no_table(scenario, release, with_own_plugin):
-    policy = wb.Policy.kubernetes(release)
-    if with_own_plugin:
-        policy = policy.with_plugin(wb.per_node("Few", filter=lambda pod, node: len(node.pods) < 2), first=True)
-    cached, plain = (
-        wb.Simulation(scenario, policy, 1, controllers="none", _cache=cache).run() for cache in (True, False)
-    )
+@pytest.mark.filterwarnings("ignore::workbench.ModelWarning")
+@pytest.mark.parametrize("seed", range(80))
+def test_sharing_work_between_pods_changes_no_table(seed):
+    scenario, policy = random_scenario(seed), wb.Policy.kubernetes(RELEASES[seed % 5])
+    if seed % 3 == 0:
+        few = wb.per_node("Few", filter=lambda pod, node: len(node.pods) < 3, cacheable=seed % 2 == 0)
+        policy = policy.with_plugin(few, first=True)
+    cached, plain = (wb.Simulation(scenario, policy, seed, _cache=cache).run() for cache in (True, False))
     assert same_tables(cached, plain)
+
+
+@pytest.mark.filterwarnings("ignore::workbench.ModelWarning")
+def test_those_scenarios_give_every_filter_and_gate_a_pod_to_refuse():
+    runs = [wb.simulate(random_scenario(seed)) for seed in range(40)]
+    rejectors = {name for run in runs for names in run.attempts.rejectors.dropna() for name in names.split(",")}
+    assert rejectors >= {
+        *("NodeUnschedulable", "TaintToleration", "NodeAffinity", "NodePorts", "NodeResourcesFit", "InterPodAffinity"),
+        *("VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "PodTopologySpread"),
+    }
+    assert any((run.moves.queue == "gated").any() for run in runs)
+    assert {"preempted", "evicted", "failed"} <= {reason for run in runs for reason in run.pods.end_reason}
 
 
 @pytest.mark.parametrize("options", [{}, {"spec": spread("batch")}, {"priorities": {0: 3, 9: 1}, "preempt": True}])
