@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from workbench.analysis.replications import ALL, Replications
 from workbench.api.run import Run
-from workbench.tables import SCHEMAS
+from workbench.model.tables import SCHEMAS
 
 
 def pod(name, created=0, bound=None, ended=None, cpu=1, memory=0, gpu=0, node="n1", **columns):

@@ -10,7 +10,7 @@ from controllers.owners import job, template, workload
 import workbench as wb
 from workbench.lab.kubelet import running
 from workbench.lab.plane import ControlPlane
-from workbench.objects.kinds import key_of
+from workbench.model.kinds import key_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the machine is busy")
 

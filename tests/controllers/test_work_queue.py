@@ -2,9 +2,9 @@ from math import inf
 
 import pytest
 
-from workbench.engine.clock import Clock
-from workbench.engine.controllers.workqueue import Bucket, Exponential, WorkQueue
-from workbench.objects.units import SECOND
+from workbench.model.units import SECOND
+from workbench.sim.clock import Clock
+from workbench.sim.controllers.workqueue import Bucket, Exponential, WorkQueue
 
 
 @pytest.fixture

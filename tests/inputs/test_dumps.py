@@ -5,7 +5,7 @@ from builders import create, delete, node, patch, pod
 from controllers.owners import owned, workload
 
 import workbench as wb
-from workbench.objects.decoder import Decoder
+from workbench.model.decoder import Decoder
 
 SECRET = "hunter2"
 
@@ -57,11 +57,11 @@ def names(scenario):
     return [each["metadata"]["name"] for each in scenario.objects]
 
 
-def test_pods_that_differ_only_in_what_has_no_bearing_have_one_shape(read):
+def test_pods_that_differ_only_in_what_has_no_bearing_have_one_signature(read):
     items = [running(f"p{n}", n, "DaemonSet", node_name=f"n{n}", affinity=pinned(f"n{n}")) for n in range(3)]
     decoder = Decoder()
     pods = [decoder.decode(each) for each in read({"kind": "List", "items": items}).objects]
-    assert len({id(each.shape) for each in pods}) == 1
+    assert len({id(each.signature) for each in pods}) == 1
     assert [(each.node_name, (each.started_ns - pods[0].started_ns) // 10**9) for each in pods] == [
         ("n0", 0),
         ("n1", 60),

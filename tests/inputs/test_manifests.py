@@ -5,7 +5,7 @@ import pytest
 from builders import create, delete, node, patch, pod
 
 import workbench as wb
-from workbench.objects.kinds import source_of
+from workbench.model.kinds import source_of
 
 CONFIG = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
 

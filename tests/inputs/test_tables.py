@@ -4,7 +4,7 @@ from builders import node
 
 import workbench as wb
 from workbench.inputs import read_table
-from workbench.objects.decoder import Decoder
+from workbench.model.decoder import Decoder
 
 GI = 2**30
 CLEAN = [(0, "a", 90, {"cpu": 500, "memory": GI}), (1.5, "b", None, {"cpu": 2000, "memory": 3 * GI // 2})]

@@ -3,7 +3,7 @@ from builders import create, delete, node, patch, pod
 
 from workbench.lab.manifests import Translator
 from workbench.lab.script import Script
-from workbench.scenario import Scenario
+from workbench.model.scenario import Scenario
 
 
 def named(kind, name="x", **fields):

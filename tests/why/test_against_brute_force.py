@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from strategies import NODE_PATCHES, POD_PATCHES, nodes, pods
 
 import workbench as wb
-from workbench.cluster.cluster import Cluster
-from workbench.cluster.nodes import Nodes
-from workbench.framework.filtering import Filtering
-from workbench.framework.plan import Plan
+from workbench.scheduler.cache.cluster import Cluster
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.filtering import Filtering
+from workbench.scheduler.framework.plan import Plan
 
 WITH_ROOM = {"unschedulable": "asleep", "backoff": "backoff", "active": "behind"}
 

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from workbench import InputError
-from workbench.objects.decoder import Decoder
-from workbench.objects.units import SECOND
+from workbench.model.decoder import Decoder
+from workbench.model.units import SECOND
 from workbench.workloads import batch_cluster
 
 GPU = "nvidia.com/gpu"
@@ -102,7 +102,7 @@ def test_one_knob_leaves_the_other_streams_alone():
     assert jobs(seed=1)[0] != plain[0]
 
 
-def test_pods_of_one_shape_share_their_spec_and_labels():
+def test_pods_of_one_signature_share_their_spec_and_labels():
     pods = [each.body for each in batch_cluster().events]
     assert len({(id(pod["spec"]), id(pod["metadata"]["labels"])) for pod in pods}) == 10
     assert gc.isenabled()
@@ -122,7 +122,9 @@ def test_priorities_come_from_classes(preempt, policy):
 
 def test_a_gangs_members_arrive_together_and_run_equally_long():
     pods = arrivals(gangs={1: 1, 4: 1})
-    gangs = Counter((pod.labels["gang"], pod.created, pod.runtime, pod.shape) for pod in pods if "gang" in pod.labels)
+    gangs = Counter(
+        (pod.labels["gang"], pod.created, pod.runtime, pod.signature) for pod in pods if "gang" in pod.labels
+    )
     assert set(gangs.values()) == {4}
     assert {(pod.labels["gang-size"], "gang" in pod.labels) for pod in pods} == {("1", False), ("4", True)}
 

@@ -5,7 +5,7 @@ import pytest
 from builders import create, node, pod
 
 from workbench import InputError, Scenario
-from workbench.objects.decoder import Decoder
+from workbench.model.decoder import Decoder
 from workbench.workloads import churn
 
 
@@ -35,15 +35,15 @@ def test_arrivals_load_the_free_room_in_the_dumps_own_mix():
     assert (scenario.objects, scenario.until, dump.events, dump.about) == (dump.objects, 72_000, (), {})
 
 
-def test_replicas_give_one_shape_with_no_owner_and_no_secret():
+def test_replicas_give_one_signature_with_no_owner_and_no_secret():
     replicas = [
         owned(pod(f"web-{n}", labels={"pod-template-hash": "abc"}, volumes=[{"name": f"token-{n}"}]), "ReplicaSet")
         for n in range(2)
     ]
     replicas[0]["spec"]["containers"][0]["env"] = [{"name": "PASSWORD", "value": "hunter2"}]
     scenario = churn(Scenario([node(), *replicas]))
-    (shape,) = {each.shape for each in copies(scenario)}
-    assert (shape.owner, shape.labels) == (None, {"size": "1-cpu", "churn": "true"})
+    (signature,) = {each.signature for each in copies(scenario)}
+    assert (signature.owner, signature.labels) == (None, {"size": "1-cpu", "churn": "true"})
     assert len({id(each.body["spec"]) for each in scenario.events}) == 1
     assert "hunter2" not in json.dumps([each.body for each in scenario.events])
 

@@ -8,7 +8,7 @@ import pooch
 import pytest
 
 from workbench import InputError
-from workbench.objects.decoder import Decoder
+from workbench.model.decoder import Decoder
 from workbench.workloads import openb, openb_files
 
 GPU = "nvidia.com/gpu"

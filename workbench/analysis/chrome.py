@@ -19,10 +19,10 @@ import pandas as pd
 from workbench.analysis.levels import Window, changes, level
 from workbench.analysis.pods import numbers, seconds
 from workbench.analysis.queues import has_attempts, has_moves, spans
-from workbench.objects.errors import InputError
-from workbench.objects.units import Duration
-from workbench.objects.writing import whole
-from workbench.tables import QUEUES, Tables
+from workbench.model.errors import InputError
+from workbench.model.tables import QUEUES, Tables
+from workbench.model.units import Duration
+from workbench.model.writing import whole
 
 FORMAT = 1
 Event: TypeAlias = dict[str, Any]

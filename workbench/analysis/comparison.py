@@ -10,8 +10,8 @@ import pandas as pd
 from workbench.analysis.censored import column
 from workbench.analysis.measuring import Measurer
 from workbench.analysis.queues import has_attempts
-from workbench.objects.errors import InputError
-from workbench.tables import Tables
+from workbench.model.errors import InputError
+from workbench.model.tables import Tables
 
 SIDES = ("model", "real")
 _TOTALS = ("pods", "bound", "attempts", "preempted", "wait_mean", "wait_p50", "wait_p95", "wait_max", "utilisation_cpu")

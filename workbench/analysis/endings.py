@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.tables import Tables
+from workbench.model.tables import Tables
 
 _ROUNDING, _LAB_DELAY = 1e-6, 0.1  # seconds by which a pod's time on its node may differ from its runtime
 

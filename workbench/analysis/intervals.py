@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from workbench.analysis.pods import Array
-from workbench.objects.errors import InputError
+from workbench.model.errors import InputError
 
 _FEWEST_TO_RESAMPLE = 5
 

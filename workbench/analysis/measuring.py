@@ -13,9 +13,9 @@ from workbench.analysis.occupancy import Occupancy, everyone
 from workbench.analysis.overtaking import overtaken
 from workbench.analysis.pods import Array, By, class_title, classes, left_at, numbers, seconds, waits
 from workbench.analysis.queues import PLACES, has_attempts, has_moves, spans
-from workbench.objects.errors import InputError
-from workbench.objects.units import Duration
-from workbench.tables import Tables
+from workbench.model.errors import InputError
+from workbench.model.tables import Tables
+from workbench.model.units import Duration
 
 SHORTEST_RUNTIME = 10.0
 """Bounded slowdown treats a shorter pod as this long, in seconds, so that tiny pods do not rule the mean."""

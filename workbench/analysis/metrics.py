@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.analysis.pods import numbers
 from workbench.analysis.queues import spans
-from workbench.tables import QUEUES, Tables
+from workbench.model.tables import QUEUES, Tables
 
 LABELS = ("attempts", "event", "plugin", "profile", "queue", "result", "le")
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from workbench.analysis.levels import Window, changes, level, overlap, share
 from workbench.analysis.pods import Array, numbers
-from workbench.tables import Tables
+from workbench.model.tables import Tables
 
 _CPU, _MEMORY, _PODS = range(3)
 _MOST_SHAPES = 500

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.catalogue import describe
-from workbench.objects.errors import InputError, suggest
+from workbench.model.errors import InputError, suggest
 
 
 def pareto_front(points: pd.DataFrame, *measures: str, maximise: Sequence[str] | None = None) -> pd.Series:

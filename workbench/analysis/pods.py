@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.analysis.endings import endings
-from workbench.objects.errors import InputError, suggest
-from workbench.objects.units import SECOND, Duration, nanoseconds
-from workbench.tables import Tables
+from workbench.model.errors import InputError, suggest
+from workbench.model.tables import Tables
+from workbench.model.units import SECOND, Duration, nanoseconds
 
 Array: TypeAlias = NDArray[Any]
 By: TypeAlias = str | Callable[[Any], Hashable]

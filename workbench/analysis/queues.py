@@ -8,8 +8,8 @@ import pandas as pd
 
 from workbench.analysis.levels import changes, level
 from workbench.analysis.pods import Array, By, classes, find, left_at, numbers, waits
-from workbench.objects.errors import InputError
-from workbench.tables import QUEUES, Tables
+from workbench.model.errors import InputError
+from workbench.model.tables import QUEUES, Tables
 
 PLACES = (*QUEUES, "in_flight")
 REQUEUED = "ScheduleAttemptFailure"

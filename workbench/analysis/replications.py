@@ -11,7 +11,7 @@ from workbench.analysis.intervals import Paired, paired
 from workbench.analysis.pareto import pareto_front
 from workbench.analysis.pods import class_name, natural
 from workbench.analysis.words import in_words
-from workbench.objects.errors import InputError, suggest
+from workbench.model.errors import InputError, suggest
 
 CONTROL = "control"
 ALL = "(all)"

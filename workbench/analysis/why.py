@@ -6,7 +6,7 @@ import pandas as pd
 from workbench.analysis.pods import By, classes, numbers
 from workbench.analysis.queues import POPPED_EARLY, REQUEUED
 from workbench.analysis.words import figure
-from workbench.tables import CAUSES, Tables
+from workbench.model.tables import CAUSES, Tables
 
 WORDS = {
     "ignored": "ignored by the scheduler",

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from workbench import inputs
-from workbench.objects.errors import InputError, suggest, warn
-from workbench.scenario import Scenario
+from workbench.model.errors import InputError, suggest, warn
+from workbench.model.scenario import Scenario
 from workbench.workloads import batch_cluster, churn, openb
 from workbench.workloads.openb_files import pod_list
 from workbench.workloads.presets import PRESETS

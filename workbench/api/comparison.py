@@ -10,8 +10,8 @@ import pandas as pd
 from workbench.analysis import comparison
 from workbench.analysis.pods import seconds
 from workbench.api.run import Run
-from workbench.objects.errors import InputError
-from workbench.objects.units import Duration
+from workbench.model.errors import InputError
+from workbench.model.units import Duration
 
 _BRIEF = ["pod", "differs", "attempt", "model_time", "real_time", "model_result", "real_result"]
 _SHOWN = 10

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.api.policy.policy import Policy, build_setup, choose_policy
 from workbench.api.simulation import Controllers, warn_of
-from workbench.engine.world import World
-from workbench.framework.algorithm import Details
 from workbench.inputs.selection import NOT_CHOSEN_NOMINEES
-from workbench.objects.errors import InputError, suggest
-from workbench.objects.pod import Pod
-from workbench.policy.policy import Policy, build_setup, choose_policy
-from workbench.scenario import Scenario
+from workbench.model.errors import InputError, suggest
+from workbench.model.pod import Pod
+from workbench.model.scenario import Scenario
+from workbench.scheduler.framework.algorithm import Details
+from workbench.sim.world import World
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,14 +9,14 @@ from typing import Any
 import ipywidgets as widgets
 from matplotlib.figure import Figure
 
+from workbench.api.policy.policy import Policy, choose_policy
+from workbench.api.policy.releases import RELEASES
 from workbench.api.run import Run
 from workbench.api.simulation import simulate
 from workbench.api.workload import scenario_from
-from workbench.objects.errors import InputError
-from workbench.objects.units import nanoseconds
-from workbench.policy.policy import Policy, choose_policy
-from workbench.policy.releases import RELEASES
-from workbench.scenario import Scenario
+from workbench.model.errors import InputError
+from workbench.model.scenario import Scenario
+from workbench.model.units import nanoseconds
 from workbench.views import card
 from workbench.views.panel import Panel, Shown
 from workbench.workloads import batch_cluster

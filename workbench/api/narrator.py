@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from workbench.engine.world import World
-from workbench.objects.pod import Pod
-from workbench.objects.units import SECOND
+from workbench.model.pod import Pod
+from workbench.model.units import SECOND
+from workbench.sim.world import World
 
 
 class Narrator:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import pyarrow as pa
 
-from workbench.framework.guard import PluginError
-from workbench.objects.errors import InputError, warn
-from workbench.tables import ATTRIBUTION, SCHEMAS
+from workbench.model.errors import InputError, warn
+from workbench.model.tables import ATTRIBUTION, SCHEMAS
+from workbench.scheduler.framework.guard import PluginError
 
 if TYPE_CHECKING:
-    from workbench.tables import Tables
+    from workbench.model.tables import Tables
 
 Arrow: TypeAlias = dict[str, pa.Table]
 Replay: TypeAlias = Callable[[bool], Arrow]

@@ -10,7 +10,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 from workbench.api.run_folder import RunFolder
-from workbench.tables import Tables
+from workbench.model.tables import Tables
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from workbench.analysis.pods import By
     from workbench.api.why import PodWhy, RunWhy
-    from workbench.objects.units import Duration
+    from workbench.model.units import Duration
     from workbench.views.plots import RunPlots
 
 

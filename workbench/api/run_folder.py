@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as parquet
 
-from workbench.objects.errors import InputError
-from workbench.objects.folders import OutputFolder
-from workbench.tables import ATTRIBUTION, FORMAT, SCHEMAS
+from workbench.model.errors import InputError
+from workbench.model.folders import OutputFolder
+from workbench.model.tables import ATTRIBUTION, FORMAT, SCHEMAS
 
 _REQUIRED: dict[str, tuple[type, ...]] = {"end": (int, float), "policy": (dict,), "summary": (dict,)}
 

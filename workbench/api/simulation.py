@@ -15,21 +15,21 @@ from workbench import __version__
 from workbench.api import replay
 from workbench.api.interrupt import deferred_interrupt
 from workbench.api.narrator import Narrator
+from workbench.api.policy.policy import Policy, build_setup, choose_policy
 from workbench.api.progress import Progress
 from workbench.api.run import Run
 from workbench.api.summary import summarise
-from workbench.cluster.nodes import Nodes
-from workbench.engine.attribution.observer import Observer
-from workbench.engine.attribution.room import has_own_filters
-from workbench.engine.repetition import Repetition
-from workbench.engine.world import World
-from workbench.framework.plugin import Plugin
-from workbench.framework.timing import Stopwatch
-from workbench.objects.errors import InputError, ModelWarning, warn
-from workbench.objects.memory import without_collection
-from workbench.objects.units import SECOND, Duration, go_duration, nanoseconds
-from workbench.policy.policy import Policy, build_setup, choose_policy
-from workbench.scenario import Scenario
+from workbench.model.errors import InputError, ModelWarning, warn
+from workbench.model.memory import without_collection
+from workbench.model.scenario import Scenario
+from workbench.model.units import SECOND, Duration, go_duration, nanoseconds
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.plugin import Plugin
+from workbench.scheduler.framework.timing import Stopwatch
+from workbench.sim.attribution.observer import Observer
+from workbench.sim.attribution.room import has_own_filters
+from workbench.sim.repetition import Repetition
+from workbench.sim.world import World
 
 Controllers = Literal["all", "none"]
 Record = Literal["all", "pods"]

@@ -8,8 +8,8 @@ import pandas as pd
 
 from workbench.analysis import why
 from workbench.analysis.pods import By, class_name, class_title, find, seconds, waits
-from workbench.objects.errors import InputError
-from workbench.objects.units import Duration
+from workbench.model.errors import InputError
+from workbench.model.units import Duration
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from inspect import signature
 
-from workbench.objects.errors import InputError
-from workbench.scenario import Scenario
+from workbench.model.errors import InputError
+from workbench.model.scenario import Scenario
 
 
 def scenario_from(workload: Scenario | Callable[..., Scenario], name: str, value: float) -> Scenario:

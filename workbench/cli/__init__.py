@@ -13,7 +13,7 @@ import typer
 
 from workbench import __version__
 from workbench.cli.groups import flattened
-from workbench.objects.errors import InputError, ModelWarning
+from workbench.model.errors import InputError, ModelWarning
 
 _COMMANDS = ("init", "run", "explain", "why", "trace", "sweep", "report", "lab", "compare", "check", "tune")
 

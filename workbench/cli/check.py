@@ -11,10 +11,10 @@ from typer import Argument, Option
 from workbench.cli import options
 from workbench.cli.figures import save_figure
 from workbench.cli.summary import plain
-from workbench.objects.errors import InputError, suggest
+from workbench.model.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from workbench.framework.plugin import Plugin
+    from workbench.scheduler.framework.plugin import Plugin
 
 
 def command(
@@ -29,11 +29,11 @@ def command(
     figure: Annotated[Path | None, Option(metavar="FILE", help="Draw the wake-ups: .png, .svg or .pdf.")] = None,
 ) -> None:
     """Search for missed wake-ups. The exit status is 1 if there is one, or if the check is inconclusive."""
-    from workbench.framework.guard import PluginError
     from workbench.hintcheck import check_hints
     from workbench.inputs import read
-    from workbench.objects.folders import check_folder
-    from workbench.scenario import Scenario
+    from workbench.model.folders import check_folder
+    from workbench.model.scenario import Scenario
+    from workbench.scheduler.framework.guard import PluginError
 
     given = read(*examples) if examples else Scenario()
     policy = settings.policy(given)
@@ -55,7 +55,7 @@ def command(
 
 
 def _load(text: str) -> "Plugin":
-    from workbench.framework.plugin import Plugin
+    from workbench.scheduler.framework.plugin import Plugin
 
     file, _, name = text.rpartition(":")
     if not Path(file).is_file():

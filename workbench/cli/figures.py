@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from workbench.objects.errors import InputError
-from workbench.objects.writing import whole
+from workbench.model.errors import InputError
+from workbench.model.writing import whole
 
 
 def save_figure(plot: Callable[[], object], path: Path) -> None:

@@ -11,8 +11,8 @@ import workbench
 
 def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where notebooks/ and data/ go.")]) -> None:
     """Copy the notebooks and their data to a folder of your own."""
-    from workbench.objects.writing import write_whole
-    from workbench.reports.origins import checksum, files_in
+    from workbench.model.writing import write_whole
+    from workbench.studies.reports.origins import checksum, files_in
 
     package = Path(workbench.__file__).parent
     # A wheel holds them inside the package; in a checkout they stand beside it.

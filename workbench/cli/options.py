@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from workbench.objects.errors import InputError, warn
-from workbench.objects.units import nanoseconds
+from workbench.model.errors import InputError, warn
+from workbench.model.units import nanoseconds
 
 if TYPE_CHECKING:
-    from workbench.policy import Policy
-    from workbench.scenario import Scenario
+    from workbench.api.policy import Policy
+    from workbench.model.scenario import Scenario
 
 
 def _duration(flag: str, help: str) -> object:
@@ -102,8 +102,8 @@ class Settings:
 
     def policy(self, scenario: "Scenario") -> "Policy":
         """``--config`` takes the place of a configuration among the inputs."""
-        from workbench.policy import Policy
-        from workbench.policy.config import read_config
+        from workbench.api.policy import Policy
+        from workbench.api.policy.config import read_config
 
         if self.config:
             given = read_config(self.config)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from workbench.objects.errors import InputError
+from workbench.model.errors import InputError
 
 if TYPE_CHECKING:
-    from workbench.reports.notebook import Notebook
+    from workbench.studies.reports.notebook import Notebook
 
 
 def command(
@@ -24,10 +24,10 @@ def command(
     """Execute a notebook and write it as one HTML file."""
     from rich.console import Console
 
-    from workbench.objects.writing import write_whole
-    from workbench.reports.notebook import Notebook, as_bytes, execute, outputs
-    from workbench.reports.page import provenance_section, report
-    from workbench.reports.provenance import PROVENANCE, describe
+    from workbench.model.writing import write_whole
+    from workbench.studies.reports.notebook import Notebook, as_bytes, execute, outputs
+    from workbench.studies.reports.page import provenance_section, report
+    from workbench.studies.reports.provenance import PROVENANCE, describe
 
     if out.suffix.lower() not in (".html", ".htm", ".ipynb") or out.is_dir():
         raise InputError(f"--out {out}: expected a file whose name ends in .html or .ipynb")
@@ -52,7 +52,7 @@ def command(
 
 
 def _values(notebook: "Notebook", flags: list[str]) -> dict[str, Any]:
-    from workbench.reports.parameters import assignments, check_names, one_value
+    from workbench.studies.reports.parameters import assignments, check_names, one_value
 
     texts, known = assignments(flags), notebook.parameters()
     check_names(texts, known, notebook.path)

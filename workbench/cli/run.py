@@ -7,7 +7,7 @@ from typer import Option
 
 from workbench.cli import options
 from workbench.cli.summary import print_summary
-from workbench.objects.errors import InputError
+from workbench.model.errors import InputError
 
 
 def command(

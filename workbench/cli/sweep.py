@@ -25,11 +25,11 @@ def command(
     ] = None,
 ) -> None:
     """Execute a notebook at every combination of parameters."""
-    from workbench.reports.parameters import assignments
-    from workbench.sweeps.folder import INDEX, RESULTS
-    from workbench.sweeps.grid import from_texts
-    from workbench.sweeps.runner import run
-    from workbench.sweeps.sweeping import prepare
+    from workbench.studies.reports.parameters import assignments
+    from workbench.studies.sweeps.folder import INDEX, RESULTS
+    from workbench.studies.sweeps.grid import from_texts
+    from workbench.studies.sweeps.runner import run
+    from workbench.studies.sweeps.sweeping import prepare
 
     job, grid, files = prepare(notebook, from_texts(assignments(parameter or []), "-p "), None, inputs or [])
     try:

@@ -6,7 +6,7 @@ from typer import Option
 
 from workbench.cli import options
 from workbench.cli.summary import plain
-from workbench.objects.errors import InputError
+from workbench.model.errors import InputError
 
 _LIMIT = "Keep a measure within a multiple of today's; may be repeated. The default is attempts=1, and none lifts it."
 _KUBECONFIG = "The file by which your scheduler connects, to name in config.yaml. By default today's, or kubeadm's."
@@ -33,8 +33,8 @@ def command(
     kubeconfig: Annotated[str | None, Option(metavar="PATH", help=_KUBECONFIG)] = None,
 ) -> None:
     """Search the scheduler's settings for a better one, and write its configuration."""
-    from workbench.tuning import tune
-    from workbench.tuning.folder import TuningFolder
+    from workbench.studies.tuning import tune
+    from workbench.studies.tuning.folder import TuningFolder
 
     limits, knobs = _limits(limit) if limit else None, _knobs(knob) if knob else None
     scenario = source.scenario()

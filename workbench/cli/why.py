@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from workbench.cli.figures import save_figure
 from workbench.cli.summary import plain
-from workbench.objects.errors import InputError
+from workbench.model.errors import InputError
 
 
 def command(

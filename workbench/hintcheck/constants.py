@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType
 
-from workbench.framework.plugin import Plugin
+from workbench.scheduler.framework.plugin import Plugin
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
 _DEPTH, _MOST_ITEMS, _LARGEST = 5, 40, 10_000

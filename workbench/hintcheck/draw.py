@@ -6,9 +6,9 @@ from typing import Literal
 
 from workbench.hintcheck.sketch import ROOM, Step, join, nest
 from workbench.hintcheck.traits import OBSTACLES, RELATIONS, Theme
-from workbench.objects.kinds import SCHEMAS, Key, key_of
-from workbench.objects.node import HOSTNAME
-from workbench.objects.schema import Manifest
+from workbench.model.kinds import SCHEMAS, Key, key_of
+from workbench.model.node import HOSTNAME
+from workbench.model.schema import Manifest
 
 _EVENTS, _RACES, _REPLICAS = 10, 0.15, 0.3
 _BASES: dict[str, Manifest] = {

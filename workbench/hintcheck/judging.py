@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from workbench.events import Event
+from workbench.api.policy.policy import Policy
 from workbench.hintcheck.playing import PENDING_POD, Play, Rest, Sleep, Verdict
 from workbench.hintcheck.wakeups import Tally, Try, count_wakeups
-from workbench.objects.units import SECOND
-from workbench.policy.policy import Policy
-from workbench.scenario import Scenario
+from workbench.model.events import Event
+from workbench.model.scenario import Scenario
+from workbench.model.units import SECOND
 
 Kind = tuple[str, ...]
 Fault = Literal["not registered", "hint said no", "lost in flight", "not delivered", "unclear"]

@@ -5,18 +5,18 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from workbench.engine.changes import node_events, object_event, pod_events
-from workbench.engine.world import World
-from workbench.events import ASSIGNED_POD_ADD, ASSIGNED_POD_DELETE, NODE_ADD, NODE_DELETE, Event
-from workbench.framework.filtering import CycleError
-from workbench.framework.plugin import Plugin
-from workbench.framework.status import SUCCESS
-from workbench.objects.pod import Pod
-from workbench.objects.units import Nanoseconds
-from workbench.policy.policy import Policy, build_setup
-from workbench.queue.entry import GATED, UNSCHEDULABLE
-from workbench.queue.hints import Rejectors
-from workbench.scenario import Scenario
+from workbench.api.policy.policy import Policy, build_setup
+from workbench.model.events import ASSIGNED_POD_ADD, ASSIGNED_POD_DELETE, NODE_ADD, NODE_DELETE, Event
+from workbench.model.pod import Pod
+from workbench.model.scenario import Scenario
+from workbench.model.units import Nanoseconds
+from workbench.scheduler.framework.filtering import CycleError
+from workbench.scheduler.framework.plugin import Plugin
+from workbench.scheduler.framework.status import SUCCESS
+from workbench.scheduler.queue.entry import GATED, UNSCHEDULABLE
+from workbench.scheduler.queue.hints import Rejectors
+from workbench.sim.changes import node_events, object_event, pod_events
+from workbench.sim.world import World
 
 Verdict = dict[str, tuple[str, str] | None]
 """By node: the plugin that refuses the pod and its reason, or None if the pod could run there."""

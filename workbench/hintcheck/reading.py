@@ -5,13 +5,13 @@ from functools import partial
 from random import Random
 from typing import Any, TypeAlias
 
-from workbench.framework.guard import METHODS, PluginError
-from workbench.framework.plugin import Plugin, defines
 from workbench.hintcheck.constants import constants_of
 from workbench.hintcheck.traits import Theme, Trait, changing, resource
-from workbench.objects.kinds import SCHEMAS, Key, key_of, make_key
-from workbench.objects.node import HOSTNAME
-from workbench.objects.schema import Manifest
+from workbench.model.kinds import SCHEMAS, Key, key_of, make_key
+from workbench.model.node import HOSTNAME
+from workbench.model.schema import Manifest
+from workbench.scheduler.framework.guard import METHODS, PluginError
+from workbench.scheduler.framework.plugin import Plugin, defines
 
 Field: TypeAlias = tuple[str, ...]
 """A kind, and a path in its manifest."""
@@ -105,9 +105,9 @@ class Vocabulary:
 
     def _plant(self, cluster: Any, arguments: Iterable[Any]) -> None:
         for pod in (*cluster.known.values(), *cluster.placed.values(), *filter(_is_pod, arguments)):
-            self._swap(pod.shape, "labels", "Pod", "metadata", "labels")
+            self._swap(pod.signature, "labels", "Pod", "metadata", "labels")
             self._swap(pod, "annotations", "Pod", "metadata", "annotations")
-            self._swap(pod.shape, "requests", _RESOURCES)
+            self._swap(pod.signature, "requests", _RESOURCES)
         for node in cluster.nodes:
             self._swap(node, "labels", "Node", "metadata", "labels")
             self._swap(node, "annotations", "Node", "metadata", "annotations")
@@ -163,7 +163,7 @@ class Vocabulary:
 
 
 def _is_pod(argument: object) -> bool:
-    return hasattr(argument, "shape") and hasattr(argument, "annotations")
+    return hasattr(argument, "signature") and hasattr(argument, "annotations")
 
 
 def _amounts(name: str, amounts: list[int]) -> list[Trait]:

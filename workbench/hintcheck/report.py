@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any
 from workbench.hintcheck.sketch import ROOM
 from workbench.hintcheck.wakeups import Tally, plot_wakeups, table_of
 from workbench.inputs.catalogue import UNUSED
-from workbench.objects.errors import warn
-from workbench.objects.schema import Manifest
-from workbench.objects.writing import locked, naming, write_whole
-from workbench.scenario import Scenario
+from workbench.model.errors import warn
+from workbench.model.scenario import Scenario
+from workbench.model.schema import Manifest
+from workbench.model.writing import locked, naming, write_whole
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,8 +10,7 @@ from numbers import Integral
 from os import PathLike
 from random import Random
 
-from workbench.framework.guard import PluginError
-from workbench.framework.plugin import BuiltIn, Plugin, extends
+from workbench.api.policy.policy import Policy, build_setup, choose_policy
 from workbench.hintcheck.draw import History
 from workbench.hintcheck.evidence import Evidence
 from workbench.hintcheck.judging import Finding, Kind, Trial
@@ -22,10 +21,11 @@ from workbench.hintcheck.shrinking import cut, pin, shrink, size
 from workbench.hintcheck.sketch import Step, scenario_of
 from workbench.inputs import read
 from workbench.inputs.privacy import public_config
-from workbench.objects.errors import InputError
-from workbench.objects.schema import Manifest
-from workbench.policy.policy import Policy, build_setup, choose_policy
-from workbench.scenario import Scenario
+from workbench.model.errors import InputError
+from workbench.model.scenario import Scenario
+from workbench.model.schema import Manifest
+from workbench.scheduler.framework.guard import PluginError
+from workbench.scheduler.framework.plugin import BuiltIn, Plugin, extends
 
 Examples = Scenario | str | PathLike[str] | Iterable[Manifest]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any, Literal, NamedTuple
 
-from workbench.objects.kinds import Key
-from workbench.objects.schema import Manifest
-from workbench.objects.units import SECOND, Nanoseconds, go_duration
-from workbench.scenario import Change, Scenario
+from workbench.model.kinds import Key
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest
+from workbench.model.units import SECOND, Nanoseconds, go_duration
 
 # Wide enough for the lab on a busy machine, and clear of the queue's ticks at whole seconds.
 _FIRST, _GAP, _TAIL = 3_200_000_000, 3_070_000_000, 5 * SECOND

@@ -5,8 +5,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from workbench.hintcheck.sketch import nest
-from workbench.objects.node import HOSTNAME, ZONE
-from workbench.objects.schema import Manifest
+from workbench.model.node import HOSTNAME, ZONE
+from workbench.model.schema import Manifest
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _ZONES = ("a", "b")

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from workbench.objects.errors import InputError
-from workbench.tables import Tables
+from workbench.model.errors import InputError
+from workbench.model.tables import Tables
 
 if TYPE_CHECKING:
     import pandas as pd

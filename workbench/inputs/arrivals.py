@@ -7,14 +7,14 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from workbench.inputs.frames import table_rows
+from workbench.inputs.parsers.delimited import Row, fold
 from workbench.inputs.times import TIME_UNITS, arrivals, duration
-from workbench.objects.delimited import Row, fold
-from workbench.objects.errors import InputError, closest, suggest, warn
-from workbench.objects.kinds import key_of
-from workbench.objects.pod import RUNTIME
-from workbench.objects.schema import Manifest
-from workbench.objects.units import Nanoseconds, go_duration, thousandths
-from workbench.scenario import Change, Scenario
+from workbench.model.errors import InputError, closest, suggest, warn
+from workbench.model.kinds import key_of
+from workbench.model.pod import RUNTIME
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest
+from workbench.model.units import Nanoseconds, go_duration, thousandths
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from workbench.objects.errors import InputError, closest
-from workbench.objects.kinds import SCHEMAS, UNMODELLED
-from workbench.objects.schema import transposed
+from workbench.model.errors import InputError, closest
+from workbench.model.kinds import SCHEMAS, UNMODELLED
+from workbench.model.schema import transposed
 
 CONTROLLERS = frozenset(["DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"])
 

@@ -9,11 +9,11 @@ from workbench.inputs.indentation import refuse_buried, refuse_stray_annotations
 from workbench.inputs.privacy import Censor, public_config
 from workbench.inputs.pruning import Pruner
 from workbench.inputs.selection import part
-from workbench.objects.errors import InputError, suggest
-from workbench.objects.kinds import Document, Key, key_of, located, make_key, source_of
-from workbench.objects.schema import Manifest
-from workbench.objects.units import Nanoseconds, go_duration, nanoseconds
-from workbench.scenario import Change, Scenario
+from workbench.model.errors import InputError, suggest
+from workbench.model.kinds import Document, Key, key_of, located, make_key, source_of
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest
+from workbench.model.units import Nanoseconds, go_duration, nanoseconds
 
 MAX_OBJECTS = 2_000_000
 

@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from workbench.objects.delimited import MAX_BYTES, Row, Table, read_rows, require_columns
-from workbench.objects.errors import InputError
-from workbench.objects.files import open_bytes, title
+from workbench.inputs.parsers.delimited import MAX_BYTES, Row, Table, read_rows, require_columns
+from workbench.inputs.parsers.files import open_bytes, title
+from workbench.model.errors import InputError
 
 MAX_ROWS = 2_000_000
 _PARQUET = (".parquet", ".pq")

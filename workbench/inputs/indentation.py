@@ -5,10 +5,10 @@ from typing import Any
 
 from workbench.inputs.privacy import PRIVATE_TO_CONTAINER
 from workbench.inputs.selection import part
-from workbench.objects.errors import InputError, closest
-from workbench.objects.pod import RUNTIME
-from workbench.objects.schema import HOMES, Manifest, misplaced
-from workbench.objects.workloads import FAILURE_PROBABILITY
+from workbench.model.errors import InputError, closest
+from workbench.model.pod import RUNTIME
+from workbench.model.schema import HOMES, Manifest, misplaced
+from workbench.model.workloads import FAILURE_PROBABILITY
 
 _UNREAD = frozenset(PRIVATE_TO_CONTAINER).union(
     """configMap dnsConfig downwardAPI emptyDir hostAliases hostPath imagePullSecrets projected readinessGates

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from workbench.inputs.secrets import holds_secret, names_secret
-from workbench.objects.errors import InputError
-from workbench.objects.schema import Manifest
-from workbench.objects.values import MAX_DEPTH, TOO_DEEP
+from workbench.model.errors import InputError
+from workbench.model.schema import Manifest
+from workbench.model.values import MAX_DEPTH, TOO_DEEP
 
 CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
 PRIVATE_TO_CONTAINER = (

@@ -1,11 +1,11 @@
-"""Cuts a manifest down to what can bear on scheduling, so that pods of one shape share their parts."""
+"""Cuts a manifest down to what can bear on scheduling, so that pods of one signature share their parts."""
 
 import marshal
 from collections.abc import Container, Iterable
 
 from workbench.inputs.privacy import PRIVATE_TO_CONTAINER, Censor
-from workbench.objects.decoder import OWN_METADATA, OWN_SPEC, OWN_STATUS
-from workbench.objects.schema import Manifest
+from workbench.model.decoder import OWN_METADATA, OWN_SPEC, OWN_STATUS
+from workbench.model.schema import Manifest
 
 _IDLE_METADATA = ("managedFields", "resourceVersion", "generation", "selfLink")
 _IDLE_SPEC = ("ephemeralContainers", "hostname", "subdomain")

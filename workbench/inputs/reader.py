@@ -10,15 +10,15 @@ from workbench.inputs.arrivals import read_table
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.contents import Contents
 from workbench.inputs.frames import TABLE_SUFFIXES
+from workbench.inputs.parsers.documents import read_documents
+from workbench.inputs.parsers.files import title
 from workbench.inputs.replay import replayed
 from workbench.inputs.selection import choose, parse_selector, part
-from workbench.objects.documents import read_documents
-from workbench.objects.errors import InputError, warn
-from workbench.objects.files import title
-from workbench.objects.kinds import Key
-from workbench.objects.memory import without_collection
-from workbench.objects.units import Duration, Nanoseconds, nanoseconds
-from workbench.scenario import Scenario
+from workbench.model.errors import InputError, warn
+from workbench.model.kinds import Key
+from workbench.model.memory import without_collection
+from workbench.model.scenario import Scenario
+from workbench.model.units import Duration, Nanoseconds, nanoseconds
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.pruning import pinned_to, without
 from workbench.inputs.selection import finished, part, parts, rebuilt
-from workbench.objects.errors import InputError
-from workbench.objects.kinds import Document, Key, key_of, located, source_of
-from workbench.objects.pod import RUNTIME
-from workbench.objects.schema import Manifest
-from workbench.objects.units import Nanoseconds, go_duration, nanoseconds
-from workbench.scenario import Change, Scenario
+from workbench.model.errors import InputError
+from workbench.model.kinds import Document, Key, key_of, located, source_of
+from workbench.model.pod import RUNTIME
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest
+from workbench.model.units import Nanoseconds, go_duration, nanoseconds
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ENDING = ("deletionTimestamp", "deletionGracePeriodSeconds", "finalizers")

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.inputs.catalogue import CONTROLLERS
-from workbench.objects.errors import InputError, suggest
-from workbench.objects.kinds import Key, key_of
-from workbench.objects.schema import Manifest
-from workbench.objects.selectors import LabelSelector
-from workbench.objects.units import go_duration
-from workbench.scenario import Change, Scenario
+from workbench.model.errors import InputError, suggest
+from workbench.model.kinds import Key, key_of
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest
+from workbench.model.selectors import LabelSelector
+from workbench.model.units import go_duration
 
 NOT_CHOSEN_NOMINEES = "not_chosen_nominees"
 """In a scenario's ``about``: the pending pods that stay only since room on a node is set aside for them."""

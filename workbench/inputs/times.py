@@ -7,9 +7,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from workbench.objects.delimited import Row
-from workbench.objects.errors import InputError
-from workbench.objects.units import SECOND, Nanoseconds, nanoseconds
+from workbench.inputs.parsers.delimited import Row
+from workbench.model.errors import InputError
+from workbench.model.units import SECOND, Nanoseconds, nanoseconds
 
 TIME_UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": 86400 * SECOND}
 

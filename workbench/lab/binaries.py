@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.objects.errors import InputError
+from workbench.model.errors import InputError
 
 
 class LabError(RuntimeError):

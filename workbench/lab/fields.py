@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 from workbench.inputs.pruning import without
 from workbench.inputs.selection import part
 from workbench.lab import stand_ins
-from workbench.objects.pod import RUNTIME
-from workbench.objects.schema import Manifest
-from workbench.objects.storage import BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE
-from workbench.objects.workloads import FAILURE_PROBABILITY
+from workbench.model.pod import RUNTIME
+from workbench.model.schema import Manifest
+from workbench.model.storage import BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE
+from workbench.model.workloads import FAILURE_PROBABILITY
 
 Rule: TypeAlias = Mapping[str, "Rule"] | Callable[[Any], Any]
 """The fields to keep, each with its rule; or a function that gives what is sent in a value's place."""

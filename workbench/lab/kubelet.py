@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from workbench.engine.kubelet import draw
 from workbench.lab.client import Client, Refusal
 from workbench.lab.ledger import Ledger, PodLife
-from workbench.objects.pod import RUNTIME
-from workbench.objects.schema import Manifest
-from workbench.objects.units import SECOND, nanoseconds
-from workbench.objects.workloads import FAILURE_PROBABILITY
+from workbench.model.pod import RUNTIME
+from workbench.model.schema import Manifest
+from workbench.model.units import SECOND, nanoseconds
+from workbench.model.workloads import FAILURE_PROBABILITY
+from workbench.sim.kubelet import draw
 
 Later = Callable[[float, Callable[[], None]], None]
 """Does something at a time of the wall clock."""

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.objects.kinds import Key, key_of
-from workbench.objects.schema import Manifest
+from workbench.model.kinds import Key, key_of
+from workbench.model.schema import Manifest
 
 _DISRUPTIONS = {"PreemptionByScheduler": "preempted", "PreemptionByKubeScheduler": "preempted"}
 

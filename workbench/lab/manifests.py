@@ -8,8 +8,8 @@ from workbench.inputs.selection import part
 from workbench.lab import stand_ins
 from workbench.lab.fields import VOLUME_SOURCES, needed
 from workbench.lab.kubelet import timestamp
-from workbench.objects.kinds import Key, key_of
-from workbench.objects.schema import Manifest
+from workbench.model.kinds import Key, key_of
+from workbench.model.schema import Manifest
 
 _SYSTEM_CLASSES = {2_000_000_000: "system-cluster-critical", 2_000_001_000: "system-node-critical"}
 _JOB_FINALIZER = "batch.kubernetes.io/job-tracking"

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
+from workbench.api.policy.layout import without_foreign_args
 from workbench.lab.binaries import Binaries, LabError
 from workbench.lab.client import LOOPBACK, Client
 from workbench.lab.processes import Processes, free_port
-from workbench.objects.schema import Manifest
-from workbench.policy.layout import without_foreign_args
+from workbench.model.schema import Manifest
 
 SCHEDULER, MANAGER = "kube-scheduler", "kube-controller-manager"
 

@@ -14,7 +14,7 @@ from workbench.lab.log import SchedulerLog
 from workbench.lab.plane import SCHEDULER, ControlPlane
 from workbench.lab.script import Script
 from workbench.lab.writer import Writer
-from workbench.objects.schema import Manifest
+from workbench.model.schema import Manifest
 
 _KUBELET_THREADS = 4
 _TICK = 0.1

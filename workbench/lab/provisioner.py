@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from workbench.lab.client import Client, Refusal
-from workbench.objects.kinds import key_of
-from workbench.objects.node import BETA_ZONE, ZONE
-from workbench.objects.schema import Manifest
-from workbench.objects.storage import SELECTED_NODE
+from workbench.model.kinds import key_of
+from workbench.model.node import BETA_ZONE, ZONE
+from workbench.model.schema import Manifest
+from workbench.model.storage import SELECTED_NODE
 
 DELAY = 0.5
 _ASKED_OF = "volume.beta.kubernetes.io/storage-provisioner"

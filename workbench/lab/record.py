@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from workbench.lab.ledger import Ledger, NodeSpan, PodLife
 from workbench.lab.log import SchedulerLog, Stay
-from workbench.objects.decoder import Decoder
-from workbench.tables import SCHEMAS, table_amounts
+from workbench.model.decoder import Decoder
+from workbench.model.tables import SCHEMAS, table_amounts
 
 Row = dict[str, Any]
 

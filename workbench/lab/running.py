@@ -5,6 +5,7 @@ import platform
 from contextlib import closing
 
 from workbench import __version__
+from workbench.api.policy.policy import Policy, choose_policy
 from workbench.api.progress import Progress
 from workbench.api.run import Run
 from workbench.api.simulation import Controllers, simulate
@@ -14,12 +15,11 @@ from workbench.lab.plane import MANAGER, SCHEDULER, ControlPlane
 from workbench.lab.player import Player
 from workbench.lab.record import Recorder
 from workbench.lab.script import Script
-from workbench.objects.errors import InputError, warn
-from workbench.objects.kinds import key_of, located, source_of
-from workbench.objects.units import Duration
-from workbench.objects.workloads import DRAIN, LOST
-from workbench.policy.policy import Policy, choose_policy
-from workbench.scenario import Scenario
+from workbench.model.errors import InputError, warn
+from workbench.model.kinds import key_of, located, source_of
+from workbench.model.scenario import Scenario
+from workbench.model.units import Duration
+from workbench.model.workloads import DRAIN, LOST
 
 _LONGEST = 24 * 3600
 _LATE = 0.2

@@ -7,10 +7,10 @@ from typing import Self
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.selection import finished
 from workbench.lab.fields import PLAYED
-from workbench.objects.decoder import Decoder
-from workbench.objects.kinds import ADMITTED_FIRST, key_of, source_of
-from workbench.objects.schema import Manifest
-from workbench.scenario import Change, Scenario
+from workbench.model.decoder import Decoder
+from workbench.model.kinds import ADMITTED_FIRST, key_of, source_of
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest
 
 _CONTROLLED = (*CONTROLLERS, "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget")
 

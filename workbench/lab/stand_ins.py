@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from workbench.objects.storage import IN_TREE
+from workbench.model.storage import IN_TREE
 
 INERT_DRIVER = "inert.workbench.invalid"
 """Of a volume that counts against no limit. No program serves it."""

@@ -8,9 +8,9 @@ from workbench.lab.client import Client, Refusal
 from workbench.lab.kubelet import running
 from workbench.lab.ledger import Ledger
 from workbench.lab.manifests import Translator, as_sent, with_readiness
-from workbench.objects.kinds import Key, key_of, located
-from workbench.objects.schema import Manifest
-from workbench.scenario import Change
+from workbench.model.kinds import Key, key_of, located
+from workbench.model.scenario import Change
+from workbench.model.schema import Manifest
 
 _STORAGE = ("PersistentVolume", "PersistentVolumeClaim")
 _WITH_STATUS = ("Pod", *_STORAGE, "PodDisruptionBudget", "VolumeAttachment", "Job")

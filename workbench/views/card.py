@@ -9,7 +9,7 @@ from workbench.analysis.occupancy import everyone
 from workbench.analysis.pods import numbers, waits
 from workbench.analysis.replications import CONTROL, Replications
 from workbench.analysis.words import figure
-from workbench.tables import Tables
+from workbench.model.tables import Tables
 
 # The classes keep MathJax away from dollar signs in users' names.
 _BOX = (

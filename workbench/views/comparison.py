@@ -6,7 +6,7 @@ from matplotlib.lines import Line2D
 
 from workbench.analysis.levels import changes, level
 from workbench.analysis.pods import left_at, numbers, waits
-from workbench.tables import Tables
+from workbench.model.tables import Tables
 from workbench.views import style
 
 SIDE_COLOURS = {"model": style.COLOURS[0], "real": style.COLOURS[1]}

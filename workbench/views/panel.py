@@ -15,8 +15,8 @@ from workbench.analysis.measuring import Measurer
 from workbench.analysis.pods import waits
 from workbench.analysis.queues import queue_depth, spans, story
 from workbench.analysis.words import figure
-from workbench.objects.errors import InputError
-from workbench.tables import Tables
+from workbench.model.errors import InputError
+from workbench.model.tables import Tables
 from workbench.views import card, style
 from workbench.views.plots import RunPlots, steps
 

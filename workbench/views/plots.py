@@ -24,9 +24,9 @@ from workbench.analysis.pods import (
     suggest_key,
     waits,
 )
-from workbench.objects.errors import InputError
-from workbench.objects.units import Duration
-from workbench.tables import Tables
+from workbench.model.errors import InputError
+from workbench.model.tables import Tables
+from workbench.model.units import Duration
 from workbench.views import style, timeline
 
 _MOST_STEPS = 1500

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from workbench.objects.memory import without_collection
-from workbench.objects.schema import validate
-from workbench.objects.units import Duration, go_duration
-from workbench.scenario import Scenario
+from workbench.model.memory import without_collection
+from workbench.model.scenario import Scenario
+from workbench.model.schema import validate
+from workbench.model.units import Duration, go_duration
 from workbench.workloads import manifests
 from workbench.workloads.draws import Distribution
 from workbench.workloads.fleet import Fleet

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.objects.units import Nanoseconds
+from workbench.model.units import Nanoseconds
 
 Reals: TypeAlias = NDArray[np.float64]
 Distribution: TypeAlias = Literal["lognormal", "pareto", "exponential", "constant"]

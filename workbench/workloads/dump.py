@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.objects.decoder import Decoder
-from workbench.objects.errors import InputError
-from workbench.objects.kinds import ADMITTED_FIRST, key_of, located, source_of
-from workbench.objects.node import Node
-from workbench.objects.pod import Pod, Shape
-from workbench.objects.schema import Manifest, validate
-from workbench.objects.selectors import untolerated
-from workbench.objects.units import Duration, go_duration
-from workbench.scenario import Scenario
+from workbench.model.decoder import Decoder
+from workbench.model.errors import InputError
+from workbench.model.kinds import ADMITTED_FIRST, key_of, located, source_of
+from workbench.model.node import Node
+from workbench.model.pod import Pod, PodSignature
+from workbench.model.scenario import Scenario
+from workbench.model.schema import Manifest, validate
+from workbench.model.selectors import untolerated
+from workbench.model.units import Duration, go_duration
 from workbench.workloads import draws
 from workbench.workloads.draws import Distribution, Stream
 from workbench.workloads.load import fits, offered, pressure, refuse_too_many, total
@@ -34,12 +34,12 @@ class _Original:
     """Pods of the dump that are alike."""
 
     template: Template
-    shape: Shape
+    signature: PodSignature
     count: int = 0
 
     @property
     def requests(self) -> Mapping[str, int]:
-        return {**self.shape.requests, "pods": 1}
+        return {**self.signature.requests, "pods": 1}
 
 
 def churn(
@@ -109,7 +109,7 @@ def _free_names(scenario: Scenario) -> Iterator[str]:
 
 
 class _Survey:
-    """The shapes of a scenario's pods at time 0, and the room that there is for more of them."""
+    """The signatures of a scenario's pods at time 0, and the room that there is for more of them."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._decoder = Decoder()
@@ -126,7 +126,7 @@ class _Survey:
         open_nodes = [node for node in self.nodes if not node.unschedulable]
 
         def takes(node: Node, original: _Original) -> bool:
-            spec = original.shape.spec
+            spec = original.signature.spec
             return (
                 fits(original.requests, free[node.name])
                 and spec.selects_node(node.name, node.labels)
@@ -148,17 +148,17 @@ class _Survey:
                 self._used.setdefault(pod.node_name, Counter()).update(pod.requests, pods=1)
             if _may_be_copied(pod):
                 template = _template(pod, manifest["spec"])
-                self._originals.setdefault(json.dumps(template), _Original(template, pod.shape)).count += 1
+                self._originals.setdefault(json.dumps(template), _Original(template, pod.signature)).count += 1
 
 
 def _may_be_copied(pod: Pod) -> bool:
     claims = any(volume.persistent_volume_claim or volume.ephemeral for volume in pod.spec.volumes)
-    on_its_node = pod.shape.owner is not None and pod.shape.owner[0] in ("DaemonSet", "Node")
+    on_its_node = pod.signature.owner is not None and pod.signature.owner[0] in ("DaemonSet", "Node")
     return not (claims or on_its_node or pod.spec.scheduling_gates)
 
 
 def _template(pod: Pod, written: Manifest) -> Template:
-    """Only what bears on scheduling, so that replicas have one shape and no environment value is copied."""
+    """Only what bears on scheduling, so that replicas have one signature and no environment value is copied."""
     spec = {name: written[name] for name in _SPEC_FIELDS if name in written}
     for part in ("initContainers", "containers"):
         if containers := written.get(part):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import count
 
-from workbench.objects.kinds import key_of
-from workbench.objects.node import ZONE, NodeSpec
-from workbench.objects.schema import Manifest, validate
-from workbench.objects.units import Nanoseconds
-from workbench.scenario import Change
+from workbench.model.kinds import key_of
+from workbench.model.node import ZONE, NodeSpec
+from workbench.model.scenario import Change
+from workbench.model.schema import Manifest, validate
+from workbench.model.units import Nanoseconds
 from workbench.workloads import draws, manifests
 from workbench.workloads.draws import Stream
 from workbench.workloads.load import refuse_too_many

@@ -6,12 +6,12 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from workbench.objects.errors import InputError
-from workbench.objects.kinds import merge_patch
-from workbench.objects.podspec import PodSpec
-from workbench.objects.schema import Manifest, validate
-from workbench.objects.units import scheduler_units
-from workbench.scenario import Change
+from workbench.model.errors import InputError
+from workbench.model.kinds import merge_patch
+from workbench.model.podspec import PodSpec
+from workbench.model.scenario import Change
+from workbench.model.schema import Manifest, validate
+from workbench.model.units import scheduler_units
 from workbench.workloads import draws, manifests
 from workbench.workloads.draws import Stream
 from workbench.workloads.load import fits, pressure, refuse_too_many, total

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from workbench.objects.errors import InputError
+from workbench.model.errors import InputError
 from workbench.workloads.manifests import Amounts
 
 MOST_EVENTS = 2_000_000

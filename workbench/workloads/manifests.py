@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from workbench.objects.node import HOSTNAME
-from workbench.objects.pod import RUNTIME
-from workbench.objects.schema import Manifest
-from workbench.objects.units import Nanoseconds, go_duration
-from workbench.scenario import Change
+from workbench.model.node import HOSTNAME
+from workbench.model.pod import RUNTIME
+from workbench.model.scenario import Change
+from workbench.model.schema import Manifest
+from workbench.model.units import Nanoseconds, go_duration
 
 GPU = "nvidia.com/gpu"
 PODS_PER_NODE = 110
@@ -19,7 +19,7 @@ Amounts = Mapping[str, int]
 
 
 class Template(NamedTuple):
-    """What pods of one shape have in common. They share these very objects, so the shape is decoded only once."""
+    """What pods of one signature have in common. They share these very objects, so it is decoded only once."""
 
     labels: dict[str, str]
     spec: Manifest

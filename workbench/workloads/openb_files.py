@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench.objects.errors import InputError, suggest
+from workbench.model.errors import InputError, suggest
 
 _COMMIT = "7a6c496e4f4b6ce6150be8f881cb051bf2abff42"
 URL = f"https://raw.githubusercontent.com/alibaba/clusterdata/{_COMMIT}/cluster-trace-gpu-v2023/csv/"

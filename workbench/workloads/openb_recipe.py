@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from workbench.objects.errors import InputError
-from workbench.objects.units import SECOND
+from workbench.model.errors import InputError
+from workbench.model.units import SECOND
 from workbench.workloads.load import offered, pressure, total
 from workbench.workloads.manifests import GPU
 from workbench.workloads.openb_rows import TraceNode, TracePod

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import NamedTuple
 
-from workbench.objects.delimited import Row, read_rows, require_columns
-from workbench.objects.errors import InputError
-from workbench.objects.units import SECOND, Nanoseconds
+from workbench.inputs.parsers.delimited import Row, read_rows, require_columns
+from workbench.model.errors import InputError
+from workbench.model.units import SECOND, Nanoseconds
 from workbench.workloads.load import refuse_too_many
 from workbench.workloads.manifests import GPU, MEBIBYTE, PODS_PER_NODE, Amounts
 from workbench.workloads.openb_files import NO_TIMES

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from workbench.objects.errors import InputError
-from workbench.objects.schema import Manifest, validate
-from workbench.scenario import Change, Scenario
+from workbench.model.errors import InputError
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest, validate
 from workbench.workloads import manifests
 from workbench.workloads.load import fits
 from workbench.workloads.manifests import GPU, Template

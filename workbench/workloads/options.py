@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
-from workbench.objects.errors import InputError
-from workbench.objects.schema import Manifest, Model, Quantity
-from workbench.objects.units import SECOND, Nanoseconds, nanoseconds, scheduler_units, thousandths
+from workbench.model.errors import InputError
+from workbench.model.schema import Manifest, Model, Quantity
+from workbench.model.units import SECOND, Nanoseconds, nanoseconds, scheduler_units, thousandths
 from workbench.workloads.draws import Distribution
 from workbench.workloads.load import MOST_EVENTS
 from workbench.workloads.manifests import GIBIBYTE, GPU, PODS_PER_NODE, size_label

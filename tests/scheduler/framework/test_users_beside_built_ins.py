@@ -1,0 +1,91 @@
+"""The work that built-in plugins share must not mislead a user's plugin, nor a subclass of one of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import node, patch, pod
+from stories import play, row
+from strategies import TAINT
+
+import workbench as wb
+from workbench.scheduler.plugins.default_preemption import DefaultPreemption
+from workbench.scheduler.plugins.node_resources_balanced_allocation import NodeResourcesBalancedAllocation
+from workbench.scheduler.plugins.node_resources_fit import NodeResourcesFit
+from workbench.scheduler.plugins.taint_toleration import TaintToleration
+
+
+def subclass(base, **methods):
+    return type(base.__name__, (base,), {"name": base.__name__, **methods})(base.Args())
+
+
+@pytest.mark.parametrize("index", [["n0", "n1", "n2"], [2, 0, 1]])
+def test_take_goes_by_position(index):
+    class Dear(wb.Plugin):
+        def score(self, pod, state, nodes):
+            return nodes.take(pd.Series([10, 90, 50], index))
+
+    assert row(play([node("n0"), node("n1"), node("n2"), pod()], plugins=[Dear()]), "a").node == "n1"
+
+
+@pytest.mark.parametrize("key", ["unschedulable", ("free", "cpu"), ("left", "cpu"), ("capacity", "cpu")])
+def test_a_users_key_does_not_meet_a_built_in_one(key):
+    class OnlyN2(wb.Plugin):
+        def filter(self, pod, state, nodes):
+            return {wb.Status.unschedulable("no"): nodes.column(key, lambda node: node.name != "n2")}
+
+    run = play([node("n0"), node("n1"), node("n2"), pod("a"), pod("b"), pod("c")], plugins=[OnlyN2()])
+    assert run.pods.node.tolist() == ["n2"] * 3
+
+
+def test_a_subclass_of_preemption_is_asked_again_after_any_change():
+    def post_filter(self, pod, state, diagnosis):
+        victims = [other for other in diagnosis.nodes[0].pods if "spare" in other.labels]
+        return wb.Status.nominate("n1", victims) if victims else wb.Status.unschedulable("nobody is spare")
+
+    objects = [node(cpu=1), pod("resident", nodeName="n1", terminationGracePeriodSeconds=0), pod()]
+    events = [patch(400, "Pod", "resident", metadata={"labels": {"spare": "yes"}})]
+    run = play(objects, events, plugins=[subclass(DefaultPreemption, post_filter=post_filter)], until=1500)
+    assert row(run, "a").bound == pytest.approx(660, abs=1)
+
+
+def test_a_subclass_may_change_the_masks_of_its_base():
+    def spare_n2(self, pod, state, nodes):
+        refusals = NodeResourcesFit.filter(self, pod, state, nodes)
+        for mask in refusals.values():
+            mask &= np.array(nodes.names) != "n2"
+        return refusals
+
+    objects = [node("n1", 1), node("n2", 1), *(pod(name) for name in "abcd")]
+    run = play(objects, plugins=[subclass(NodeResourcesFit, filter=spare_n2)])
+    assert sorted(run.pods.node) == ["n1", "n2", "n2", "n2"]
+
+
+def test_a_subclass_may_have_a_start_of_its_own():
+    mine = subclass(NodeResourcesBalancedAllocation, start=lambda self: None)
+    assert play([node("n1"), node("n2"), pod()], plugins=[mine]).summary["scheduled"] == 1
+
+
+def test_a_subclass_is_asked_for_each_shape_whether_it_idles():
+    mine = subclass(TaintToleration, idle=lambda self, pod, nodes: "vip" in pod.labels)
+    run = play([node(taints=[TAINT]), pod("a", labels={"vip": "yes"}), pod("b")], plugins=[mine])
+    assert run.pods.node.notna().tolist() == [True, False]
+
+
+def test_scoring_ahead_does_not_overflow_on_an_overcommitted_node():
+    curve = {"shape": [{"utilization": 0, "score": 0}, {"utilization": 100, "score": 10}]}
+    strategy = {"type": "RequestedToCapacityRatio", "requestedToCapacityRatio": curve}
+    policy = wb.Policy.kubernetes().with_plugin("NodeResourcesFit", args={"scoringStrategy": strategy})
+    nodes = [node("a", memory="7Ei"), node("b", memory="7Ei"), node("small", memory="4Gi")]
+    pods = [pod(f"p{i}", requests={"memory": "1Ei"}) for i in range(4)]
+    resident = pod("resident", requests={"memory": "5Gi"}, nodeName="small")
+    assert wb.simulate(wb.Scenario([*nodes, resident, *pods]), policy).summary["scheduled"] == 4
+
+
+def test_a_memo_of_the_nodes_alone_follows_any_change_of_a_node():
+    def notes(every):
+        return [each.annotations.get("note") for each in every]
+
+    simulation = wb.Simulation(wb.Scenario([node()], [patch(1, "Node", "n1", metadata={"annotations": {"note": "x"}})]))
+    assert simulation.nodes.memo("notes", notes, nodes_only=True) == [None]
+    simulation.run()
+    assert simulation.nodes.memo("notes", notes, nodes_only=True) == ["x"]

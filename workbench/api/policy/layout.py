@@ -1,0 +1,121 @@
+"""From a profile's ``plugins`` and ``pluginConfig`` to the built-in plugins at each extension point."""
+
+from dataclasses import dataclass
+
+from pydantic.alias_generators import to_snake
+
+from workbench.api.policy.config import PluginSet, ProfileConfig
+from workbench.model.errors import InputError, closest, suggest
+from workbench.model.schema import Manifest, Note, validate
+from workbench.scheduler.framework.plugin import POINTS, PluginArgs, extends
+from workbench.scheduler.plugins import BUILT_IN, DEFAULT_WEIGHTS
+
+# Upstream's plugins stand at these points too, where ours have nothing to do.
+_IDLE_AT = {
+    "TaintToleration": "preScore",
+    "NodeResourcesFit": "preScore",
+    "NodeResourcesBalancedAllocation": "preScore",
+    "NodeVolumeLimits": "preFilter",
+    "VolumeBinding": "preScore score",
+    "VolumeZone": "preFilter",
+    "DynamicResources": "preEnqueue preFilter filter reserve preBind",
+}
+# Without its first step, upstream's plugin fails every pod with an error.
+_NEEDS = {
+    ("filter", "preFilter"): "NodePorts NodeResourcesFit VolumeRestrictions VolumeBinding PodTopologySpread "
+    "InterPodAffinity",
+    ("score", "preScore"): "TaintToleration PodTopologySpread InterPodAffinity",
+}
+_REMOVED = """AzureDiskLimits CinderLimits EBSLimits GCEPDLimits NodePreferAvoidPods SelectorSpread
+    DefaultPodTopologySpread""".split()  # noqa: SIM905
+_STRATEGIES = ("NodeResourcesLeastAllocated", "NodeResourcesMostAllocated", "RequestedToCapacityRatio")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    points: dict[str, list[str]]
+    weights: dict[str, int]
+    args: dict[str, PluginArgs]
+
+
+def lay_out(profile: ProfileConfig, path: str, note: Note) -> Layout:
+    """``path`` is where the profile stands in its file."""
+    sets = {}
+    for point in ("multiPoint", *POINTS):
+        sets[point] = _checked(getattr(profile.plugins, to_snake(point)), point, f"{path}.plugins.{point}", note)
+    on, off = sets["multiPoint"]
+    defaults = (
+        {} if "*" in off else {kind.name: weight for kind, weight in DEFAULT_WEIGHTS.items() if kind.name not in off}
+    )
+    everywhere, points = defaults | on, {}
+    for point in POINTS:
+        on, off = sets[point]
+        inherited = [name for name in everywhere if _stands_at(name, point) and off.isdisjoint(("*", name))]
+        points[point] = list(dict.fromkeys([*(name for name in on if name in inherited), *inherited, *on]))
+    for (point, first), needy in _NEEDS.items():
+        for name in points[point]:
+            if name in needy.split() and name not in points[first]:
+                raise InputError(f"{path}.plugins.{first}: {name} is enabled at {point}, and fails without its {first}")
+            if name not in points[first] and name != "NodeAffinity":
+                points[first].append(name)
+    working = {point: [name for name in names if extends(BUILT_IN[name], point)] for point, names in points.items()}
+    weights = everywhere | sets["score"][0]
+    return Layout(working, {name: weights[name] for name in working["score"]}, _arguments(profile, path, note))
+
+
+def without_foreign_args(profile: Manifest) -> Manifest:
+    """A profile without the arguments of plugins that Kubernetes never had. They may be addresses and tokens."""
+    entries = [
+        each if each["name"] in (*BUILT_IN, *_REMOVED, *_STRATEGIES) else {"name": each["name"]}
+        for each in profile.get("pluginConfig") or ()
+    ]
+    return {**profile, "pluginConfig": entries} if entries else profile
+
+
+def _stands_at(name: str, point: str) -> bool:
+    return point == "multiPoint" or extends(BUILT_IN[name], point) or point in _IDLE_AT.get(name, "").split()
+
+
+def _checked(entries: PluginSet | None, point: str, path: str, note: Note) -> tuple[dict[str, int], set[str]]:
+    """The enabled plugins with their weights, and the disabled ones."""
+    on: dict[str, int] = {}
+    for index, entry in enumerate(entries.enabled if entries else ()):
+        name, where = entry.name, f"{path}.enabled[{index}].name"
+        if name in _REMOVED:
+            note(f"plugin {name} is gone from Kubernetes 1.34, whose placement we follow, and is left out")
+        elif name in _STRATEGIES:
+            raise InputError(f"{where}: {name} is now a scoringStrategy in the args of NodeResourcesFit")
+        elif name not in BUILT_IN:
+            hint = suggest(name, BUILT_IN) or "; add a plugin of your own with Policy.with_plugin"
+            raise InputError(f"{where}: there is no plugin {name!r}{hint}")
+        elif not _stands_at(name, point):
+            raise InputError(f"{where}: {name} has no {point} step")
+        elif name in on:
+            raise InputError(f"{where}: {name} is enabled twice")
+        else:
+            on[name] = entry.weight or 1
+    off = [entry.name for entry in (entries.disabled if entries else ())]
+    for index, name in enumerate(off):
+        if name != "*":
+            _is_built_in(name, f"{path}.disabled[{index}].name", note)
+    return on, set(off)
+
+
+def _is_built_in(name: str, where: str, note: Note) -> bool:
+    """Upstream passes over a name that it does not know. A slip of the pen should not go unnoticed."""
+    if name not in BUILT_IN and name not in _REMOVED:
+        if name not in _STRATEGIES and closest(name, BUILT_IN, cutoff=0.85):
+            raise InputError(f"{where}: there is no plugin {name!r}{suggest(name, BUILT_IN)}")
+        note(f"{where}: there is no plugin {name!r}, so this entry does nothing")
+    return name in BUILT_IN
+
+
+def _arguments(profile: ProfileConfig, path: str, note: Note) -> dict[str, PluginArgs]:
+    args: dict[str, PluginArgs] = {}
+    for index, entry in enumerate(profile.plugin_config):
+        where = f"{path}.pluginConfig[{index}]"
+        if entry.name in args:
+            raise InputError(f"{where}.name: {entry.name} is configured twice")
+        if _is_built_in(entry.name, f"{where}.name", note):
+            args[entry.name] = validate(BUILT_IN[entry.name].Args, dict(entry.args), f"{where}.args", note)
+    return args

@@ -1,0 +1,297 @@
+"""Everything about the scheduler that an experiment can change."""
+
+import dataclasses
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import partial
+from itertools import product
+from os import PathLike
+from typing import Any
+
+from workbench.api.policy import switches as flat
+from workbench.api.policy.config import GROUP, KIND, Configuration, ProfileConfig, read_config
+from workbench.api.policy.fingerprint import fingerprint
+from workbench.api.policy.gates import read_gates
+from workbench.api.policy.layout import without_foreign_args
+from workbench.api.policy.profiles import Custom, ProfileSpec
+from workbench.api.policy.registration import registered_events
+from workbench.api.policy.releases import FOLLOWERS, GATES, RELEASES
+from workbench.model.errors import InputError, suggest, warn
+from workbench.model.kinds import source_of
+from workbench.model.schema import Manifest, validate
+from workbench.model.units import SECOND, go_duration, nanoseconds
+from workbench.scheduler.framework.guard import check_methods, guarded
+from workbench.scheduler.framework.plugin import BuiltIn, Plugin
+from workbench.scheduler.framework.profile import CyclePolicy
+from workbench.scheduler.plugins import BUILT_IN
+from workbench.scheduler.queue.policy import QueuePolicy
+from workbench.sim.controllers.policy import ControllerPolicy
+from workbench.sim.costs import Costs
+from workbench.sim.setup import Setup
+
+
+@dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
+class Policy:
+    """A release's preset, with any switches changed and plugins added. Start from `Policy.kubernetes`.
+
+    A policy never changes; each method gives a new one.
+
+    Examples
+    --------
+    >>> Policy.kubernetes("1.34").replace(max_backoff="60s", pop_from_backoff=False)
+    Policy(1.34, max_backoff=60s, pop_from_backoff=False)
+    """
+
+    release: str
+    _set: Mapping[str, Any]
+    _profiles: tuple[ProfileSpec, ...]
+    _percentage: int = 0
+    _other_gates: Mapping[str, bool] = dataclasses.field(default_factory=dict)
+    _config: Manifest | None = dataclasses.field(default=None, compare=False)
+
+    @classmethod
+    def kubernetes(
+        cls,
+        release: str = "1.34",
+        *,
+        config: str | PathLike[str] | Manifest | None = None,
+        feature_gates: str | Mapping[str, bool] | None = None,
+    ) -> "Policy":
+        """The scheduler of one release: ``"1.20"``, ``"1.25"``, ``"1.30"``, ``"1.32"`` or ``"1.34"``.
+
+        Parameters
+        ----------
+        config
+            A ``KubeSchedulerConfiguration``, or the path of a file that holds one.
+        feature_gates
+            As for ``kube-scheduler --feature-gates``, or as a dict.
+        """
+        release = _release_name(release)
+        gated, other_gates = read_gates(feature_gates or {}, release, warn)
+        manifest = config if config is None or isinstance(config, dict) else read_config(config)
+        try:
+            parsed = validate(Configuration, manifest or {}, note=warn)
+            listed = enumerate(parsed.profiles or [ProfileConfig()])
+            profiles = tuple(ProfileSpec.read(each, f"profiles[{index}]", warn) for index, each in listed)
+            for profile in profiles:
+                profile.arrangement()
+        except InputError as error:
+            raise InputError(": ".join(filter(None, [source_of(manifest), KIND, str(error)]))) from None
+        if parsed.extenders:
+            warn("extenders are not modelled, so their filters and scores are left out")
+        qps = parsed.client_connection.qps
+        return cls(
+            release=release,
+            _set=gated,
+            _profiles=profiles,
+            _percentage=parsed.percentage_of_nodes_to_score,
+            _other_gates=other_gates,
+            _config=manifest,
+        ).replace(
+            initial_backoff=parsed.pod_initial_backoff_seconds,
+            max_backoff=parsed.pod_max_backoff_seconds,
+            qps=None if qps < 0 else qps or flat.DEFAULTS["qps"],
+            burst=parsed.client_connection.burst or flat.DEFAULTS["burst"],
+        )
+
+    def __repr__(self) -> str:
+        parts = [f"{name}={value['name'] if name == 'backoff' else value}" for name, value in self._changes().items()]
+        parts += [f"+{name}" for name in self._custom()]
+        default = [{"schedulerName": "default-scheduler"}]
+        parts += ["own profiles"] if [profile.config for profile in self._profiles] != default else []
+        return f"Policy({', '.join([self.release, *parts])})"
+
+    # Changing it.
+
+    def replace(self, **switches: Any) -> "Policy":
+        """Set switches; ``docs/policy.md`` lists them. Durations are Go's, numbers of seconds, or timedeltas."""
+        percentage = switches.pop("percentage_of_nodes_to_score", self._percentage)
+        if percentage not in range(101) or isinstance(percentage, bool):
+            raise InputError(f"percentage_of_nodes_to_score: expected a whole number to 100, not {percentage!r}")
+        parsed = {name: flat.parse(name, value) for name, value in switches.items()}
+        return dataclasses.replace(self, _set={**self._set, **parsed}, _percentage=int(percentage))
+
+    def with_plugin(
+        self,
+        plugin: Plugin | str,
+        *,
+        weight: int | None = None,
+        args: Mapping[str, Any] | None = None,
+        first: bool = False,
+        profile: str | None = None,
+    ) -> "Policy":
+        """Add a plugin of your own, or enable or configure a built-in one by name.
+
+        Parameters
+        ----------
+        plugin
+            A queue sort replaces the present one, and a plugin named like a built-in one takes its place.
+        weight
+            Of its score.
+        args
+            For a built-in plugin: as under ``pluginConfig``.
+        first
+            For your own: run it before the built-in plugins, and not after them.
+        profile
+            The ``schedulerName`` of the one profile to change. By default, all.
+        """
+        if weight is not None and (weight != int(weight) or weight < 1):
+            raise InputError(f"weight: expected a whole number from 1, not {weight!r}")
+        weight = weight and int(weight)
+        if isinstance(plugin, str):
+            if plugin not in BUILT_IN or first:
+                problem = "first= is for your own plugins" if first else f"there is no plugin {plugin!r}"
+                raise InputError(problem + ("" if first else suggest(plugin, BUILT_IN)))
+            return self._each_profile(profile, lambda spec: spec.with_built_in(plugin, weight, args, warn))
+        if isinstance(plugin, type) and issubclass(plugin, Plugin):
+            plugin = plugin()
+        if not isinstance(plugin, Plugin) or args is not None:
+            raise InputError("with_plugin takes a Plugin, or the name of a built-in plugin and its args")
+        check_methods(plugin)
+        added = Custom(deepcopy(plugin), weight, first)
+        return self._each_profile(profile, lambda spec: spec.with_custom(added))
+
+    def without_plugin(self, name: str, *, profile: str | None = None) -> "Policy":
+        """Remove a plugin from every extension point."""
+        if name not in BUILT_IN and name not in self._custom():
+            raise InputError(f"there is no plugin {name!r}{suggest(name, [*BUILT_IN, *self._custom()])}")
+        return self._each_profile(profile, lambda spec: spec.without(name, warn))
+
+    def _each_profile(self, name: str | None, change: Any) -> "Policy":
+        names = [spec.name for spec in self._profiles]
+        if name is not None and name not in names:
+            raise InputError(f"there is no profile {name!r}{suggest(name, names)}")
+        profiles = tuple(change(spec) if name in (None, spec.name) else spec for spec in self._profiles)
+        return dataclasses.replace(self, _profiles=profiles)
+
+    # Reading it.
+
+    def _values(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        values = flat.DEFAULTS | RELEASES[self.release].switches
+        for (leader, value), followers in FOLLOWERS.items():
+            if chosen.get(leader) is value and values[leader] is not value:
+                values |= followers
+        return values | dict(chosen)
+
+    def _changes(self) -> dict[str, Any]:
+        preset = self._values({})
+        changed = {
+            name: flat.show(name, value)
+            for name, value in sorted(self._set.items())
+            if value != preset[name] or self._values({**self._set, name: value}) != self._values(_but(self._set, name))
+        }
+        return changed | ({"percentage_of_nodes_to_score": self._percentage} if self._percentage else {})
+
+    def _custom(self) -> dict[str, Plugin]:
+        return {each.plugin.name: each.plugin for spec in self._profiles for each in spec.custom}
+
+    @property
+    def switches(self) -> dict[str, Any]:
+        """Every switch and its value, with durations as text."""
+        shown = {name: flat.show(name, value) for name, value in self._values(self._set).items()}
+        return shown | {"percentage_of_nodes_to_score": self._percentage}
+
+    def describe(self) -> dict[str, Any]:
+        """Plain data, as a run folder holds it."""
+        style = RELEASES[self.release].style
+        return {
+            "release": self.release,
+            "changed": self._changes(),
+            "switches": self.switches | {"gating_counts_as_incoming": style.gating_counts_as_incoming},
+            "profiles": [without_foreign_args(deepcopy(spec.config)) for spec in self._profiles],
+            "plugins": [
+                {"profile": spec.name, **fingerprint(each.plugin), "weight": each.weight, "first": each.first}
+                for spec in self._profiles
+                for each in spec.custom
+            ],
+        }
+
+    # The same policy for a real kube-scheduler.
+
+    def _expressible(self) -> dict[str, Any]:
+        release, values = RELEASES[self.release], self._values(self._set)
+        names = ["qps", "burst", *(GATES[gate] for gate in release.gates)]
+        names += ["max_stay"] if release.has_max_stay_flag and values["max_stay"] is not None else []
+        whole = [name for name in ("initial_backoff", "max_backoff") if values[name] and not values[name] % SECOND]
+        names += whole if values["initial_backoff"] <= values["max_backoff"] else []
+        return {name: values[name] for name in names}
+
+    def unreal(self, *, costs: bool = False) -> list[str]:
+        """The switches and plugins that this release's binary cannot be given.
+
+        Changes to the cost model count only with ``costs=True``: they describe a machine, not a setting.
+        """
+        ours, real = self._values(self._set), self._values(self._expressible())
+        differing = [name for name in ours if ours[name] != real[name] and (costs or name not in flat.ASSUMPTIONS)]
+        lacking = RELEASES[self.release].config_lacks
+        fields = [name for name in lacking if any(spec.written(name) != spec.config for spec in self._profiles)]
+        return ([name for name in differing if name in self._set] or differing) + fields + list(self._custom())
+
+    def to_config(self) -> Manifest:
+        """A ``KubeSchedulerConfiguration`` for this release. It warns of what it must leave out; see also `flags`."""
+        if unreal := self.unreal():
+            warn(f"no real {self.release} scheduler can express {', '.join(unreal)}, so the configuration lacks that")
+        values = self._values(self._expressible())
+        return {
+            "apiVersion": f"{GROUP}/{RELEASES[self.release].config_version}",
+            "kind": KIND,
+            "clientConnection": {"qps": values["qps"] or -1, "burst": values["burst"]},
+            "podInitialBackoffSeconds": values["initial_backoff"] // SECOND,
+            "podMaxBackoffSeconds": values["max_backoff"] // SECOND,
+            **({"percentageOfNodesToScore": self._percentage} if self._percentage else {}),
+            "profiles": [spec.written(*RELEASES[self.release].config_lacks) for spec in self._profiles],
+        }
+
+    def flags(self) -> list[str]:
+        """The flags that ``kube-scheduler`` needs beside `to_config`."""
+        preset = self._values({})
+        changed = {name: value for name, value in self._expressible().items() if value != preset[name]}
+        gates = {gate: changed[name] for gate, name in GATES.items() if name in changed} | dict(self._other_gates)
+        listed = ",".join(f"{gate}={str(on).lower()}" for gate, on in gates.items())
+        flags = [f"--feature-gates={listed}"] if gates else []
+        if "max_stay" in changed:
+            flags.append(f"--pod-max-in-unschedulable-pods-duration={go_duration(changed['max_stay'])}")
+        return flags
+
+
+def build_setup(policy: Policy) -> Setup:
+    """Live plugins and settings for one run."""
+    values, release = policy._values(policy._set), RELEASES[policy.release]
+    if function := values["backoff"]:
+        values["backoff"] = guarded(
+            function, "the backoff function", "a requeue", lambda time, _: go_duration(nanoseconds(time))
+        )
+    events = partial(registered_events, release, values["queueing_hints"])
+    profiles = [spec.build(policy._percentage, events) for spec in policy._profiles]
+    for profile, (name, attribute, value) in product(profiles, release.plugin_facts):
+        if isinstance(plugin := profile.plugins.get(name), BuiltIn):
+            setattr(plugin, attribute, value)
+    if len({profile.points["queueSort"][0].name for profile in profiles}) > 1:
+        raise InputError("all profiles share one queue, so they need the same queue sort")
+    parts = (flat.part(kind, values) for kind in (QueuePolicy, CyclePolicy, Costs))
+    return Setup(profiles, next(parts), next(parts), next(parts), release.style, flat.part(ControllerPolicy, values))
+
+
+def choose_policy(policy: Policy | str | None, config: Manifest | None) -> Policy:
+    """The policy of a run. ``config`` came with the scenario."""
+    if policy is None or isinstance(policy, str):
+        return Policy.kubernetes(policy or "1.34", config=config)
+    if not isinstance(policy, Policy):
+        raise InputError(f"expected a Policy or the name of a release, not {policy!r}")
+    if config is not None and config != policy._config:
+        warn(f"the scenario's {KIND} is not used; build on it with Policy.kubernetes(config=scenario.config)")
+    return policy
+
+
+def _but(switches: Mapping[str, Any], name: str) -> dict[str, Any]:
+    return {other: value for other, value in switches.items() if other != name}
+
+
+def _release_name(release: object) -> str:
+    """``v1.34.3`` is 1.34. The number 1.3 can only be 1.30, whose last digit YAML and papermill drop."""
+    name = (
+        f"{release:.2f}" if isinstance(release, float) else ".".join(str(release).strip().lstrip("vV").split(".")[:2])
+    )
+    if name not in RELEASES:
+        raise InputError(f"there is no preset for Kubernetes {release!r}; choose from {', '.join(RELEASES)}")
+    return name

@@ -1,0 +1,131 @@
+"""A profile as a value: its configuration and the user's plugins. Each run builds live plugins from it."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from workbench.api.policy.config import ProfileConfig
+from workbench.api.policy.layout import Layout, lay_out
+from workbench.model.errors import InputError
+from workbench.model.events import On
+from workbench.model.schema import Manifest, Note, validate
+from workbench.scheduler.framework.guard import guard
+from workbench.scheduler.framework.plugin import POINTS, Plugin, extends
+from workbench.scheduler.framework.profile import Profile
+from workbench.scheduler.plugins import BUILT_IN, DEFAULT_WEIGHTS
+
+
+class Custom(NamedTuple):
+    plugin: Plugin
+    weight: int | None
+    first: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileSpec:
+    config: Manifest
+    """As it stands under ``profiles``, with its ``schedulerName``."""
+    layout: Layout
+    custom: tuple[Custom, ...] = ()
+
+    @classmethod
+    def read(cls, config: ProfileConfig, path: str, note: Note) -> "ProfileSpec":
+        plain = config.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        named = {"schedulerName": config.scheduler_name or "default-scheduler"}
+        return cls(named | plain, lay_out(config, path, note))
+
+    @property
+    def name(self) -> str:
+        return str(self.config["schedulerName"])
+
+    def written(self, *lacking: str) -> Manifest:
+        """A copy of the configuration, without these fields at any depth."""
+        config: Manifest = json.loads(
+            json.dumps(self.config),
+            object_pairs_hook=lambda pairs: dict(each for each in pairs if each[0] not in lacking),
+        )
+        return config
+
+    def has(self, plugin: str) -> bool:
+        return any(plugin in names for names in self.layout.points.values())
+
+    def _rewritten(self, config: Manifest, note: Note) -> "ProfileSpec":
+        return replace(self.read(validate(ProfileConfig, config), "profile", note), custom=self.custom)
+
+    def with_built_in(self, name: str, weight: int | None, args: Mapping[str, Any] | None, note: Note) -> "ProfileSpec":
+        config = deepcopy(self.config)
+        plugins = config.setdefault("plugins", {})
+        if not self.has(name):
+            for entries in plugins.values():
+                _drop(entries, "disabled", name)
+            _put(plugins.setdefault("multiPoint", {}), "enabled", name, weight=DEFAULT_WEIGHTS[BUILT_IN[name]])
+        if weight is not None:
+            _put(plugins.setdefault("score", {}), "enabled", name, weight=weight)
+        if args is not None:
+            _put(config, "pluginConfig", name, args=dict(args))
+        return self._rewritten(config, note)
+
+    def with_custom(self, added: Custom) -> "ProfileSpec":
+        sorts = extends(added.plugin, "queueSort")
+        others = (each for each in self.custom if each.plugin.name != added.plugin.name)
+        if sorts and any(extends(each.plugin, "queueSort") for each in self.custom):
+            others = (each for each in others if not extends(each.plugin, "queueSort"))
+        return replace(self, custom=(*others, added))
+
+    def without(self, name: str, note: Note) -> "ProfileSpec":
+        spec = replace(self, custom=tuple(each for each in self.custom if each.plugin.name != name))
+        if name not in BUILT_IN:
+            return spec
+        config = deepcopy(self.config)
+        plugins = config.setdefault("plugins", {})
+        for entries in plugins.values():
+            _drop(entries, "enabled", name)
+        _put(plugins.setdefault("multiPoint", {}), "disabled", name)
+        return spec._rewritten(config, note)
+
+    def arrangement(self) -> dict[str, list[str]]:
+        """The names at each extension point. A user's plugin takes the place of a built-in one of its name."""
+        points = {point: list(names) for point, names in self.layout.points.items()}
+        for plugin, _, first in self.custom:
+            for point, names in points.items():
+                if not extends(plugin, point):
+                    names[:] = [name for name in names if name != plugin.name]
+                elif point == "queueSort":
+                    names[:] = [plugin.name]
+                elif plugin.name not in names:
+                    # The default binder never skips, so a binder behind it would never run.
+                    names.insert(0 if first or point == "bind" else len(names), plugin.name)
+        for point in ("queueSort", "bind"):
+            if not points[point]:
+                raise InputError(f"profile {self.name}: plugins.{point}: a profile needs a plugin here")
+        return points
+
+    def build(self, percentage: int, events: Callable[[Plugin], Sequence[On]]) -> Profile:
+        layout, points = self.layout, self.arrangement()
+        plugins: dict[str, Plugin] = {}
+        for plugin, _, _ in self.custom:
+            plugins[plugin.name] = deepcopy(plugin)
+            guard(plugins[plugin.name])
+        for name in (name for point in POINTS for name in points[point]):
+            if name not in plugins:
+                plugins[name] = BUILT_IN[name](layout.args.get(name) or BUILT_IN[name].Args())
+        weights = layout.weights | {each.plugin.name: each.weight for each in self.custom if each.weight}
+        return Profile(
+            self.name,
+            {point: [plugins[name] for name in names] for point, names in points.items()},
+            {name: weights.get(name, 1) for name in points["score"]},
+            events,
+            self.config.get("percentageOfNodesToScore", percentage),
+            [plugin for plugin in plugins.values() if not any(extends(plugin, point) for point in POINTS)],
+        )
+
+
+def _drop(holder: Manifest, field: str, name: str) -> None:
+    holder[field] = [entry for entry in holder.get(field, ()) if entry["name"] != name]
+
+
+def _put(holder: Manifest, field: str, name: str, **values: object) -> None:
+    _drop(holder, field, name)
+    holder[field].append({"name": name, **values})

@@ -1,0 +1,1 @@
+"""Readers of YAML, JSON and delimited text. They know nothing of Kubernetes."""

@@ -1,0 +1,232 @@
+"""From manifests to typed objects, with the work done once for each signature of pod."""
+
+import json
+import re
+import sys
+from collections.abc import Hashable, Mapping
+from copy import copy
+from datetime import datetime
+from typing import Any, TypeAlias, cast
+
+from workbench.model import admission
+from workbench.model.errors import InputError
+from workbench.model.kinds import SCHEMAS, UNMODELLED, key_of, merge_patch
+from workbench.model.node import Node, NodeSpec, NodeStatus
+from workbench.model.pod import RUNTIME, Pod, PodSignature
+from workbench.model.podspec import PodSpec, PodStatus
+from workbench.model.requests import pod_requests, resized
+from workbench.model.resource import Metadata, Object, Resource
+from workbench.model.schema import Manifest, Note, validate
+from workbench.model.units import SECOND, Nanoseconds, nanoseconds, scheduler_units
+
+AnyObject: TypeAlias = Pod | Node | Resource
+
+# Timestamps in a manifest only order pods. Counting from a far future keeps them all before time 0.
+_FAR_FUTURE = 2**33
+# The fields in which pods of one signature differ.
+OWN_METADATA = frozenset(["name", "generateName", "uid", "annotations", "creationTimestamp"])
+OWN_SPEC = frozenset(["nodeName"])
+OWN_STATUS = frozenset(["startTime"])
+_SECTIONS = frozenset(["metadata", "spec", "status"])
+_MOST_MODELS = 100_000
+_TEXT = frozenset([str])
+_UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_NOTHING: Mapping[str, Any] = {}
+
+
+class Envelope(Object):
+    ignored = "spec status"
+
+
+class Decoder:
+    """Validates manifests, gives them the API server's defaults, and interns pods' signatures and nodes' sizes."""
+
+    def __init__(self, note: Note | None = None) -> None:
+        self._note = note
+        self._classes: dict[str, dict[str, Resource]] = {"PriorityClass": {}, "RuntimeClass": {}, "StorageClass": {}}
+        self._admitted: dict[Hashable, tuple[Manifest, PodSpec]] = {}
+        self._requests: dict[Hashable, tuple[PodSpec, Mapping[str, int], Mapping[str, int]]] = {}
+        self._sizes: dict[Hashable, Mapping[str, int]] = {}
+        self._signatures: dict[Hashable, PodSignature] = {}
+        # Pods from a generator or a dump share their parts, and the first serves as a model for the rest.
+        # Each entry keeps those parts alive, so that their ids stay theirs.
+        self._models: dict[Hashable, Pod] = {}
+        self._texts: dict[Hashable, tuple[str, Manifest]] = {}
+
+    def remember(self, resource: Resource, *, exists: bool = True) -> None:
+        """Tell admission of an object that came, changed or went."""
+        if (known := self._classes.get(resource.kind)) is None:
+            return
+        if exists:
+            known[resource.name] = resource
+        else:
+            known.pop(resource.name, None)
+        self._admitted.clear()
+        self._models.clear()
+
+    def decode(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0) -> AnyObject:
+        match manifest["kind"]:
+            case "Pod":
+                return self.pod(manifest, uid, now)
+            case "Node":
+                return self.node(manifest)
+        return self.resource(manifest)
+
+    def node(self, manifest: Manifest) -> Node:
+        metadata = validate(Envelope, manifest, note=self._note).metadata
+        spec = validate(NodeSpec, manifest.get("spec") or {}, "spec", self._note)
+        status = validate(NodeStatus, manifest.get("status") or {}, "status", self._note)
+        amounts = status.capacity if status.allocatable is None else status.allocatable
+        if self._note and "pods" not in amounts:
+            self._note("a Node without status.allocatable.pods has room for no pod")
+        allocatable = {name: scheduler_units(name, amount) for name, amount in amounts.items()}
+        return Node(
+            name=metadata.name,
+            labels=metadata.labels,
+            annotations=metadata.annotations,
+            taints=spec.taints,
+            unschedulable=spec.unschedulable,
+            allocatable=self._sizes.setdefault(tuple(allocatable.items()), allocatable),
+            conditions={each.type: each.status for each in status.conditions},
+            images={name: image.size_bytes for image in status.images for name in image.names},
+            manifest=self._with_defaults(manifest),
+        )
+
+    def resource(self, manifest: Manifest) -> Resource:
+        kind, namespace, name = key_of(manifest)
+        validate(Metadata, manifest["metadata"], "metadata", self._note)
+        if schema := SCHEMAS.get(kind):
+            validate(schema, manifest, note=self._note)
+        if self._note and kind in UNMODELLED:
+            self._note(f"{kind}: {UNMODELLED[kind]}")
+        manifest = self._with_defaults(manifest)
+        typed = validate(schema, manifest) if schema else None
+        return Resource(kind, namespace, name, validate(Metadata, manifest["metadata"]), manifest, typed)
+
+    def _with_defaults(self, manifest: Manifest) -> Manifest:
+        return cast(Manifest, merge_patch(manifest, admission.defaults(manifest, self._classes)))
+
+    def pod(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0, *, patched: bool = False) -> Pod:
+        identity = _identity(manifest)
+        if model := self._models.get(identity):
+            return _like(model, manifest, uid, now)
+        metadata = validate(Envelope, manifest, note=self._note).metadata
+        status = validate(PodStatus, manifest.get("status") or {}, "status", self._note)
+        spec, signature = self._signature(manifest.get("spec"), metadata, status, patched)
+        pod = _new_pod(manifest, spec, signature, metadata.annotations, uid, now)
+        _set_status(pod, metadata, status)
+        for known in self._models, self._texts:
+            if len(known) >= _MOST_MODELS:
+                known.clear()
+        # Each pod with resource claims is noted, so that the warning has their count.
+        if identity and not signature.spec.resource_claims:
+            self._models[identity] = copy(pod)
+        return pod
+
+    def _signature(
+        self, written: object, metadata: Metadata, status: PodStatus, patched: bool
+    ) -> tuple[Manifest, PodSignature]:
+        if not isinstance(written, dict):
+            raise InputError("spec: this field is required, as a map")
+        node_name = written.get("nodeName")
+        if not isinstance(node_name, str | None):
+            raise InputError(f"spec.nodeName: expected text, not {node_name!r}; put it in quotes")
+        written = {name: value for name, value in written.items() if name != "nodeName"}
+        text, labels = self._text(written), tuple(sorted(metadata.labels.items()))
+        variant = (text, labels, patched) if "atchLabelKeys" in text else text
+        if variant not in self._admitted:
+            checked = validate(PodSpec, written, "spec", self._note)
+            admitted = admission.admit_pod_spec(written, checked, metadata.labels, self._classes, patched=patched)
+            self._admitted[variant] = admitted, validate(PodSpec, admitted, "spec")
+        admitted, spec = self._admitted[variant]
+        if self._note and spec.resource_claims:
+            self._note("spec.resourceClaims: dynamic resource allocation is not modelled")
+        held = resized(spec, status) if node_name and status.container_statuses else {}
+        namespace = metadata.namespace or "default"
+        size = (id(spec), repr(held))
+        if size not in self._requests:
+            self._requests[size] = spec, pod_requests(spec, held), pod_requests(spec, held, non_zero=True)
+        key = (namespace, labels, metadata.owner, size)
+        if key not in self._signatures:
+            self._signatures[key] = PodSignature(namespace, metadata.labels, metadata.owner, *self._requests[size])
+        return admitted, self._signatures[key]
+
+    def _text(self, written: Manifest) -> str:
+        """Pods with a label of their own can still share a spec."""
+        identity = (*written, *map(id, written.values()))
+        if identity not in self._texts:
+            self._texts[identity] = sys.intern(json.dumps(written, default=str)), written
+        return self._texts[identity][0]
+
+
+def _identity(manifest: Manifest) -> Hashable:
+    """Equal for pods that share all but their own fields. None if those fields need a closer look."""
+    metadata, spec, status = manifest["metadata"], manifest.get("spec"), manifest.get("status") or _NOTHING
+    annotations = metadata.get("annotations") or _NOTHING
+    if not (type(spec) is type(status) is type(annotations) is dict):
+        return None
+    node_name, started = spec.get("nodeName"), status.get("startTime")
+    if not (
+        _TEXT.issuperset(map(type, annotations.values()))
+        and (node_name is None or type(node_name) is str)
+        and (started is None or (type(started) is str and _UTC_TIME.fullmatch(started)))
+    ):
+        return None
+    # Only shared specs are alike, but a name such as the namespace may be equal without being shared.
+    rest = spec if node_name is None else {**spec, "nodeName": None}
+    identity: list[object] = [not node_name, *rest, *map(id, rest.values())]
+    for fields, own in (manifest, _SECTIONS), (metadata, OWN_METADATA), (status, OWN_STATUS):
+        identity.append(None)
+        for key, value in fields.items():
+            if key not in own:
+                identity += key, value if type(value) is str else id(value)
+    return tuple(identity)
+
+
+def _like(model: Pod, manifest: Manifest, uid: int, now: Nanoseconds) -> Pod:
+    pod = _new_pod(
+        manifest, model.admitted, model.signature, manifest["metadata"].get("annotations") or _NOTHING, uid, now
+    )
+    pod.terminating = model.terminating
+    if status := manifest.get("status"):
+        started = status.get("startTime")
+        try:
+            pod.started_ns = _before_time_zero(started and datetime.fromisoformat(started))
+        except ValueError as error:
+            raise InputError(f"status.startTime: {error}") from None
+        pod.nominated_node_name, pod.failure = model.nominated_node_name, model.failure
+        pod.preempted, pod.finished = model.preempted, model.finished
+    return pod
+
+
+def _new_pod(
+    manifest: Manifest,
+    spec: Manifest,
+    signature: PodSignature,
+    annotations: Mapping[str, str],
+    uid: int,
+    now: Nanoseconds,
+) -> Pod:
+    """``spec`` is the admitted one, which names no node."""
+    name, node_name = manifest["metadata"]["name"], manifest["spec"].get("nodeName") or None
+    try:
+        runtime = nanoseconds(annotations[RUNTIME]) if RUNTIME in annotations else None
+    except InputError as error:
+        raise InputError(f"metadata.annotations.{RUNTIME}: {error}") from None
+    key = f"{signature.namespace}/{name}"
+    signature.pods += 1
+    return Pod(uid, name, key, signature, signature.spec.priority, annotations, manifest, spec, now, runtime, node_name)
+
+
+def _set_status(pod: Pod, metadata: Metadata, status: PodStatus) -> None:
+    scheduled, disrupted = status.condition("PodScheduled"), status.condition("DisruptionTarget")
+    pod.started_ns = _before_time_zero(status.start_time)
+    pod.nominated_node_name = status.nominated_node_name or None
+    pod.terminating = metadata.deletion_timestamp is not None
+    pod.preempted = disrupted is not None and disrupted.reason == "PreemptionByScheduler"
+    pod.finished = status.phase in ("Succeeded", "Failed")
+    pod.failure = scheduled.message if scheduled and scheduled.status == "False" else None
+
+
+def _before_time_zero(moment: datetime | None) -> Nanoseconds | None:
+    return None if moment is None else (int(moment.timestamp()) - _FAR_FUTURE) * SECOND

@@ -1,0 +1,111 @@
+"""Which kinds we read, and how a manifest is named."""
+
+from typing import TypeAlias
+
+from workbench.model import classes, storage, workloads
+from workbench.model.errors import InputError
+from workbench.model.resource import Object
+from workbench.model.schema import Manifest
+
+Key: TypeAlias = tuple[str, str, str]
+"""Kind, namespace (empty for a kind that has none) and name."""
+
+SCHEMAS: dict[str, type[Object]] = {
+    "PodDisruptionBudget": classes.PodDisruptionBudget,
+    "PriorityClass": classes.PriorityClass,
+    "RuntimeClass": classes.RuntimeClass,
+    "Service": classes.Service,
+    "CSIDriver": storage.CSIDriver,
+    "CSINode": storage.CSINode,
+    "CSIStorageCapacity": storage.CSIStorageCapacity,
+    "PersistentVolume": storage.PersistentVolume,
+    "PersistentVolumeClaim": storage.PersistentVolumeClaim,
+    "StorageClass": storage.StorageClass,
+    "VolumeAttachment": storage.VolumeAttachment,
+    "DaemonSet": workloads.DaemonSet,
+    "Deployment": workloads.Deployment,
+    "Job": workloads.Job,
+    "NodePool": workloads.NodePool,
+    "ReplicaSet": workloads.ReplicaSet,
+    "ReplicationController": workloads.ReplicationController,
+    "StatefulSet": workloads.StatefulSet,
+}
+
+CLUSTER_SCOPED = frozenset(
+    """APIService CSIDriver CSINode ClusterRole ClusterRoleBinding CustomResourceDefinition DeviceClass IngressClass
+    MutatingWebhookConfiguration Namespace Node NodePool PersistentVolume PriorityClass ResourceSlice RuntimeClass
+    StorageClass ValidatingWebhookConfiguration VolumeAttachment""".split()  # noqa: SIM905
+)
+
+_DRA = "dynamic resource allocation is not modelled"
+UNMODELLED = {
+    "DeviceClass": _DRA,
+    "ResourceClaim": _DRA,
+    "ResourceClaimTemplate": _DRA,
+    "ResourceSlice": _DRA,
+    "LimitRange": "its default requests are not applied",
+    "ResourceQuota": "quotas are not enforced, unless a plugin of yours reads them",
+    "CronJob": "it makes no Jobs",
+    "HorizontalPodAutoscaler": "it scales nothing",
+}
+"""Kinds that would change a result on a real cluster, and what we leave out."""
+
+# Admission reads these, so at time 0 they exist before all else.
+ADMITTED_FIRST = ("Namespace", "PriorityClass", "RuntimeClass", "StorageClass")
+
+
+class Document(Manifest):
+    """A manifest that knows which file it came from."""
+
+    __slots__ = ("source",)
+    source: str
+
+    @classmethod
+    def of(cls, manifest: Manifest, source: str) -> "Document":
+        document = cls(manifest)
+        document.source = source
+        return document
+
+
+def make_key(kind: str, namespace: str | None, name: str) -> Key:
+    return kind, "" if kind in CLUSTER_SCOPED else namespace or "default", name
+
+
+def key_of(manifest: Manifest) -> Key:
+    if not isinstance(manifest, dict):
+        raise InputError(f"expected a Kubernetes object, not {type(manifest).__name__}")
+    kind, metadata = manifest.get("kind"), manifest.get("metadata")
+    if not kind or not isinstance(kind, str):
+        raise InputError("kind: this field is required, as text")
+    if not isinstance(metadata, dict):
+        raise InputError(f"{kind}: metadata: this field is required, as a map")
+    name, namespace = metadata.get("name"), metadata.get("namespace")
+    if not name:
+        raise InputError(f"{kind}: metadata.name: this field is required")
+    for field, value in (("name", name), ("namespace", namespace or "")):
+        if not isinstance(value, str):
+            raise InputError(f"{kind}: metadata.{field}: expected text, not {value!r}; put it in quotes")
+    return make_key(kind, namespace, name)
+
+
+def located(error: object, source: str, key: Key | None = None) -> InputError:
+    """The error, led by its file and its object."""
+    title = f"{key[0]} {'/'.join(filter(None, key[1:]))}" if key else ""
+    return InputError(": ".join(part for part in (source, title, str(error)) if part))
+
+
+def source_of(manifest: object) -> str:
+    return getattr(manifest, "source", "")
+
+
+def merge_patch(target: object, patch: object) -> object:
+    """A JSON merge patch (RFC 7386). The result shares whatever the patch leaves alone."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for name, value in patch.items():
+        if value is None:
+            merged.pop(name, None)
+        else:
+            merged[name] = merge_patch(merged.get(name), value)
+    return merged

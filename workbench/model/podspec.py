@@ -1,0 +1,157 @@
+"""The fields of a pod's spec and status that bear on scheduling."""
+
+from collections.abc import Mapping
+from functools import cache, cached_property
+from typing import Any, Literal, Self
+
+from pydantic import AwareDatetime, Field, StrictBool, StrictInt, model_validator
+
+from workbench.model.affinity import Affinity, SpreadConstraint
+from workbench.model.schema import Int32, Labels, Model, Quantities, Requests
+from workbench.model.selectors import Toleration, has_labels
+
+
+class Resources(Model):
+    ignored = "claims"
+    requests: Requests = {}
+    limits: Requests = {}
+
+    @model_validator(mode="after")
+    def _requests_within_limits(self) -> Self:
+        for name, amount in self.requests.items():
+            if amount > self.limits.get(name, amount):
+                raise ValueError(f"the request for {name} is above its limit")
+        return self
+
+
+class Port(Model):
+    ignored = "name"
+    container_port: StrictInt = Field(ge=1, le=65535)
+    host_port: StrictInt = Field(default=0, ge=0, le=65535)
+    host_ip: str = Field(default="", alias="hostIP")
+    protocol: Literal["TCP", "UDP", "SCTP"] = "TCP"
+
+
+class Container(Model):
+    ignored = """args command env envFrom imagePullPolicy lifecycle livenessProbe readinessProbe resizePolicy
+        restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath
+        terminationMessagePolicy tty volumeDevices volumeMounts workingDir"""
+    name: str = ""
+    image: str = ""
+    resources: Resources = Field(default_factory=Resources)
+    ports: tuple[Port, ...] = ()
+    restart_policy: Literal["Always", "OnFailure", "Never"] | None = None
+
+
+class ClaimSource(Model):
+    ignored = "readOnly"
+    claim_name: str
+
+
+class Volume(Model):
+    ignored = """cephfs configMap downwardAPI emptyDir fc flexVolume flocker gitRepo glusterfs hostPath nfs
+        photonPersistentDisk projected quobyte scaleIO secret storageos"""
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: Mapping[str, Any] | None = None
+    image: Mapping[str, Any] | None = None
+    csi: Mapping[str, Any] | None = None
+    iscsi: Mapping[str, Any] | None = None
+    rbd: Mapping[str, Any] | None = None
+    gce_persistent_disk: Mapping[str, Any] | None = None
+    aws_elastic_block_store: Mapping[str, Any] | None = None
+    azure_disk: Mapping[str, Any] | None = None
+    azure_file: Mapping[str, Any] | None = None
+    cinder: Mapping[str, Any] | None = None
+    portworx_volume: Mapping[str, Any] | None = None
+    vsphere_volume: Mapping[str, Any] | None = None
+
+
+class Gate(Model):
+    name: str
+
+
+@cache
+def _no_affinity() -> Affinity:
+    return Affinity()
+
+
+class PodSpec(Model):
+    """Pods with equal specs share one of these, so ``nodeName`` is on the pod and not here."""
+
+    ignored = """automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks ephemeralContainers hostAliases
+        hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets nodeName os readinessGates
+        securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain"""
+    containers: tuple[Container, ...] = Field(min_length=1)
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources = Field(default_factory=Resources)
+    overhead: Requests = {}
+    node_selector: Labels = {}
+    affinity: Affinity = Field(default_factory=_no_affinity)
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    scheduling_gates: tuple[Gate, ...] = ()
+    scheduler_name: str = "default-scheduler"
+    priority: Int32 = 0
+    priority_class_name: str = ""
+    preemption_policy: Literal["PreemptLowerPriority", "Never"] = "PreemptLowerPriority"
+    runtime_class_name: str = ""
+    host_network: StrictBool = False
+    restart_policy: Literal["Always", "OnFailure", "Never"] = "Always"
+    termination_grace_period_seconds: StrictInt = 30
+    active_deadline_seconds: StrictInt | None = Field(default=None, ge=1)
+    resource_claims: tuple[Mapping[str, Any], ...] = ()
+
+    @cached_property
+    def host_ports(self) -> tuple[tuple[str, str, int], ...]:
+        """The address, protocol and number of each port that the pod holds on its node."""
+        sidecars = (each for each in self.init_containers if each.restart_policy == "Always")
+        ports = (port for container in (*self.containers, *sidecars) for port in container.ports if port.host_port)
+        return tuple((port.host_ip or "0.0.0.0", port.protocol, port.host_port) for port in ports)
+
+    @cached_property
+    def node_rules(self) -> str:
+        """Equal for specs whose node selector and required node affinity are alike; empty if there are none."""
+        required = self.affinity.node_affinity.required
+        return repr((sorted(self.node_selector.items()), required)) if self.node_selector or required else ""
+
+    def selects_node(self, name: str, labels: Mapping[str, str]) -> bool:
+        """Whether a node passes the node selector and the required node affinity."""
+        required = self.affinity.node_affinity.required
+        return has_labels(labels, self.node_selector) and (required is None or required.matches(name, labels))
+
+
+class Allocation(Model):
+    ignored = "claims limits"
+    requests: Quantities = {}
+
+
+class ContainerStatus(Model):
+    ignored = """allocatedResourcesStatus containerID image imageID lastState ready restartCount started state
+        stopSignal user volumeMounts"""
+    name: str = ""
+    resources: Allocation | None = None
+    allocated_resources: Quantities = {}
+
+
+class Condition(Model):
+    ignored = "lastHeartbeatTime lastProbeTime lastTransitionTime lastUpdateTime observedGeneration"
+    type: str
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class PodStatus(Model):
+    ignored = """ephemeralContainerStatuses extendedResourceClaimStatus hostIP hostIPs message observedGeneration
+        podIP podIPs qosClass reason resize resourceClaimStatuses allocatedResources resources"""
+    phase: Literal["Pending", "Running", "Succeeded", "Failed", "Unknown"] = "Pending"
+    nominated_node_name: str = ""
+    start_time: AwareDatetime | None = None
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+    def condition(self, kind: str) -> Condition | None:
+        return next((each for each in self.conditions if each.type == kind), None)

@@ -1,0 +1,190 @@
+"""What happens when: the objects at time 0, and the changes that follow."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from os import PathLike
+from typing import Any, Literal
+
+from workbench.model.errors import InputError, suggest
+from workbench.model.kinds import Key, key_of, located, make_key, source_of
+from workbench.model.schema import Manifest
+from workbench.model.units import SECOND, Duration, Nanoseconds, go_duration, nanoseconds
+from workbench.model.values import to_yaml
+from workbench.model.workloads import DRAIN, LOST
+from workbench.model.writing import write_whole
+
+_VERBS = ("create", "patch", "delete")
+
+NODE_EVENTS: dict[str, Manifest] = {
+    "cordon": {"spec": {"unschedulable": True}},
+    "drain": {"metadata": {"annotations": {DRAIN: "true"}}, "spec": {"unschedulable": True}},
+    "uncordon": {"metadata": {"annotations": {DRAIN: None}}, "spec": {"unschedulable": None}},
+    "lose": {"metadata": {"annotations": {LOST: "true"}}},
+    "recover": {
+        "metadata": {"annotations": {LOST: None}},
+        "status": {"conditions": [{"type": "Ready", "status": "True"}]},
+    },
+}
+"""Short ways to write these patches of a node, as in ``{at: 5s, drain: n1}``."""
+
+
+@dataclass(slots=True)
+class Change:
+    """One event of a scenario. ``body`` is the manifest to create or the merge patch."""
+
+    at_ns: Nanoseconds
+    verb: Literal["create", "patch", "delete"]
+    key: Key
+    body: Manifest
+    source: str = ""
+
+    @classmethod
+    def parse(cls, event: object, source: str) -> "Change":
+        """From the form that a scenario file has."""
+        try:
+            return cls._parse(event, source)
+        except InputError as error:
+            raise located(error, source) from None
+
+    @classmethod
+    def _parse(cls, event: object, source: str) -> "Change":
+        fields = _fields(event, "", "at", *_VERBS, *NODE_EVENTS)
+        verbs = [verb for verb in fields if verb != "at"]
+        if len(verbs) != 1 or "at" not in fields:
+            raise InputError(f"an event needs `at` and exactly one of {', '.join([*_VERBS, *NODE_EVENTS])}")
+        try:
+            at = nanoseconds(fields["at"])
+        except InputError as error:
+            raise InputError(f"at: {error}") from None
+        verb = verbs[0]
+        if verb in NODE_EVENTS:
+            if not isinstance(fields[verb], str):
+                raise InputError(f"{verb}: expected the name of one node, as text")
+            return cls(at, "patch", make_key("Node", None, fields[verb]), NODE_EVENTS[verb], source)
+        if verb == "create":
+            return cls(at, "create", key_of(fields[verb]), fields[verb], source)
+        extra = ["merge"] if verb == "patch" else []
+        target = _fields(fields[verb], f"{verb}.", "apiVersion", "kind", "namespace", "name", *extra)
+        for name, default in (("kind", None), ("name", None), ("namespace", "")):
+            if not isinstance(target.get(name, default), str):
+                raise InputError(f"{verb}.{name}: this field is required, as text")
+        key = make_key(target["kind"], target.get("namespace"), target["name"])
+        if verb == "delete":
+            return cls(at, "delete", key, {}, source)
+        if not isinstance(target.get("merge"), dict):
+            raise InputError("patch.merge: this field is required, as a map")
+        return cls(at, "patch", key, target["merge"], source)
+
+    def to_dict(self) -> Manifest:
+        kind, namespace, name = self.key
+        target = {"kind": kind, **({"namespace": namespace} if namespace else {}), "name": name}
+        what = {"create": self.body, "patch": {**target, "merge": self.body}, "delete": target}[self.verb]
+        return {"at": go_duration(self.at_ns), self.verb: what}
+
+
+def _fields(value: object, path: str, *valid: str) -> Manifest:
+    if not isinstance(value, dict):
+        raise InputError(f"{path.rstrip('.') or 'event'}: expected a map of fields")
+    for name in value:
+        if name not in valid:
+            raise InputError(f"{path}{name}: unknown field{suggest(name, valid)}")
+    return {name: each for name, each in value.items() if each is not None}
+
+
+class Scenario:
+    """A cluster at time 0, and what happens to it.
+
+    Parameters
+    ----------
+    objects
+        Kubernetes manifests that exist at time 0.
+    events
+        As in a scenario file: ``{"at": "3s", "delete": {"kind": "Node", "name": "n1"}}``.
+        ``{"at": "5s", "drain": "n1"}`` is a short form, as are ``cordon``, ``uncordon``, ``lose`` and ``recover``.
+        Events at one time keep their order.
+    until
+        When a run stops. Without it, a run goes on until nothing more can happen.
+    config
+        A ``KubeSchedulerConfiguration`` that came with the objects. It serves when a run is given no policy.
+    about
+        Plain facts on where the scenario came from. They go into each run's summary.
+
+    Examples
+    --------
+    >>> node = {"kind": "Node", "metadata": {"name": "n1"}, "status": {"capacity": {"cpu": 4, "pods": 110}}}
+    >>> Scenario([node], [{"at": "3s", "delete": {"kind": "Node", "name": "n1"}}], until="10s")
+    Scenario(1 objects, 1 events, until 10s)
+    """
+
+    # Setting another name, such as policy, is an error, since no run would look at it.
+    __slots__ = ("about", "config", "events", "objects", "until_ns")
+
+    def __init__(
+        self,
+        objects: Iterable[Manifest] = (),
+        events: Iterable[Change | Manifest] = (),
+        until: Duration | None = None,
+        *,
+        config: Manifest | None = None,
+        about: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.objects = tuple(objects)
+        changes = (
+            event if isinstance(event, Change) else Change.parse(event, f"events[{index}]")
+            for index, event in enumerate(events)
+        )
+        self.events = tuple(sorted(changes, key=attrgetter("at_ns")))
+        try:
+            self.until_ns = None if until is None else nanoseconds(until)
+        except InputError as error:
+            raise InputError(f"until: {error}") from None
+        self.config = config
+        self.about = dict(about or {})
+        self._refuse_duplicates()
+
+    def _refuse_duplicates(self) -> None:
+        sources: dict[Key, str] = {}
+        for manifest in self.objects:
+            source = source_of(manifest)
+            try:
+                key = key_of(manifest)
+            except InputError as error:
+                raise located(error, source) from None
+            if key in sources:
+                first = f" (the first is in {sources[key]})" if sources[key] not in ("", source) else ""
+                raise located(f"metadata.name: this name is used twice{first}", source, key)
+            sources[key] = source
+
+    def __repr__(self) -> str:
+        until = "" if self.until_ns is None else f", until {go_duration(self.until_ns)}"
+        return f"Scenario({len(self.objects)} objects, {len(self.events)} events{until})"
+
+    @property
+    def until(self) -> float | None:
+        return None if self.until_ns is None else self.until_ns / SECOND
+
+    def extend(
+        self, objects: Iterable[Manifest] = (), events: Iterable[Change | Manifest] = (), until: Duration | None = None
+    ) -> "Scenario":
+        """A scenario with these objects and events as well, and with this end if one is given."""
+        if until is None and self.until_ns is not None:
+            until = go_duration(self.until_ns)
+        added = Scenario(events=events).events
+        return Scenario([*self.objects, *objects], [*self.events, *added], until, config=self.config, about=self.about)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a scenario file, whole or not at all. ``workbench run`` and ``workbench lab`` both play it."""
+        write_whole(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of its file."""
+        document = {
+            "apiVersion": "workbench/v1",
+            "kind": "Scenario",
+            **({} if self.until_ns is None else {"until": go_duration(self.until_ns)}),
+            **({"about": self.about} if self.about else {}),
+            "objects": self.objects,
+            "events": [change.to_dict() for change in self.events],
+        }
+        return to_yaml(*filter(None, [self.config]), document).encode()

@@ -1,0 +1,134 @@
+"""How objects choose each other: label selectors, node selectors, taints and tolerations."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import StrictInt, model_validator
+
+from workbench.model.schema import Labels, Model
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+
+
+class Requirement(Model):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    values: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _values_suit_operator(self) -> Self:
+        if self.operator in ("In", "NotIn") and not self.values:
+            raise ValueError(f"operator {self.operator} needs values")
+        if self.operator in ("Exists", "DoesNotExist") and self.values:
+            raise ValueError(f"operator {self.operator} takes no values")
+        if self.operator in ("Gt", "Lt") and len(self.values) != 1:
+            raise ValueError(f"operator {self.operator} takes exactly one value")
+        return self
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        value = labels.get(self.key)
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+        if value is None or not (_INTEGER.fullmatch(value) and _INTEGER.fullmatch(self.values[0])):
+            return False
+        return int(value) > int(self.values[0]) if self.operator == "Gt" else int(value) < int(self.values[0])
+
+
+def has_labels(labels: Mapping[str, str], wanted: Mapping[str, str]) -> bool:
+    return wanted.items() <= labels.items()
+
+
+class LabelSelector(Model):
+    """An empty selector matches everything."""
+
+    match_labels: Labels = {}
+    match_expressions: tuple[Requirement, ...] = ()
+
+    @model_validator(mode="after")
+    def _no_comparisons(self) -> Self:
+        if any(each.operator in ("Gt", "Lt") for each in self.match_expressions):
+            raise ValueError("only node selectors take the operators Gt and Lt")
+        return self
+
+    @property
+    def empty(self) -> bool:
+        return not (self.match_labels or self.match_expressions)
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for selectors that are written alike, and cheap as a dictionary key."""
+        return repr((sorted(self.match_labels.items()), self.match_expressions))
+
+    @cached_property
+    def demand(self) -> tuple[str, str] | None:
+        """One label, with its value, that everything it matches has."""
+        single = (each for each in self.match_expressions if each.operator == "In" and len(each.values) == 1)
+        return min([*self.match_labels.items(), *((each.key, each.values[0]) for each in single)], default=None)
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return has_labels(labels, self.match_labels) and all(each.matches(labels) for each in self.match_expressions)
+
+
+class NodeSelectorTerm(Model):
+    """An empty term matches nothing."""
+
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+    def matches(self, name: str, labels: Mapping[str, str]) -> bool:
+        return (
+            bool(self.match_expressions or self.match_fields)
+            and all(each.matches(labels) for each in self.match_expressions)
+            and all(each.matches({"metadata.name": name}) for each in self.match_fields)
+        )
+
+
+class NodeSelector(Model):
+    node_selector_terms: tuple[NodeSelectorTerm, ...]
+
+    def matches(self, name: str, labels: Mapping[str, str]) -> bool:
+        return any(term.matches(name, labels) for term in self.node_selector_terms)
+
+
+class Taint(Model):
+    ignored = "timeAdded"
+    key: str
+    value: str = ""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+
+
+class Toleration(Model):
+    key: str = ""
+    operator: Literal["Exists", "Equal", ""] = "Equal"
+    value: str = ""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute", ""] = ""
+    toleration_seconds: StrictInt | None = None
+
+    @model_validator(mode="after")
+    def _operator_suits_key_and_value(self) -> Self:
+        if self.operator == "Exists" and self.value:
+            raise ValueError("operator Exists takes no value")
+        if self.operator != "Exists" and not self.key:
+            raise ValueError("a toleration without a key needs operator Exists")
+        return self
+
+    def covers(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.operator == "Exists" or self.value == taint.value)
+        )
+
+
+def untolerated(taints: Iterable[Taint], tolerations: Iterable[Toleration], *effects: str) -> int:
+    """How many taints with one of these effects no toleration covers."""
+    return sum(taint.effect in effects and not any(each.covers(taint) for each in tolerations) for taint in taints)

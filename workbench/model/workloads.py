@@ -1,0 +1,303 @@
+"""The kinds that make pods, and the one that makes nodes."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import AfterValidator, Field, PlainValidator, StrictBool, field_validator, model_validator
+
+from workbench.model.errors import InputError
+from workbench.model.node import NodeSpec, NodeStatus
+from workbench.model.pod import RUNTIME
+from workbench.model.podspec import Condition, PodSpec
+from workbench.model.resource import Metadata, Object
+from workbench.model.schema import Count, Labels, Model
+from workbench.model.selectors import LabelSelector, Taint
+from workbench.model.storage import ClaimSpec
+from workbench.model.units import SECOND, nanoseconds
+
+FAILURE_PROBABILITY = "workbench/failure-probability"
+DRAIN, LOST = "workbench/drain", "workbench/lost"
+"""Annotations of a node, which the events of these names set."""
+
+MAX_REPLICAS, MAX_POOL_NODES = 1_000_000, 50_000
+
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
+
+
+def failure_probability(annotations: Mapping[str, str]) -> float:
+    text = annotations.get(FAILURE_PROBABILITY, "0")
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise InputError(f'{FAILURE_PROBABILITY}: expected a number from 0 to 1, such as "0.3", not {text!r}')
+
+
+def share_of(share: int | str, total: int, *, up: bool) -> int:
+    """A count, or a percentage of ``total``."""
+    return share if isinstance(share, int) else (math.ceil if up else math.floor)(int(share[:-1]) * total / 100)
+
+
+def checked_share(value: object) -> object:
+    if (type(value) is int and value >= 0) or (type(value) is str and re.fullmatch("[0-9]{1,9}%", value)):
+        return value
+    raise ValueError(f"expected a whole number or a percentage such as 25%, not {value!r}")
+
+
+def _at_most(limit: int) -> AfterValidator:
+    def check(count: int) -> int:
+        if count > limit:
+            raise ValueError(f"{count:,} is past the limit of {limit:,}")
+        return count
+
+    return AfterValidator(check)
+
+
+Share: TypeAlias = Annotated[int | str, PlainValidator(checked_share)]
+Replicas: TypeAlias = Annotated[Count, _at_most(MAX_REPLICAS)]
+Time: TypeAlias = Annotated[int, PlainValidator(nanoseconds)]
+
+
+class TemplateMetadata(Metadata):
+    @field_validator("annotations")
+    @classmethod
+    def _ours_are_readable(cls, annotations: Mapping[str, str]) -> Mapping[str, str]:
+        failure_probability(annotations)
+        try:
+            nanoseconds(annotations.get(RUNTIME, 0))
+        except InputError as error:
+            raise InputError(f"{RUNTIME}: {error}") from None
+        return annotations
+
+
+class PodTemplate(Model):
+    metadata: TemplateMetadata = Field(default_factory=TemplateMetadata)
+    spec: PodSpec
+
+
+def _check_selector(selector: LabelSelector, template: PodTemplate) -> None:
+    if selector.empty or not selector.matches(template.metadata.labels):
+        raise ValueError("selector: it must name labels that template.metadata.labels has")
+
+
+class WorkloadSpec(Model):
+    template: PodTemplate
+
+    def left_out(self) -> Iterator[str]:
+        """The settings that would change a result, and that no controller here follows."""
+        yield from ()
+
+
+class ReplicatedSpec(WorkloadSpec):
+    selector: LabelSelector
+    min_ready_seconds: Count = 0
+
+    @model_validator(mode="after")
+    def _selects_its_pods(self) -> Self:
+        _check_selector(self.selector, self.template)
+        return self
+
+
+class ReplicaSetSpec(ReplicatedSpec):
+    replicas: Replicas = 1
+
+
+class ReplicaSet(Object):
+    ignored = "status"
+    spec: ReplicaSetSpec
+
+
+class ReplicationControllerSpec(WorkloadSpec):
+    ignored = "minReadySeconds"
+    replicas: Replicas = 1
+    labels_chosen: Labels = Field(default={}, alias="selector")
+
+    @cached_property
+    def selector(self) -> LabelSelector:
+        return LabelSelector.model_validate({"matchLabels": self.labels_chosen or self.template.metadata.labels})
+
+    @model_validator(mode="after")
+    def _selects_its_pods(self) -> Self:
+        _check_selector(self.selector, self.template)
+        return self
+
+
+class ReplicationController(Object):
+    ignored = "status"
+    spec: ReplicationControllerSpec
+
+
+class Rolling(Model):
+    max_surge: Share = "25%"
+    max_unavailable: Share = "25%"
+
+
+class DeploymentStrategy(Model):
+    type: Literal["RollingUpdate", "Recreate"] = "RollingUpdate"
+    rolling_update: Rolling = Field(default_factory=Rolling)
+
+
+class DeploymentSpec(ReplicaSetSpec):
+    ignored = "progressDeadlineSeconds revisionHistoryLimit"
+    strategy: DeploymentStrategy = Field(default_factory=DeploymentStrategy)
+    paused: StrictBool = False
+
+
+class Deployment(Object):
+    ignored = "status"
+    spec: DeploymentSpec
+
+
+class OneByOne(Model):
+    partition: Count = 0
+    max_surge: Share = 0
+    max_unavailable: Share = 1
+
+
+class UpdateStrategy(Model):
+    type: Literal["RollingUpdate", "OnDelete"] = "RollingUpdate"
+    rolling_update: OneByOne = Field(default_factory=OneByOne)
+
+
+class Ordinals(Model):
+    start: Count = 0
+
+
+class ClaimTemplate(Model):
+    ignored = "apiVersion kind status"
+    metadata: Metadata
+    spec: ClaimSpec
+
+
+class StatefulSetSpec(ReplicaSetSpec):
+    ignored = "revisionHistoryLimit serviceName"
+    pod_management_policy: Literal["OrderedReady", "Parallel"] = "OrderedReady"
+    update_strategy: UpdateStrategy = Field(default_factory=UpdateStrategy)
+    ordinals: Ordinals = Field(default_factory=Ordinals)
+    volume_claim_templates: tuple[ClaimTemplate, ...] = ()
+    persistent_volume_claim_retention_policy: Labels = {}
+
+    def left_out(self) -> Iterator[str]:
+        if self.volume_claim_templates and "Delete" in self.persistent_volume_claim_retention_policy.values():
+            yield "spec.persistentVolumeClaimRetentionPolicy is not modelled, so claims are kept"
+        if self.update_strategy.rolling_update.max_unavailable != 1:
+            yield "spec.updateStrategy.rollingUpdate.maxUnavailable is not modelled, so pods are updated one by one"
+
+
+class StatefulSet(Object):
+    ignored = "status"
+    spec: StatefulSetSpec
+
+
+class DaemonSetSpec(ReplicatedSpec):
+    ignored = "revisionHistoryLimit"
+    update_strategy: UpdateStrategy = Field(default_factory=UpdateStrategy)
+
+
+class DaemonSet(Object):
+    ignored = "status"
+    spec: DaemonSetSpec
+
+
+class FailureRule(Model):
+    action: Literal["FailJob", "FailIndex", "Ignore", "Count"]
+    on_pod_conditions: tuple[Condition, ...] = ()
+    on_exit_codes: Mapping[str, Any] | None = None
+
+
+class PodFailurePolicy(Model):
+    rules: tuple[FailureRule, ...] = ()
+
+
+class JobSpec(WorkloadSpec):
+    ignored = "manualSelector selector ttlSecondsAfterFinished"
+    parallelism: Replicas = 1
+    completions: Replicas | None = None
+    completion_mode: Literal["NonIndexed", "Indexed"] = "NonIndexed"
+    suspend: StrictBool = False
+    backoff_limit: Count = 6
+    active_deadline_seconds: Count | None = None
+    pod_replacement_policy: Literal["TerminatingOrFailed", "Failed"] | None = None
+    pod_failure_policy: PodFailurePolicy | None = None
+    backoff_limit_per_index: Count | None = None
+    max_failed_indexes: Count | None = None
+    success_policy: Mapping[str, Any] | None = None
+    managed_by: str = _JOB_CONTROLLER
+
+    @property
+    def successes_needed(self) -> int | None:
+        """None if any one success will do, once the other pods have ended."""
+        return 1 if self.completions is None and "parallelism" not in self.model_fields_set else self.completions
+
+    @property
+    def managed_elsewhere(self) -> bool:
+        return self.managed_by != _JOB_CONTROLLER
+
+    @model_validator(mode="after")
+    def _indexes_are_counted(self) -> Self:
+        if self.completion_mode == "Indexed" and self.successes_needed is None:
+            raise ValueError("completionMode Indexed needs completions")
+        return self
+
+    def left_out(self) -> Iterator[str]:
+        for name in ("backoff_limit_per_index", "max_failed_indexes", "success_policy"):
+            if getattr(self, name) is not None:
+                yield f"spec.{JobSpec.model_fields[name].alias} is not modelled"
+        if self.managed_elsewhere:
+            yield "spec.managedBy names another controller, so it makes no pods"
+        if FAILURE_PROBABILITY in self.template.metadata.annotations:
+            if self.pod_failure_policy and any(rule.on_exit_codes for rule in self.pod_failure_policy.rules):
+                yield "spec.podFailurePolicy: pods have no exit codes here, so rules on them never match"
+            if self.template.spec.restart_policy == "OnFailure":
+                yield "restartPolicy OnFailure is not modelled, so a pod that fails is replaced, as with Never"
+
+
+class Uncounted(Model):
+    succeeded: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+
+
+class JobStatus(Model):
+    ignored = "active completionTime failedIndexes ready startTime terminating"
+    succeeded: Count = 0
+    failed: Count = 0
+    completed_indexes: str = Field(default="", pattern="^([0-9]{1,6}(-[0-9]{1,6})?,?)*$")
+    conditions: tuple[Condition, ...] = ()
+    uncounted_terminated_pods: Uncounted = Field(default_factory=Uncounted)
+
+
+class Job(Object):
+    spec: JobSpec
+    status: JobStatus = Field(default_factory=JobStatus)
+
+
+class NodeTemplate(Model):
+    ignored = "apiVersion kind"
+    metadata: Metadata = Field(default_factory=Metadata)
+    spec: NodeSpec = Field(default_factory=NodeSpec)
+    status: NodeStatus
+
+
+class NodePoolSpec(Model):
+    template: NodeTemplate
+    min: Count = 0
+    max: Annotated[Count, _at_most(MAX_POOL_NODES)]
+    boot_delay: Time = 60 * SECOND
+    startup_taint: Taint = Field(default_factory=lambda: Taint(key="workbench/starting", effect="NoSchedule"))
+    startup_time: Time = 10 * SECOND
+    idle_time: Time = 600 * SECOND
+
+    @model_validator(mode="after")
+    def _min_within_max(self) -> Self:
+        if self.min > self.max:
+            raise ValueError("min is above max")
+        return self
+
+
+class NodePool(Object):
+    api_version: Literal["workbench/v1"] = "workbench/v1"
+    spec: NodePoolSpec

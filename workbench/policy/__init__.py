@@ -1,5 +1,0 @@
-"""`Policy`, its presets, and ``KubeSchedulerConfiguration``."""
-
-from workbench.policy.policy import Policy
-
-__all__ = ["Policy"]

@@ -1,5 +1,0 @@
-"""Notebooks as reports: executed headlessly, with their provenance, as one HTML file."""
-
-from workbench.reports.provenance import provenance
-
-__all__ = ["provenance"]

@@ -1,0 +1,1 @@
+"""kube-scheduler, laid out as upstream's ``pkg/scheduler``."""

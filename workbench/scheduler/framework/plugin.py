@@ -1,0 +1,183 @@
+"""The base class of plugins, built in or not. ``docs/plugins.md`` is the guide to writing one."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Generator, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from workbench.model.events import On
+from workbench.model.pod import Pod
+from workbench.model.schema import Model
+from workbench.scheduler.cache.columns import Array, Mask
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.status import Status
+from workbench.scheduler.queue.entry import QueuedPod
+
+if TYPE_CHECKING:
+    from workbench.scheduler.framework.diagnosis import Diagnosis
+    from workbench.scheduler.framework.handle import Handle
+
+CycleState: TypeAlias = dict[Any, Any]
+"""Scratch space that lasts for one attempt, from PreFilter to PostBind."""
+Refusals: TypeAlias = Mapping[Status, Mask]
+Slow: TypeAlias = Generator[Any, None, Status | None]
+"""A step that takes time, as a generator that does ``yield from handle.sleep(...)`` and the like."""
+
+POINTS = {
+    "preEnqueue": "pre_enqueue",
+    "queueSort": "sort_key",
+    "preFilter": "pre_filter",
+    "filter": "filter",
+    "postFilter": "post_filter",
+    "preScore": "pre_score",
+    "score": "score",
+    "reserve": "reserve",
+    "permit": "permit",
+    "preBind": "pre_bind",
+    "bind": "bind",
+    "postBind": "post_bind",
+}
+"""The method behind each extension point of a ``KubeSchedulerConfiguration``."""
+
+
+class Plugin:
+    """Subclass this, define the methods that you need, and add an instance with `Policy.with_plugin`.
+
+    Each run works on its own deep copy of the instance.
+
+    Examples
+    --------
+    >>> class KeepOneCoreFree(Plugin):
+    ...     def filter(self, pod, state, nodes):
+    ...         tight = nodes.free("cpu") - pod.requests.get("cpu", 0) < 1000
+    ...         return {Status.unschedulable("node(s) would have no core to spare"): tight}
+    """
+
+    name: str = "Plugin"
+    """The class's name, unless you set another."""
+    handle: Handle
+    """The way to the scheduler, from `start` on."""
+    dynamic_order = False
+    """Set this if `sort_key` depends on the time or on the cluster. Keys are then renewed at each pop."""
+    scores_by_load = False
+    """Set this if a cacheable `score` needs no normalising, and reads only a node's allocatable and requested sums."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+
+    def __repr__(self) -> str:
+        return f"<plugin {self.name}>"
+
+    def start(self) -> None:
+        """Called once, at time 0."""
+
+    def events(self) -> Iterable[On]:
+        """The changes that may help a pod that this plugin refused. By default, all."""
+        return [On("*")]
+
+    def cacheable(self, pod: Pod) -> bool:
+        """Whether pods of this one's signature may share this plugin's work.
+
+        Say yes if its filters, scores and hints depend only on the pod's namespace, labels and spec, on ``nodes``,
+        and on objects other than pods from the handle; not on the time, the pod's name or the plugin's own memory.
+        The plugin then has a cycle state of its own, which other plugins do not see.
+        """
+        return False
+
+    def pre_enqueue(self, pod: Pod) -> Status | None:
+        """Any refusal gates the pod."""
+
+    def sort_key(self, queued: QueuedPod) -> Any:
+        """The pod with the smallest key is popped first."""
+
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | Collection[str] | None:
+        """Refuse the pod, skip this plugin's filter, or name the only nodes worth examining."""
+
+    def add_pod(self, pod: Pod, state: CycleState, other: Pod) -> None:
+        """Update a copy of the state as if ``other`` ran on ``other.node_name``."""
+
+    def remove_pod(self, pod: Pod, state: CycleState, other: Pod) -> None:
+        """Update a copy of the state as if ``other`` were gone from ``other.node_name``."""
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
+        """Map each refusal to a boolean array that marks its nodes. A node under several gets all their reasons."""
+
+    def post_filter(self, pod: Pod, state: CycleState, diagnosis: Diagnosis) -> Status | None:
+        """Runs when no node fits. Success, `Status.nominate` and `Status.unresolvable` skip the later plugins."""
+
+    def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        """Sees the feasible nodes, and may skip this plugin's score."""
+
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
+        """An integer for each node. One plain integer is the final score of every node, whichever are feasible."""
+        return 0
+
+    def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
+        """Bring the scores into the range 0 to 100."""
+        return scores
+
+    def reserve(self, pod: Pod, state: CycleState, node: str) -> Status | None:
+        """The pod now takes room on the node."""
+
+    def unreserve(self, pod: Pod, state: CycleState, node: str) -> None:
+        """Called after any failure from Reserve on, even if this plugin's `reserve` never ran."""
+
+    def permit(self, pod: Pod, state: CycleState, node: str) -> Status | None:
+        """Allow the pod, refuse it, or hold it with `Status.wait`."""
+
+    def pre_bind(self, pod: Pod, state: CycleState, node: str) -> Status | Slow | None:
+        """Prepare the node. As a generator, it can take time."""
+
+    def bind(self, pod: Pod, state: CycleState, node: str) -> Status | Slow | None:
+        """Skip, or end with ``return (yield from self.handle.bind(pod, node))``."""
+
+    def post_bind(self, pod: Pod, state: CycleState, node: str) -> None:
+        """The pod is bound."""
+
+
+def defines(plugin: Plugin | type[Plugin], method: str) -> bool:
+    found = getattr(plugin, method)
+    return getattr(found, "__func__", found) is not getattr(Plugin, method)
+
+
+def extends(plugin: Plugin | type[Plugin], point: str) -> bool:
+    return defines(plugin, POINTS[point]) or (point == "reserve" and defines(plugin, "unreserve"))
+
+
+class PluginArgs(Model):
+    """The ``args`` of an entry in a profile's ``pluginConfig``."""
+
+    ignored = "apiVersion kind"
+
+
+class BuiltIn(Plugin):
+    """One of kube-scheduler's own plugins. It uses the same methods as any other, but runs without a guard."""
+
+    Args: type[PluginArgs] = PluginArgs
+    monotone = False
+    """Whether a pod's coming can only close its own node to other pods, and its going can only open it."""
+
+    idle_reads_pod = True
+    """If not, `idle` is asked once for an epoch of the cluster."""
+
+    def __init__(self, args: Any) -> None:
+        self.args = args
+
+    def cacheable(self, pod: Pod) -> bool:
+        return True
+
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        """Whether it is sure to neither refuse nor rank a node for this signature, and to have nothing to reserve.
+
+        Only a shortcut, which saves asking at each extension point. It must not look at other pods.
+        """
+        return False
+
+    def events(self) -> Iterable[On]:
+        return []
+
+
+def is_stock(plugin: Plugin) -> bool:
+    """Whether it is built in, and no user's subclass. Only of those is it known what they read and write."""
+    return type(plugin).__module__.startswith("workbench.scheduler.plugins.")

@@ -1,0 +1,59 @@
+"""Which of the feasible nodes get scored, and how ties are drawn. All profiles share one of these."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from workbench.scheduler.cache.cluster import Cluster
+from workbench.scheduler.cache.columns import Array, Mask
+
+_TIES = 0  # the spawn key of this purpose; workloads use the others
+_BLOCK = 1024
+
+
+class Search:
+    def __init__(self, cluster: Cluster, seed: int, cycle: Callable[[], int]) -> None:
+        self._cluster, self._cycle = cluster, cycle
+        self._key = int(np.random.SeedSequence(seed, spawn_key=(_TIES,)).generate_state(1, np.uint64)[0])
+        self._block = -1
+        self._words: Array
+        self.start = 0
+        """Where the next search begins. It goes on by the number of nodes examined."""
+
+    def window(self, refused: Mask | None, candidates: Mask | None, wanted: int) -> tuple[Array, int]:
+        """The rows of the first ``wanted`` feasible nodes, and how many nodes were examined to find them."""
+        size = len(self._cluster.nodes)
+        start = self.start = self.start % size
+        if wanted >= size:
+            return np.arange(size) if refused is None else (~refused).nonzero()[0], size
+        order = self._cluster.search_order()
+        if refused is None:
+            return order[start : start + wanted], wanted
+        feasible = size - int(np.count_nonzero(refused))
+        if candidates is not None:
+            order = order[candidates[order]]
+            size = len(order) // 2
+            start %= size
+        if feasible <= wanted:
+            return order[:size][~refused[order[:size]]], size
+        # The search ends at one feasible node more than it wants. That is seldom much further than on average.
+        for length in (wanted + wanted // 4) * size // feasible, size:
+            rows = order[start : start + length]
+            places = (~refused[rows]).nonzero()[0]
+            if len(places) > wanted:
+                break
+        return rows[places[:wanted]], places.item(wanted)
+
+    def draw(self, choices: int) -> int:
+        """A uniform draw from ``range(choices)``.
+
+        It is a hash (SplitMix64) of the seed and the cycle's number, so a cached cycle shifts no later draw.
+        """
+        block, place = divmod(self._cycle(), _BLOCK)
+        if block != self._block:
+            words = np.arange(block * _BLOCK, (block + 1) * _BLOCK, dtype=np.uint64) * 0x9E3779B97F4A7C15 + self._key
+            words = (words ^ words >> 30) * 0xBF58476D1CE4E5B9
+            words = (words ^ words >> 27) * 0x94D049BB133111EB
+            self._block, self._words = block, words ^ words >> 31
+        word: int = self._words.item(place)
+        return word * choices >> 64

@@ -1,0 +1,86 @@
+"""What a plugin answers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Final
+
+from workbench.model.pod import Pod
+from workbench.model.units import SECOND, Duration, Nanoseconds, nanoseconds
+
+SUCCESS: Final = "Success"
+ERROR: Final = "Error"
+UNSCHEDULABLE: Final = "Unschedulable"
+UNRESOLVABLE: Final = "UnschedulableAndUnresolvable"
+WAIT: Final = "Wait"
+SKIP: Final = "Skip"
+PENDING: Final = "Pending"
+REJECTS: Final = (UNSCHEDULABLE, UNRESOLVABLE, PENDING)
+
+_LONGEST_WAIT = 900 * SECOND
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Status:
+    """A plugin's answer, with upstream's codes. Make one with a class method; ``None`` also means success.
+
+    Examples
+    --------
+    >>> Status.unschedulable("node(s) were too hot")
+    Status(Unschedulable: node(s) were too hot)
+    """
+
+    code: str = SUCCESS
+    reasons: tuple[str, ...] = ()
+    timeout_ns: Nanoseconds = 0
+    node: str | None = None
+    """From PostFilter: the node to nominate, or ``""`` to give up a nomination."""
+    victims: tuple[Pod, ...] | None = None
+
+    def __repr__(self) -> str:
+        return f"Status({self.code}: {self.message})" if self.reasons else f"Status({self.code})"
+
+    @property
+    def message(self) -> str:
+        return ", ".join(self.reasons)
+
+    @classmethod
+    def success(cls) -> "Status":
+        return cls()
+
+    @classmethod
+    def unschedulable(cls, *reasons: str) -> "Status":
+        """Not now. Evicting pods might help."""
+        return cls(UNSCHEDULABLE, reasons)
+
+    @classmethod
+    def unresolvable(cls, *reasons: str) -> "Status":
+        """Not now, and evicting pods would not help."""
+        return cls(UNRESOLVABLE, reasons)
+
+    @classmethod
+    def pending(cls, *reasons: str) -> "Status":
+        """Not until something outside has happened. When this plugin's hint wakes the pod, it skips backoff."""
+        return cls(PENDING, reasons)
+
+    @classmethod
+    def error(cls, *reasons: str) -> "Status":
+        """A fault. The attempt ends, and the pod is retried after its backoff."""
+        return cls(ERROR, reasons)
+
+    @classmethod
+    def skip(cls) -> "Status":
+        """From PreFilter, PreScore or Bind: this plugin has nothing to do for this pod."""
+        return cls(SKIP)
+
+    @classmethod
+    def wait(cls, timeout: Duration) -> "Status":
+        """From Permit: hold the pod, and its room, for at most this long (and at most 15 minutes)."""
+        return cls(WAIT, timeout_ns=min(nanoseconds(timeout), _LONGEST_WAIT))
+
+    @classmethod
+    def nominate(cls, node: str, victims: Iterable[Pod] = ()) -> "Status":
+        """From PostFilter: hold room for the pod on this node, and evict these pods from it."""
+        return cls(node=node, victims=tuple(victims))
+
+
+SKIPPED: Final = Status.skip()

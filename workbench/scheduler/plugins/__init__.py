@@ -1,0 +1,47 @@
+"""kube-scheduler's own plugins, one a file, under their upstream names."""
+
+from workbench.scheduler.framework.plugin import BuiltIn
+from workbench.scheduler.plugins.default_binder import DefaultBinder
+from workbench.scheduler.plugins.default_preemption import DefaultPreemption
+from workbench.scheduler.plugins.dynamic_resources import DynamicResources
+from workbench.scheduler.plugins.image_locality import ImageLocality
+from workbench.scheduler.plugins.inter_pod_affinity import InterPodAffinity
+from workbench.scheduler.plugins.node_affinity import NodeAffinity
+from workbench.scheduler.plugins.node_name import NodeName
+from workbench.scheduler.plugins.node_ports import NodePorts
+from workbench.scheduler.plugins.node_resources_balanced_allocation import NodeResourcesBalancedAllocation
+from workbench.scheduler.plugins.node_resources_fit import NodeResourcesFit
+from workbench.scheduler.plugins.node_unschedulable import NodeUnschedulable
+from workbench.scheduler.plugins.node_volume_limits import NodeVolumeLimits
+from workbench.scheduler.plugins.pod_topology_spread import PodTopologySpread
+from workbench.scheduler.plugins.priority_sort import PrioritySort
+from workbench.scheduler.plugins.scheduling_gates import SchedulingGates
+from workbench.scheduler.plugins.taint_toleration import TaintToleration
+from workbench.scheduler.plugins.volume_binding import VolumeBinding
+from workbench.scheduler.plugins.volume_restrictions import VolumeRestrictions
+from workbench.scheduler.plugins.volume_zone import VolumeZone
+
+DEFAULT_WEIGHTS: dict[type[BuiltIn], int] = {
+    SchedulingGates: 1,
+    PrioritySort: 1,
+    NodeUnschedulable: 1,
+    NodeName: 1,
+    TaintToleration: 3,
+    NodeAffinity: 2,
+    NodePorts: 1,
+    NodeResourcesFit: 1,
+    VolumeRestrictions: 1,
+    NodeVolumeLimits: 1,
+    VolumeBinding: 1,
+    VolumeZone: 1,
+    PodTopologySpread: 2,
+    InterPodAffinity: 2,
+    DynamicResources: 1,
+    DefaultPreemption: 1,
+    NodeResourcesBalancedAllocation: 1,
+    ImageLocality: 1,
+    DefaultBinder: 1,
+}
+"""The default profile, in its order."""
+
+BUILT_IN = {plugin.name: plugin for plugin in DEFAULT_WEIGHTS}

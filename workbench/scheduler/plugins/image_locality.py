@@ -1,0 +1,48 @@
+"""Prefers nodes that already have a pod's images, the more so the larger and more widespread they are."""
+
+import numpy as np
+
+from workbench.model.pod import Pod
+from workbench.scheduler.cache.columns import Array
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.plugin import BuiltIn, CycleState
+
+_LOW, _HIGH_PER_CONTAINER = 23 * 2**20, 1000 * 2**20
+
+
+def _worth(nodes: Nodes) -> dict[str, int]:
+    return nodes.survey("images", _scaled_sizes, ["images"])
+
+
+def _scaled_sizes(nodes: Nodes) -> dict[str, int]:
+    """Each image's size, scaled by the share of the nodes that have it."""
+    sizes: dict[str, list[int]] = {}
+    for node in nodes.plain():
+        for name, size in node.images.items():
+            sizes.setdefault(name, []).append(size)
+    return {name: int(seen[0] * (len(seen) / len(nodes))) for name, seen in sizes.items()}
+
+
+def _tagged(image: str) -> str:
+    return image if ":" in image.rpartition("/")[2] else f"{image}:latest"
+
+
+def _has(nodes: Nodes, image: str) -> Array:
+    return nodes.column(("image", image), lambda node: image in node.images)
+
+
+class ImageLocality(BuiltIn):
+    idle_reads_pod = False
+
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not _worth(nodes)
+
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
+        worth, spec = _worth(nodes), pod.spec
+        images = [_tagged(container.image) for container in (*spec.init_containers, *spec.containers)]
+        present = [_has(nodes, image) * worth[image] for image in images if image in worth]
+        if not present:
+            return 0
+        high = _HIGH_PER_CONTAINER * len(images)
+        scores: Array = 100 * (np.clip(sum(present), _LOW, high) - _LOW) // (high - _LOW)
+        return scores

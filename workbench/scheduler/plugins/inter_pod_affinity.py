@@ -1,0 +1,207 @@
+"""Draws pods to, or keeps them from, the domains where certain other pods run."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from pydantic import Field, StrictBool, StrictInt
+
+from workbench.model.events import On
+from workbench.model.node import Node
+from workbench.model.pod import Pod
+from workbench.scheduler.cache.alike import tagged
+from workbench.scheduler.cache.columns import Array, Mask, OfPod
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.cache.terms import Term, terms_of
+from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
+from workbench.scheduler.framework.status import SKIPPED, Status
+
+_FAR = Status.unresolvable("node(s) didn't match pod affinity rules")
+_NEAR = Status.unschedulable("node(s) didn't match pod anti-affinity rules")
+_REPELLED = Status.unschedulable("node(s) didn't satisfy existing pods anti-affinity rules")
+
+
+class Census:
+    """A count of certain pods on each node, to be summed over the domains of one label."""
+
+    def __init__(self, key: Hashable, counts: OfPod, label: str, nodes: Nodes) -> None:
+        self._key, self._counts = key, counts
+        self.domains = nodes.everywhere.domains(label)
+        self._one_node_each = nodes.survey(("own domains", label), self._all_apart, ["labels"])
+
+    def _all_apart(self, nodes: Nodes) -> bool:
+        return bool(self.domains.all() and self.domains.max(initial=0) == len(nodes))
+
+    def on_nodes(self, nodes: Nodes) -> Array:
+        """Pods on a node that lacks the label are in no domain, and do not count."""
+        counts = nodes.count(self._key, self._counts)
+        return counts if self._one_node_each else counts * (nodes.take(self.domains) > 0)
+
+    def shift(self, nodes: Nodes) -> Array | int:
+        """How each node's own "what if" changes its count."""
+        return self.on_nodes(nodes) - nodes.take(self.on_nodes(nodes.everywhere)) if nodes.hypothetical else 0
+
+    def in_domain(self, nodes: Nodes) -> Array:
+        if self._one_node_each:
+            return self.on_nodes(nodes)
+        totals: Array = nodes.totals(self._key, self._counts, self.domains)[nodes.take(self.domains)]
+        return totals + self.shift(nodes)
+
+    def occupied(self, nodes: Nodes) -> Mask | None:
+        """The nodes whose domain has such a pod, or perhaps None if there are none."""
+        return nodes.holding(self._key, self._counts) if self._one_node_each else self.in_domain(nodes) > 0
+
+    def finds_any(self, every: Nodes) -> bool:
+        if self._one_node_each:
+            return every.holding(self._key, self._counts) is not None
+        return bool(every.totals(self._key, self._counts, self.domains).any())
+
+
+def _own(pod: Pod, role: str) -> list[Term]:
+    return [term for term in terms_of(pod.signature) if term.role == role]
+
+
+def _owns(identity: str, other: Pod) -> int:
+    return [term.identity for term in terms_of(other.signature)].count(identity)
+
+
+def _owners(term: Term, nodes: Nodes) -> Census:
+    counts = tagged(term.identity, partial(_owns, term.identity))
+    return Census(("owns", term.identity), counts, term.rule.topology_key, nodes)
+
+
+class InterPodAffinity(BuiltIn):
+    class Args(PluginArgs):
+        hard_pod_affinity_weight: StrictInt = Field(default=1, ge=0, le=100)
+        ignore_preferred_terms_of_existing_pods: StrictBool = False
+
+    args: Args
+    idle_reads_pod = False
+
+    def _matches_all(self, terms: Sequence[Term], other: Pod) -> bool:
+        """For the incoming pod's terms. Upstream also tries a namespace selector on no labels, and takes either."""
+        for term in terms:
+            if not (term.selects(other) and (term.reaches(other, {}) or term.reaches(other, self._labels(other)))):
+                return False
+        return bool(terms)
+
+    def _labels(self, pod: Pod) -> Mapping[str, str]:
+        return self.handle.namespace_labels(pod.namespace)
+
+    def _matched_by(self, terms: Sequence[Term], label: str, nodes: Nodes) -> Census:
+        counts = tagged(terms[0].demand, partial(self._matches_all, terms))
+        return Census(("matched by", *(term.identity for term in terms)), counts, label, nodes)
+
+    def _aimed_at(self, pod: Pod, wanted: Callable[[Term], object], nodes: Nodes) -> list[tuple[Term, Census]]:
+        """Other pods' terms that match this pod, each with the count of its owners."""
+        labels, demands = self._labels(pod), {None, *pod.labels.items()}
+        return [
+            (term, _owners(term, nodes))
+            for term in self.handle.affinity_terms
+            if term.demand in demands and wanted(term) and term.matches(pod, labels)
+        ]
+
+    def _prepare_filter(self, pod: Pod, nodes: Nodes) -> CycleState:
+        near = _own(pod, "affinity")
+        return {
+            "near": [self._matched_by(near, term.rule.topology_key, nodes) for term in near],
+            "own peer": self._matches_all(near, pod),
+            "far": [self._matched_by([term], term.rule.topology_key, nodes) for term in _own(pod, "anti-affinity")],
+            "repelling": [
+                census for _, census in self._aimed_at(pod, lambda term: term.role == "anti-affinity", nodes)
+            ],
+        }
+
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not self.handle.affinity_terms
+
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        if not self.handle.affinity_terms:
+            return SKIPPED
+        state |= nodes.memo((self, pod.signature, "filter"), partial(self._prepare_filter, pod))
+        if state["near"] or state["far"] or any(census.finds_any(nodes) for census in state["repelling"]):
+            return None
+        return SKIPPED
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        refusals: dict[Status, Mask] = {}
+        if state["near"]:
+            refusals[_FAR] = _too_far(state["near"], state["own peer"], nodes)
+        for status, censuses in ((_NEAR, state["far"]), (_REPELLED, state["repelling"])):
+            crowded = None
+            for census in censuses:
+                if (occupied := census.occupied(nodes)) is not None:
+                    crowded = occupied if crowded is None else crowded | occupied
+            if crowded is not None:
+                for earlier in refusals.values():
+                    crowded = crowded > earlier  # a node gets only its first reason
+                refusals[status] = crowded
+        return refusals
+
+    def _weight(self, term: Term) -> int:
+        return self.args.hard_pod_affinity_weight if term.role == "affinity" else term.weight
+
+    def _prepare_score(self, pod: Pod, nodes: Nodes) -> list[tuple[int, Census]]:
+        own = [(term, self._matched_by([term], term.rule.topology_key, nodes)) for term in _own(pod, "preferred")]
+        if not own and self.args.ignore_preferred_terms_of_existing_pods:
+            return []
+        return [(self._weight(term), census) for term, census in own + self._aimed_at(pod, self._weight, nodes)]
+
+    def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        if not self.handle.affinity_terms:
+            return SKIPPED
+        pulls, every = nodes.memo((self, pod.signature, "score"), partial(self._prepare_score, pod)), nodes.everywhere
+        state["pulls"] = [(weight, census) for weight, census in pulls if census.finds_any(every)]
+        return None if state["pulls"] else SKIPPED
+
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
+        pull: Array = np.sum([weight * census.in_domain(nodes) for weight, census in state["pulls"]], axis=0)
+        return pull
+
+    def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
+        lowest = scores.min()
+        normalised: Array = 100 * ((scores - lowest) / ((scores.max() - lowest) or 1))
+        return normalised.astype(np.int64)
+
+    def events(self) -> list[On]:
+        return [
+            On("Pod", "add", "delete", "label", hint=self._pod_changed),
+            On("Node", "add", "label", hint=_node_changed),
+        ]
+
+    def _pod_changed(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
+        """Like upstream's, this misses three deletions that help: see ``docs/fidelity.md``."""
+        if any(other and not other.node_name for other in (old, new)):
+            return False
+
+        def matched(role: str, other: Pod | None) -> bool:
+            terms = _own(pod, role)
+            return other is not None and bool(terms) and all(term.matches(other, {}) for term in terms)
+
+        drawn = matched("affinity", new) and not matched("affinity", old)
+        return drawn or (matched("anti-affinity", old) and not matched("anti-affinity", new))
+
+
+def has_a_topology_key(pod: Pod, old: Node | None, new: Node) -> bool:
+    """The hint for node events in 1.32, which does not ask what changed."""
+    return any(term.role != "preferred" and term.rule.topology_key in new.labels for term in terms_of(pod.signature))
+
+
+def _node_changed(pod: Pod, old: Node | None, new: Node) -> bool:
+    near, far = ([term.rule.topology_key for term in _own(pod, role)] for role in ("affinity", "anti-affinity"))
+    if old is None:
+        return bool(far) or any(key in new.labels for key in near)
+    changed = {key for key in near + far if old.labels.get(key) != new.labels.get(key)}
+    return any(key in changed and key in new.labels for key in near) or any(
+        key in changed and key in old.labels for key in far
+    )
+
+
+def _too_far(censuses: Sequence[Census], own_peer: bool, nodes: Nodes) -> Mask:
+    unlabelled = np.any([nodes.take(census.domains) == 0 for census in censuses], axis=0)
+    alone = np.any([census.in_domain(nodes) <= 0 for census in censuses], axis=0)
+    if own_peer:
+        # The first of a set of pods that want each other may go anywhere, or none of them could ever start.
+        alone &= sum(census.on_nodes(nodes.everywhere).sum() + census.shift(nodes) for census in censuses) > 0
+    far: Mask = unlabelled | alone
+    return far

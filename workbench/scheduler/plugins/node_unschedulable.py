@@ -1,0 +1,42 @@
+"""Keeps pods off cordoned nodes."""
+
+from workbench.model.events import On
+from workbench.model.node import Node
+from workbench.model.pod import Pod
+from workbench.model.selectors import Taint
+from workbench.scheduler.cache.columns import Mask
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Refusals
+from workbench.scheduler.framework.status import Status
+
+_CORDONED = Status.unresolvable("node(s) were unschedulable")
+
+
+class NodeUnschedulable(BuiltIn):
+    idle_reads_pod = False
+
+    def start(self) -> None:
+        self._taint = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+
+    def events(self) -> list[On]:
+        return [
+            On("Node", "add", "taint", hint=_opened),
+            On("Pod", "toleration", hint=lambda pod, old, new: new.uid == pod.uid and self._tolerates(new)),
+        ]
+
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not nodes.survey("any cordoned", lambda every: _cordoned(every).any(), ["unschedulable"])
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
+        return None if self._tolerates(pod) else {_CORDONED: _cordoned(nodes)}
+
+    def _tolerates(self, pod: Pod) -> bool:
+        return any(toleration.covers(self._taint) for toleration in pod.spec.tolerations)
+
+
+def _cordoned(nodes: Nodes) -> Mask:
+    return nodes.column("unschedulable", lambda node: node.unschedulable)
+
+
+def _opened(pod: Pod, old: Node | None, new: Node) -> bool:
+    return not new.unschedulable and (old is None or old.unschedulable)

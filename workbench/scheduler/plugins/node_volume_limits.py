@@ -1,0 +1,157 @@
+"""Keeps the volumes on a node within the number that each CSI driver can attach there."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.model.events import On
+from workbench.model.kinds import Key, make_key
+from workbench.model.pod import Pod
+from workbench.model.podspec import Volume
+from workbench.model.resource import Resource
+from workbench.model.storage import CLAIM, CLASS, IN_TREE, VOLUME, VolumeSpec
+from workbench.scheduler.cache.columns import Array, Mask
+from workbench.scheduler.cache.nodes import Nodes, WhatIf
+from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Refusals
+from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.plugins.volumes.claims import all_claims, not_found, uses_claim
+from workbench.scheduler.plugins.volumes.indexes import ByNode, Feed, Mounts, NodeFeed, Topology
+
+_TOO_MANY = Status.unschedulable("node(s) exceed max volume count")
+_NO_LIMIT = 2**62
+
+
+class Disk(NamedTuple):
+    driver: str
+    handle: str
+
+
+def _in_tree(*sources: Volume | VolumeSpec) -> list[Disk]:
+    found = ((getattr(source, field), key, driver) for source in sources for field, key, _, driver in IN_TREE)
+    return [
+        Disk(driver, str(disk.get(key)).removeprefix("aws://").split("/")[-1]) for disk, key, driver in found if disk
+    ]
+
+
+def _attaches(pod: Pod) -> bool:
+    return bool(pod.spec.volumes and (all_claims(pod) or _in_tree(*pod.spec.volumes)))
+
+
+def _limit_grew(pod: Pod, old: Resource, new: Resource) -> bool:
+    return any(count > old.typed.limits.get(driver, 0) for driver, count in new.typed.limits.items())
+
+
+def _may_take_its_place(pod: Pod, old: Resource, new: None) -> bool:
+    return any(
+        volume.persistent_volume_claim or any(disk.driver == old.typed.spec.attacher for disk in _in_tree(volume))
+        for volume in pod.spec.volumes
+    )
+
+
+class NodeVolumeLimits(BuiltIn):
+    def start(self) -> None:
+        self._nodes, self._mounts = NodeFeed(self.handle), Mounts(self.handle, self._disks)
+        self._feeds = {kind: Feed(self.handle, kind) for kind in ("CSINode", "VolumeAttachment", CLAIM, VOLUME, CLASS)}
+        self._limits: defaultdict[str, ByNode] = defaultdict(lambda: ByNode(_NO_LIMIT))
+        self._counts: defaultdict[str, ByNode] = defaultdict(ByNode)
+        self._attachments: defaultdict[str, set[Resource]] = defaultdict(set)
+        self._readers: defaultdict[Key, set[str]] = defaultdict(set)
+        """The nodes whose counts rest on each object."""
+
+    def cacheable(self, pod: Pod) -> bool:
+        return all(volume.ephemeral is None for volume in pod.spec.volumes)
+
+    def events(self) -> list[On]:
+        return [
+            On("CSINode", "add"),
+            On("CSINode", "update", hint=_limit_grew),
+            On("Pod", "delete", hint=lambda pod, old, new: _attaches(old)),
+            On(CLAIM, "add", hint=uses_claim),
+            On("VolumeAttachment", "delete", hint=_may_take_its_place),
+        ]
+
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not pod.spec.volumes
+
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        return None if _attaches(pod) else SKIPPED
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        for name, _ in all_claims(pod):
+            if self.handle.get(CLAIM, name, pod.namespace) is None:
+                missing = Status.unresolvable(f"looking up PVC {pod.namespace}/{name}: {not_found(CLAIM, name)}")
+                return {missing: np.ones(len(nodes), bool)}
+        self._read_limits()
+        disks = {disk for disk in self._disks(pod) if disk.driver in self._limits}
+        topology, over = self._recount() if disks else Topology([]), np.zeros(len(nodes), bool)
+        for driver in {disk.driver for disk in disks}:
+            over |= self._over_limit(driver, {disk for disk in disks if disk.driver == driver}, topology, nodes)
+        return {_TOO_MANY: over}
+
+    def _over_limit(self, driver: str, disks: set[Disk], topology: Topology, nodes: Nodes) -> Mask:
+        new: Array = nodes.take(np.sum([~self._mounts.holding(topology, [disk]) for disk in disks], axis=0))
+        room = nodes.take(self._limits[driver].array(topology) - self._counts[driver].array(topology))
+        for position, changes in enumerate(nodes.changes if isinstance(nodes, WhatIf) else ()):
+            if any(other.spec.volumes for other, _ in changes.values()):
+                node = nodes[position]
+                held, limit = (
+                    self._mounts.held(node.pods),
+                    self._limits[driver].array(topology)[topology.rows[node.name]],
+                )
+                new[position], room[position] = len(disks - held), limit - self._count(node.name, held)[driver]
+        over: Mask = (new > 0) & (new > room)
+        return over
+
+    # What pods and attachments put on a node.
+
+    def _get(self, reader: str | None, kind: str, name: str, namespace: str | None = None) -> Any:
+        if reader:
+            self._readers[make_key(kind, namespace, name)].add(reader)
+        found = self.handle.get(kind, name, namespace)
+        return found and found.typed
+
+    def _disks(self, pod: Pod) -> Iterator[Disk]:
+        yield from _in_tree(*pod.spec.volumes)
+        for name, _ in all_claims(pod):
+            if not (claim := self._get(pod.node_name, CLAIM, name, pod.namespace)):
+                continue
+            if volume := claim.spec.volume_name and self._get(pod.node_name, VOLUME, claim.spec.volume_name):
+                csi = volume.spec.csi
+                yield from [Disk(csi.driver, csi.volume_handle)] if csi else _in_tree(volume.spec)
+            elif storage_class := self._get(pod.node_name, CLASS, claim.class_name):
+                yield Disk(storage_class.driver, f"claim {pod.namespace}/{name}")
+
+    def _count(self, node: str, held: set[Disk]) -> Counter[str]:
+        attached = set()
+        for spec in (each.typed.spec for each in self._attachments.get(node, ())):
+            volume = self._get(node, VOLUME, spec.source.persistent_volume_name)
+            if volume and volume.spec.csi:
+                attached.add(Disk(spec.attacher, volume.spec.csi.volume_handle))
+        return Counter(disk.driver for disk in held | attached)
+
+    # Catching up with the cluster.
+
+    def _read_limits(self) -> None:
+        gone, came = self._feeds["CSINode"].news()
+        for each in gone:
+            for driver in each.typed.limits:
+                self._limits[driver][each.name] = _NO_LIMIT
+        for each in came:
+            for driver, count in each.typed.limits.items():
+                self._limits[driver][each.name] = count
+
+    def _recount(self) -> Topology:
+        topology, stale = self._nodes.topology(), set()
+        for each in set.union(*self._feeds["VolumeAttachment"].news()):
+            self._attachments[each.typed.spec.node_name] ^= {each}
+            stale.add(each.typed.spec.node_name)
+        for kind in CLAIM, VOLUME, CLASS:
+            for each in set.union(*self._feeds[kind].news()):
+                stale |= self._readers.pop((kind, each.namespace, each.name), set())
+        for name in self._mounts.refresh(topology, stale):
+            counts = self._count(name, self._mounts.on_node[name])
+            for driver in {*counts, *self._counts}:
+                self._counts[driver][name] = counts[driver]
+        return topology

@@ -1,0 +1,255 @@
+"""Spreads matching pods evenly over zones, hosts or any other label of nodes."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache, partial, reduce
+from operator import or_
+from typing import Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from pydantic import model_validator
+
+from workbench.model.affinity import SpreadConstraint
+from workbench.model.events import On
+from workbench.model.node import HOSTNAME, ZONE, Node
+from workbench.model.pod import Pod
+from workbench.model.schema import validate
+from workbench.model.selectors import LabelSelector, has_labels
+from workbench.scheduler.cache.alike import tagged
+from workbench.scheduler.cache.columns import Array, Mask, OfPod
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.cache.terms import demand_of
+from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
+from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.plugins.node_affinity import selected
+from workbench.scheduler.plugins.taint_toleration import HARD, count_untolerated
+
+_SKEWED = Status.unschedulable("node(s) didn't match pod topology spread constraints")
+_UNLABELLED = Status.unresolvable(f"{_SKEWED.message} (missing required label)")
+_FAR = 2**31  # more pods than any domain has
+
+Layout: TypeAlias = tuple[Array, Array, Array, Callable[[bytes], Mask]]
+"""The last fields of a `Spread`, which many pods share."""
+
+
+class Spread(NamedTuple):
+    """One constraint of one pod. The arrays cover all nodes."""
+
+    rule: SpreadConstraint
+    allowed: int
+    """By how much a domain may exceed the lowest before this pod joins it."""
+    counted: tuple[Hashable, OfPod]
+    """The pods that count, as a column's key and function."""
+    domains: Array
+    counted_in: Array
+    """Each node's domain, or 0 for a node whose pods do not count."""
+    vacant: Array
+    """For each domain: 0 if it has an eligible node, and otherwise more than any count."""
+    nodes_in: Callable[[bytes], Mask]
+    """From a flag for each domain to one for each node."""
+
+    def shift(self, pod: Pod, nodes: Nodes) -> Array:
+        """How each node's "what if" changes its count. Here upstream counts terminating pods and empty selectors."""
+        rule, namespace = self.rule, pod.namespace
+        key = "selected by", namespace, rule.label_selector and rule.label_selector.identity
+        demand = demand_of(rule.label_selector)
+        counts = tagged(demand, lambda other: other.namespace == namespace and _selects(rule, other))
+        after, before = nodes.count(key, counts), nodes.everywhere.count(key, counts)
+        change: Array = (after - nodes.take(before)) * (nodes.take(self.counted_in) > 0)
+        return change
+
+    def in_domains(self, nodes: Nodes) -> Array:
+        key, counts = self.counted
+        return nodes.totals(key, counts, self.counted_in, len(self.vacant))
+
+
+def _counted(pod: Pod, selector: LabelSelector | None) -> tuple[Hashable, OfPod]:
+    namespace = pod.namespace
+    if selector is None or selector.empty:
+        return "no pods", lambda other: 0
+
+    def counts(other: Pod) -> bool:
+        return other.namespace == namespace and not other.terminating and selector.matches(other.labels)
+
+    return ("spread", namespace, selector.identity), tagged(selector.demand, counts)
+
+
+def _layout(pod: Pod, rule: SpreadConstraint, labelled: Mask, every: Nodes) -> Layout:
+    eligible, domains = labelled, every.domains(rule.topology_key)
+    if rule.node_affinity_policy == "Honor" and pod.spec.node_rules:
+        eligible = eligible & selected(pod, every)
+    if rule.node_taints_policy == "Honor":
+        eligible = eligible & (count_untolerated(pod, every, *HARD) == 0)
+    vacant = np.full(domains.max() + 1, _FAR)
+    vacant[domains[eligible]], vacant[0] = 0, _FAR
+    # A few zones take turns at being full, so the same flags keep coming back.
+    nodes_in = lru_cache(8)(lambda flags: np.frombuffer(flags, bool).take(domains))
+    return domains, domains * eligible, vacant, nodes_in
+
+
+def _labelled(keys: Sequence[str], every: Nodes) -> Mask:
+    labelled: Mask = np.all([np.ones(len(every), bool), *(every.domains(key) > 0 for key in keys)], axis=0)
+    return labelled
+
+
+class PodTopologySpread(BuiltIn):
+    class Args(PluginArgs):
+        default_constraints: tuple[SpreadConstraint, ...] = ()
+        defaulting_type: Literal["System", "List"] = "System"
+
+        @model_validator(mode="after")
+        def _consistent(self) -> Self:
+            if self.default_constraints and self.defaulting_type != "List":
+                raise ValueError("defaultConstraints needs defaultingType: List")
+            if any(each.label_selector for each in self.default_constraints):
+                raise ValueError("a default constraint takes no labelSelector")
+            keys = [(each.topology_key, each.when_unsatisfiable) for each in self.default_constraints]
+            if len(set(keys)) < len(keys):
+                raise ValueError("two defaultConstraints have the same topologyKey and whenUnsatisfiable")
+            return self
+
+    args: Args
+
+    def start(self) -> None:
+        self._defaults: Sequence[SpreadConstraint] = self.args.default_constraints
+        if self.args.defaulting_type == "System":
+            self._defaults = [
+                validate(SpreadConstraint, {"topologyKey": key, "maxSkew": skew, "whenUnsatisfiable": "ScheduleAnyway"})
+                for key, skew in ((HOSTNAME, 3), (ZONE, 5))
+            ]
+
+    def _rules(self, pod: Pod, when: str) -> list[SpreadConstraint]:
+        own = pod.spec.topology_spread_constraints
+        rules = [rule for rule in own or self._defaults if rule.when_unsatisfiable == when]
+        if own or not rules:
+            return rules
+        selector = self._default_selector(pod)
+        return [rule.model_copy(update={"label_selector": selector}) for rule in rules if selector]
+
+    def _default_selector(self, pod: Pod) -> LabelSelector | None:
+        """That of the pod's Services and its controller together."""
+        labels: dict[str, str] = {}
+        expressions = []
+        for service in self.handle.list("Service", pod.namespace):
+            if has_labels(pod.labels, service.typed.spec.selector):
+                labels |= service.typed.spec.selector
+        if pod.signature.owner and (owner := self.handle.get(*pod.signature.owner, pod.namespace)):
+            selector = owner.spec.get("selector") or {}
+            if owner.kind == "ReplicationController":
+                labels |= selector
+            elif owner.kind in ("ReplicaSet", "StatefulSet"):
+                required = (selector.get("matchLabels") or {}).items()
+                expressions = [{"key": key, "operator": "In", "values": [value]} for key, value in required]
+                expressions += selector.get("matchExpressions") or []
+        if not (labels or expressions):
+            return None
+        return validate(LabelSelector, {"matchLabels": labels, "matchExpressions": expressions})
+
+    def _spreads(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
+        """The pod's constraints of one sort, and the nodes that have all their keys, if any is set aside."""
+        if not (rules := self._rules(pod, when)):
+            return [], None
+        spec = pod.spec
+        lenient = not spec.topology_spread_constraints and self.args.defaulting_type == "System"
+        keys = () if lenient else tuple(rule.topology_key for rule in rules)
+        labelled = nodes.survey(("labelled", keys), partial(_labelled, keys), ["labels"])
+        spreads = []
+        for rule in rules:
+            honoured = (
+                rule.node_affinity_policy == "Honor" and spec.node_rules,
+                rule.node_taints_policy == "Honor" and spec.tolerations,
+            )
+            key = "layout", keys, rule.topology_key, honoured
+            layout = nodes.survey(key, partial(_layout, pod, rule, labelled), ["labels", "taints"])
+            allowed = rule.max_skew - _selects(rule, pod)
+            spreads.append(Spread(rule, allowed, _counted(pod, rule.label_selector), *layout))
+        return spreads, None if labelled.all() else labelled
+
+    def _memo(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
+        return nodes.memo((self, pod.signature, when), lambda every: self._spreads(pod, every, when))
+
+    def idle(self, pod: Pod, nodes: Nodes) -> bool:
+        return not (pod.spec.topology_spread_constraints or (self._defaults and self._default_selector(pod)))
+
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        state["spreads"], state["all keys"] = self._spreads(pod, nodes, "DoNotSchedule")
+        return None if state["spreads"] else SKIPPED
+
+    def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        if state["all keys"] is None:
+            return {_SKEWED: reduce(or_, [_too_skewed(pod, spread, nodes) for spread in state["spreads"]])}
+        # A node gets the reason of the first constraint that it fails.
+        unlabelled = skewed = np.zeros(len(nodes), bool)
+        for spread in state["spreads"]:
+            unlabelled = unlabelled | ((nodes.take(spread.domains) == 0) > skewed)
+            skewed = skewed | (_too_skewed(pod, spread, nodes) > unlabelled)
+        return {_UNLABELLED: unlabelled, _SKEWED: skewed}
+
+    def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        if not (pod.spec.topology_spread_constraints or pod.signature.owner or pod.labels):
+            return SKIPPED
+        state["soft"], state["labelled"] = self._memo(pod, nodes, "ScheduleAnyway")
+        return None if state["soft"] else SKIPPED
+
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
+        """Nodes that lack a key get -1."""
+        taking_part = np.ones(len(nodes), bool) if state["labelled"] is None else nodes.take(state["labelled"])
+        total = np.zeros(len(nodes))
+        for spread in state["soft"]:
+            domains = nodes.take(spread.domains)
+            if spread.rule.topology_key == HOSTNAME:
+                size, counts = np.count_nonzero(taking_part), nodes.count(*spread.counted)
+            else:
+                size, counts = np.count_nonzero(np.bincount(domains[taking_part])), spread.in_domains(nodes)[domains]
+            total += (counts * math.log(size + 2) + (spread.rule.max_skew - 1)) * (domains > 0)
+        return np.where(taking_part, (total + 0.5).astype(np.int64), -1)
+
+    def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
+        taking_part, highest = scores >= 0, int(scores.max())
+        if highest <= 0:
+            return 100 * taking_part
+        normalised: Array = 100 * (highest + scores[taking_part].min() - scores) // highest * taking_part
+        return normalised
+
+    def events(self) -> list[On]:
+        return [
+            On("Pod", "add", "delete", "label", "toleration", hint=self._pod_changed),
+            On("Node", "add", "delete", "label", "taint", hint=self._node_changed),
+        ]
+
+    def _pod_changed(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
+        other, rules = new or old, self._rules(pod, "DoNotSchedule")
+        assert other
+        if other.uid != pod.uid and (other.namespace != pod.namespace or not other.node_name):
+            return False
+        honours_taints = any(rule.node_taints_policy == "Honor" for rule in rules)
+        if old and new and new.uid == pod.uid and honours_taints and old.spec.tolerations != new.spec.tolerations:
+            return True
+        return any(_selects(rule, old) != _selects(rule, new) for rule in rules)
+
+    def _node_changed(self, pod: Pod, old: Node | None, new: Node | None) -> bool:
+        keys = [rule.topology_key for rule in self._rules(pod, "DoNotSchedule")]
+        had, has = (node is not None and all(key in node.labels for key in keys) for node in (old, new))
+        if old and new and had and has:
+            return old.taints != new.taints or any(old.labels[key] != new.labels[key] for key in keys)
+        return had != has
+
+
+def _selects(rule: SpreadConstraint, pod: Pod | None) -> bool:
+    return pod is not None and rule.label_selector is not None and rule.label_selector.matches(pod.labels)
+
+
+def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
+    rule, counts = spread.rule, spread.in_domains(nodes)
+    ranked = counts + spread.vacant
+    too_few = rule.min_domains > 1 and np.count_nonzero(spread.vacant == 0) < rule.min_domains
+    if not nodes.hypothetical:
+        over = counts > spread.allowed + (0 if too_few else ranked.item(ranked.argmin()))
+        return nodes.take(spread.nodes_in(over.tobytes()).copy())  # a subclass may write into what it is given
+    # Each node is its own "what if": only its own domain's count moves, and the lowest count may move with it.
+    domains = nodes.take(spread.domains)
+    own = counts[domains] + spread.shift(pod, nodes)
+    lowest, runner_up = np.partition(np.append(ranked, _FAR), 1)[:2]
+    elsewhere = np.where(domains == ranked.argmin(), runner_up, lowest)
+    skewed: Mask = own > spread.allowed + (0 if too_few else np.minimum(elsewhere, own + spread.vacant[domains]))
+    return skewed

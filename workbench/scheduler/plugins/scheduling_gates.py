@@ -1,0 +1,16 @@
+"""Keeps a pod out of the queues until its last scheduling gate is removed."""
+
+from workbench.model.events import On
+from workbench.model.pod import Pod
+from workbench.scheduler.framework.plugin import BuiltIn
+from workbench.scheduler.framework.status import Status
+
+
+class SchedulingGates(BuiltIn):
+    def events(self) -> list[On]:
+        return [On("Pod", "gates", hint=lambda pod, old, new: new.uid == pod.uid)]
+
+    def pre_enqueue(self, pod: Pod) -> Status | None:
+        if gates := pod.signature.spec.scheduling_gates:
+            return Status.unresolvable(f"waiting for scheduling gates: [{' '.join(gate.name for gate in gates)}]")
+        return None

@@ -1,0 +1,208 @@
+"""The API server: the objects as they really are, and the watches that report changes a little later."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import Any, TypeAlias
+
+from workbench.model.decoder import AnyObject, Decoder
+from workbench.model.errors import InputError
+from workbench.model.kinds import ADMITTED_FIRST, Key, key_of, located, merge_patch, source_of
+from workbench.model.pod import Pod
+from workbench.model.resource import Resource
+from workbench.model.schema import Manifest, Note
+from workbench.model.units import Nanoseconds
+from workbench.sim.clock import Clock
+from workbench.sim.costs import Costs
+
+Handler: TypeAlias = Callable[[Any, Any], None]
+"""Takes an object before and after a change. It is None before a creation, and after a deletion."""
+
+_OTHER_KINDS = "*"
+
+
+def pod_key(pod: Pod) -> Key:
+    return "Pod", pod.signature.namespace, pod.name
+
+
+class ApiServer:
+    """A write takes effect at once. The caller spends the time of the call first."""
+
+    def __init__(self, clock: Clock, costs: Costs, note: Note) -> None:
+        self._clock, self._costs = clock, costs
+        self._decoder, self._uids = Decoder(note), count()
+        self.objects: defaultdict[str, dict[Key, Any]] = defaultdict(dict)
+        """By kind."""
+        self.pods: dict[int, Pod] = {}
+        """By uid."""
+        self._observers: defaultdict[str, list[Handler]] = defaultdict(list)
+        self._watchers: defaultdict[str, list[Handler]] = defaultdict(list)
+        self._delivered: defaultdict[str, Nanoseconds] = defaultdict(int)
+        self._loading = False
+
+    def observe(self, kind: str, handler: Handler) -> None:
+        """Hear of each change as it happens."""
+        self._observers[kind].append(handler)
+
+    def watch(self, kind: str, handler: Handler) -> None:
+        """Hear of each change after the watch's delay, in order. ``"*"`` is every kind but Pod and Node."""
+        self._watchers[kind].append(handler)
+
+    def load(self, manifests: Iterable[Manifest]) -> None:
+        """Create the objects of time 0. Watchers have listed these before they start, so there is no delay."""
+        rank = dict.fromkeys(ADMITTED_FIRST, 0) | {"Pod": 2}
+        self._loading = True
+        for manifest in sorted(manifests, key=lambda each: rank.get(each["kind"], 1)):
+            try:
+                self.create(manifest)
+            except InputError as error:
+                raise located(error, source_of(manifest), key_of(manifest)) from None
+        self._loading = False
+
+    def at_once(self, writes: Callable[[], object]) -> None:
+        """Make changes that count as part of time 0, so that watchers hear of them with no delay."""
+        self._loading = True
+        writes()
+        self._loading = False
+
+    @property
+    def last_delivery(self) -> Nanoseconds:
+        """When the watches will have reported every change so far."""
+        return max([self._clock.now, *self._delivered.values()])
+
+    def get(self, key: Key) -> Any:
+        return self.objects[key[0]].get(key)
+
+    def create(self, manifest: Manifest, key: Key | None = None) -> AnyObject:
+        key = key or key_of(manifest)
+        if key in self.objects[key[0]]:
+            raise InputError("metadata.name: an object of this name already exists")
+        new = self._decoder.decode(manifest, next(self._uids) if key[0] == "Pod" else 0, self._clock.now)
+        self._commit(key, None, new, self._costs.watch_delay)
+        return new
+
+    def patch(self, key: Key, merge: Manifest) -> None:
+        old = self.objects[key[0]][key]
+        manifest: Any = old.manifest
+        if isinstance(old, Pod) and old.node_name:
+            manifest = merge_patch(manifest, {"spec": {"nodeName": old.node_name}})
+        before, manifest = manifest, merge_patch(manifest, merge)
+        if manifest == before and not (isinstance(old, Pod) and "status" in merge):
+            return  # nothing is written, so nobody hears of it
+        if key_of(manifest) != key:
+            raise InputError("patch.merge: a patch cannot change the kind, name or namespace")
+        if isinstance(old, Pod):
+            new: AnyObject = _patched_pod(old, self._decoder.pod(manifest, patched=True), merge)
+        else:
+            new = self._decoder.decode(manifest)
+        if isinstance(new, Pod) and new.finished and not old.finished:
+            self.delete(key, "failed" if manifest["status"]["phase"] == "Failed" else "completed")
+        else:
+            self._commit(key, old, new, self._costs.watch_delay)
+
+    def delete(self, key: Key, reason: str = "deleted") -> None:
+        """Remove an object at once. A pod that was already terminating keeps the reason it had."""
+        old = self.objects[key[0]][key]
+        if isinstance(old, Pod):
+            old.end_reason = old.end_reason or reason
+        self._commit(key, old, None, self._costs.watch_delay)
+
+    def terminate(self, pod: Pod, reason: str) -> None:
+        """A graceful delete: a bound pod keeps its room until its node has stopped it."""
+        old, preempted = self.pods.get(pod.uid), reason == "preempted"
+        if old is None or (old.terminating and (old.preempted or not preempted)):
+            return
+        if old.terminating or (old.node_name and not old.finished and old.spec.termination_grace_period_seconds):
+            new = replace(old, terminating=True, preempted=preempted, end_reason=reason)
+            self._commit(pod_key(pod), old, new, self._costs.echo_delay)
+        else:
+            self.delete(pod_key(pod), reason)
+
+    def touch(self, pod: Pod) -> None:
+        """A write to a pod's status that changes nothing that we model, but that watchers hear of."""
+        if old := self.pods.get(pod.uid):
+            self._commit(pod_key(pod), old, replace(old), self._costs.echo_delay)
+
+    def bind(self, pod: Pod, node: str) -> str | None:
+        """Why the pod cannot be bound, or None once it is."""
+        old = self.pods.get(pod.uid)
+        if old is None:
+            return f'pods "{pod.name}" not found'
+        if old.node_name or old.terminating:
+            return f"pod {pod.name} is " + (
+                f'already assigned to node "{old.node_name}"' if old.node_name else "being deleted"
+            )
+        self._commit(pod_key(pod), old, old.on_node(node, self._clock.now), self._costs.echo_delay)
+        return None
+
+    def report(self, pod: Pod, message: str | None, nominated: str | None, *, heard: bool = True) -> None:
+        """Write a pending pod's status. A ``nominated`` of None leaves the nomination, and ``""`` clears it.
+
+        A write that changes only the message may go unheard, if the caller knows that no watcher would react.
+        """
+        old = self.pods.get(pod.uid)
+        if old is None or old.node_name:
+            return
+        nominated = old.nominated_node_name if nominated is None else nominated or None
+        if not heard and nominated == old.nominated_node_name:
+            old.failure = message or old.failure
+        else:
+            new = old.with_status(message or old.failure, nominated)
+            self._commit(pod_key(pod), old, new, self._costs.echo_delay, background=True)
+
+    def _commit(self, key: Key, old: Any, new: Any, delay: Nanoseconds, *, background: bool = False) -> None:
+        kind = key[0]
+        if new is None:
+            del self.objects[kind][key]
+        else:
+            self.objects[kind][key] = new
+        observers, watchers = self._observers[kind], self._watchers[kind]
+        if kind == "Pod" and new is None:
+            del self.pods[old.uid]
+        elif kind == "Pod":
+            self.pods[new.uid] = new
+        elif isinstance(new or old, Resource):
+            self._decoder.remember(new or old, exists=new is not None)
+            observers, watchers = self._observers[_OTHER_KINDS] + observers, self._watchers[_OTHER_KINDS] + watchers
+        for observer in observers:
+            observer(old, new)
+        if self._loading:
+            _deliver(watchers, old, new)
+        else:
+            # A watch never reorders, so a quick echo waits behind a slow change of the same kind.
+            time = self._delivered[kind] = max(self._clock.now + delay, self._delivered[kind])
+            self._clock.at(time, partial(_deliver, watchers, old, new), background=background)
+
+
+def _deliver(watchers: Iterable[Handler], old: object, new: object) -> None:
+    for watcher in watchers:
+        watcher(old, new)
+
+
+def _patched_pod(old: Pod, new: Pod, merge: Manifest) -> Pod:
+    """The patched manifest's pod, with what has happened to the pod since its manifest was written."""
+    for field, before, after in (
+        ("nodeName", old.node_name or new.node_name, new.node_name),
+        ("schedulerName", old.spec.scheduler_name, new.spec.scheduler_name),
+        ("priority", old.priority, new.priority),
+        ("priorityClassName", old.spec.priority_class_name, new.spec.priority_class_name),
+    ):
+        if before != after:
+            raise InputError(f"spec.{field}: Kubernetes does not let this field of a pod change")
+    if not {gate.name for gate in new.spec.scheduling_gates} <= {gate.name for gate in old.spec.scheduling_gates}:
+        raise InputError("spec.schedulingGates: Kubernetes lets gates be removed, but not added")
+    status = merge.get("status") or {}
+    return replace(
+        old,
+        signature=new.signature,
+        annotations=new.annotations,
+        written=new.written,
+        admitted=new.admitted,
+        runtime_ns=new.runtime_ns,
+        node_name=new.node_name,
+        started_ns=new.started_ns if "startTime" in status else old.started_ns,
+        nominated_node_name=new.nominated_node_name if "nominatedNodeName" in status else old.nominated_node_name,
+        finished=new.finished,
+    )

@@ -1,0 +1,155 @@
+"""Keeps one pod on each node that suits it. The pod goes through the scheduler, pinned by node affinity."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import islice
+
+from workbench.model.kinds import Key, merge_patch
+from workbench.model.node import Node
+from workbench.model.pod import Pod
+from workbench.model.podspec import PodSpec
+from workbench.model.resource import Resource
+from workbench.model.schema import Manifest
+from workbench.model.selectors import Toleration, untolerated
+from workbench.model.workloads import share_of
+from workbench.sim.clock import Process
+from workbench.sim.controllers.directory import Family, key, node_key
+from workbench.sim.controllers.templates import REVISION_HASH, Template
+from workbench.sim.controllers.workload import Workload
+
+_MOST_IN_A_SYNC = 250
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_TOLERATED = {
+    "NoExecute": ("not-ready", "unreachable"),
+    "NoSchedule": ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"),
+}
+
+
+@cache
+def _automatic(host_network: bool) -> tuple[Toleration, ...]:
+    pairs = [(name, effect) for effect, names in _TOLERATED.items() for name in names]
+    pairs += [("network-unavailable", "NoSchedule")] * host_network
+    written = ({"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect} for name, effect in pairs)
+    return tuple(map(Toleration.model_validate, written))
+
+
+def suits(spec: PodSpec, pinned: str | None, node: Node, *effects: str) -> bool:
+    """Whether a DaemonSet with this template wants the node. Whether there is room plays no part."""
+    return (
+        pinned in (None, "", node.name)
+        and spec.selects_node(node.name, node.labels)
+        and not untolerated(node.taints, (*spec.tolerations, *_automatic(spec.host_network)), *effects)
+    )
+
+
+def _target(pod: Pod) -> str:
+    required = pod.spec.affinity.node_affinity.required
+    terms = required.node_selector_terms if required and not pod.node_name else ()
+    return pod.node_name or next((name for term in terms for rule in term.match_fields for name in rule.values), "")
+
+
+@dataclass(slots=True)
+class _Coverage:
+    """A sync looks only at the nodes that changed, since a large cluster has thousands of syncs."""
+
+    changed: dict[str, None] = field(default_factory=dict)
+    wanted: set[str] = field(default_factory=set)
+    pods: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    outdated: dict[int, None] = field(default_factory=dict)
+    template: Template | None = None
+
+
+class DaemonSets(Workload):
+    owns = "DaemonSet"
+    kinds = (owns,)
+    workers = 2
+
+    def start(self) -> None:
+        super().start()
+        self._coverage: defaultdict[Key, _Coverage] = defaultdict(_Coverage)
+        self.api.watch("Node", self._on_node)
+
+    def forget(self, owner: Key) -> None:
+        super().forget(owner)
+        self._coverage.pop(owner, None)
+
+    def _on_node(self, old: Node | None, new: Node | None) -> None:
+        node = new or old
+        if node and not (old and new and (old.labels, old.taints) == (new.labels, new.taints)):
+            for owner, coverage in self._coverage.items():
+                coverage.changed[node.name] = None
+                self.queue.add(owner)
+
+    def on_pod(self, owner: Key, old: Pod | None, new: Pod | None) -> None:
+        if (pod := new or old) and (coverage := self._coverage.get(owner)):
+            coverage.pods[_target(pod)].add(pod.uid)
+            coverage.changed[_target(pod)] = None
+        self.queue.add(owner)
+
+    def additions(self, owner: Resource, earlier: Template | None) -> tuple[Mapping[str, str], Manifest]:
+        automatic = [
+            each.model_dump(exclude_unset=True) for each in _automatic(owner.typed.spec.template.spec.host_network)
+        ]
+        replaced = [(each["key"], each["effect"]) for each in automatic]
+        own = owner.spec["template"]["spec"].get("tolerations") or ()
+        kept = [each for each in own if (each.get("key"), each.get("effect")) not in replaced]
+        return {REVISION_HASH: self.revision(owner, earlier)}, {"tolerations": kept + automatic}
+
+    def manage(self, owner: Resource, family: Family) -> Process:
+        coverage, template = self._coverage[key(owner)], self.template(owner)
+        if coverage.template is not template:
+            self._survey(coverage, template, family)
+        spec, pinned = owner.typed.spec.template.spec, template.spec.get("nodeName")
+        bare, unwanted = [], []
+        for name in list(islice(coverage.changed, _MOST_IN_A_SYNC)):
+            del coverage.changed[name]
+            node, uids = self.api.get(node_key(name)), coverage.pods[name]
+            uids.intersection_update([uid for uid in uids if uid in family.unfinished])
+            active = [family.active[uid] for uid in sorted(uids) if uid in family.active]
+            wanted = node and suits(spec, pinned, node, "NoSchedule", "NoExecute")
+            (coverage.wanted.add if wanted else coverage.wanted.discard)(name)
+            if node is None:
+                unwanted += [pod for pod in active if not pod.node_name]
+            elif wanted and not uids:
+                bare.append(name)
+            else:
+                unwanted += active[1:] if suits(spec, pinned, node, "NoExecute") else active
+        yield from self.slow_start([partial(self._create, owner, template, coverage, name) for name in bare])
+        yield from self.delete_pods(unwanted)
+        if coverage.changed:
+            self.queue.add(key(owner))
+        elif coverage.outdated and owner.typed.spec.update_strategy.type == "RollingUpdate":
+            yield from self._roll(owner, coverage, family)
+
+    def _survey(self, coverage: _Coverage, template: Template, family: Family) -> None:
+        revision = template.labels[REVISION_HASH]
+        unlabelled = coverage.template.labels[REVISION_HASH] if coverage.template else revision
+        coverage.template = template
+        coverage.outdated = {
+            uid: None for uid, pod in family.active.items() if pod.labels.get(REVISION_HASH, unlabelled) != revision
+        }
+        for pod in family.unfinished.values():
+            coverage.pods[_target(pod)].add(pod.uid)
+        coverage.changed = dict.fromkeys([*(name for _, _, name in self.api.objects["Node"]), *coverage.pods])
+
+    def _create(self, owner: Resource, template: Template, coverage: _Coverage, node: str) -> None:
+        term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+        pin = {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": [term]}}}
+        pod = self.create_pod(owner, template, spec={"affinity": merge_patch(template.spec.get("affinity"), pin)})
+        if isinstance(pod, Pod):
+            coverage.pods[node].add(pod.uid)
+
+    def _roll(self, owner: Resource, coverage: _Coverage, family: Family) -> Process:
+        limits, available = owner.typed.spec.update_strategy.rolling_update, self.available(owner, family)
+        outdated = [uid for uid in coverage.outdated if uid in family.active]
+        allowed = max(share_of(limits.max_unavailable, len(coverage.wanted), up=True), 1)
+        spare = max(allowed - max(len(coverage.wanted) - len(available), 0), 0)
+        doomed = [uid for uid in outdated if uid not in available] + [uid for uid in outdated if uid in available][
+            :spare
+        ]
+        if doomed and limits.max_surge not in (0, "0%"):
+            self.note("DaemonSet: maxSurge is not modelled, so an old pod leaves before its successor comes")
+        coverage.outdated = dict.fromkeys(outdated)
+        yield from self.delete_pods([family.active[uid] for uid in doomed])

@@ -1,0 +1,133 @@
+"""Finds pods by owner and by node, and objects by what they select. An index costs nothing until its first use."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from workbench.model.kinds import Key, make_key
+from workbench.model.node import Node
+from workbench.model.pod import Pod
+from workbench.model.resource import Resource
+from workbench.model.selectors import LabelSelector
+from workbench.sim.apiserver import ApiServer
+
+Pods: TypeAlias = dict[int, Pod]
+"""By uid."""
+
+
+def key(resource: Resource) -> Key:
+    return resource.kind, resource.namespace, resource.name
+
+
+def node_key(name: str | None) -> Key:
+    return "Node", "", name or ""
+
+
+def owner_key(owned: Pod | Resource) -> Key:
+    """For what has no controlling owner, the kind and the name are empty."""
+    kind, name = (owned.signature.owner if isinstance(owned, Pod) else owned.metadata.owner) or ("", "")
+    return make_key(kind, owned.namespace, name)
+
+
+def readiness(node: Node | None) -> str:
+    """A node that reports nothing is healthy."""
+    return node.conditions.get("Ready", "True") if node else "True"
+
+
+@dataclass(slots=True)
+class Family:
+    """The pods of one owner. Each group holds the next."""
+
+    unfinished: Pods = field(default_factory=dict)
+    active: Pods = field(default_factory=dict)
+    ready: Pods = field(default_factory=dict)
+
+
+class Directory:
+    def __init__(self, api: ApiServer) -> None:
+        self._api = api
+        self.disowned: set[int] = set()
+        """Pods whose owner was deleted. A later owner of the same name has nothing to do with them."""
+
+    def is_ready(self, pod: Pod) -> bool:
+        """A pod is ready once it is bound, unless its node is not, or a dump shows it running and not ready."""
+        if not pod.node_name or pod.terminating or readiness(self._api.get(node_key(pod.node_name))) != "True":
+            return False
+        status = pod.written.get("status") or {}
+        conditions = status.get("conditions") or () if status.get("phase") == "Running" else ()
+        return not any(each["type"] == "Ready" and each.get("status") == "False" for each in conditions)
+
+    def _follow(self, kind: str, update: Callable[[Any, Any], None]) -> None:
+        kinds = [kind] if kind != "*" else [each for each in self._api.objects if each not in ("Pod", "Node")]
+        for each in kinds:
+            for existing in self._api.objects[each].values():
+                update(None, existing)
+        self._api.observe(kind, update)
+
+    @cached_property
+    def families(self) -> defaultdict[Key, Family]:
+        families: defaultdict[Key, Family] = defaultdict(Family)
+
+        def update(old: Pod | None, new: Pod | None) -> None:
+            if old:
+                family = families[owner_key(old)]
+                for group in family.unfinished, family.active, family.ready:
+                    group.pop(old.uid, None)
+            if new and not new.finished and new.uid not in self.disowned:
+                family = families[owner_key(new)]
+                family.unfinished[new.uid] = new
+                if not new.terminating:
+                    family.active[new.uid] = new
+                if self.is_ready(new):
+                    family.ready[new.uid] = new
+
+        self._follow("Pod", update)
+        return families
+
+    @cached_property
+    def on_node(self) -> defaultdict[str, Pods]:
+        on_node: defaultdict[str, Pods] = defaultdict(dict)
+
+        def update(old: Pod | None, new: Pod | None) -> None:
+            if new and new.node_name and not new.finished:
+                on_node[new.node_name][new.uid] = new
+            elif old and old.node_name:
+                on_node[old.node_name].pop(old.uid, None)
+
+        self._follow("Pod", update)
+        return on_node
+
+    @cached_property
+    def dependants(self) -> defaultdict[Key, dict[Key, Resource]]:
+        """Objects other than pods, by their owner."""
+        dependants: defaultdict[Key, dict[Key, Resource]] = defaultdict(dict)
+
+        def update(old: Resource | None, new: Resource | None) -> None:
+            if old and not (new and new.metadata.owner == old.metadata.owner):
+                dependants[owner_key(old)].pop(key(old), None)
+            if new and new.metadata.owner:
+                dependants[owner_key(new)][key(new)] = new
+
+        self._follow("*", update)
+        return dependants
+
+
+class Selectors:
+    """Objects with a selector, filed under one label that it demands, so that a pod meets only a few of them."""
+
+    def __init__(self) -> None:
+        self._filed: dict[tuple[str, object], dict[Key, LabelSelector]] = {}
+        self._places: dict[Key, tuple[str, object]] = {}
+
+    def set(self, owner: Key, selector: LabelSelector | None) -> None:
+        if place := self._places.pop(owner, None):
+            del self._filed[place][owner]
+        if selector is not None:
+            place = self._places[owner] = owner[1], max(selector.match_labels.items(), default=None)
+            self._filed.setdefault(place, {})[owner] = selector
+
+    def matching(self, namespace: str, labels: Mapping[str, str]) -> list[Key]:
+        near = (self._filed.get((namespace, label), {}) for label in (None, *labels.items()))
+        return [owner for each in near for owner, selector in each.items() if selector.matches(labels)]

@@ -1,0 +1,234 @@
+"""Runs pods until enough have succeeded, or too many have failed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+
+from workbench.model.kinds import Key
+from workbench.model.pod import Pod
+from workbench.model.resource import Resource
+from workbench.model.schema import Manifest
+from workbench.model.units import SECOND, Nanoseconds
+from workbench.model.workloads import JobSpec, JobStatus
+from workbench.sim.clock import Process
+from workbench.sim.controllers.directory import Family, key, owner_key
+from workbench.sim.controllers.job_backoff import BACKOFFS
+from workbench.sim.controllers.templates import Template, digest
+from workbench.sim.controllers.workload import MOST_IN_A_SYNC, Workload, least_missed
+
+_PREFIX = "batch.kubernetes.io/"
+_INDEX = f"{_PREFIX}job-completion-index"
+_ENDINGS = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
+_HOPELESS = 200
+"""After this many pods in a row were lost for each that may run at once, a Job is taken to go on for ever."""
+
+
+def _index(pod: Pod) -> int:
+    text = pod.labels.get(_INDEX) or pod.annotations.get(_INDEX, "")
+    return int(text) if text.isdecimal() else -1
+
+
+@dataclass(slots=True)
+class _Progress:
+    succeeded: int
+    failed: int
+    over: bool
+    indexes: set[int]
+    """Those that have succeeded."""
+    first_open: int = 0
+    started: Nanoseconds | None = None
+    doomed: bool = False
+    setbacks: int = 0
+    reported: tuple[int, ...] = ()
+    ended: list[tuple[Nanoseconds, Pod]] = field(default_factory=list)
+    """Since the last sync."""
+    settled: set[int] = field(default_factory=set)
+    """Pods on their way out that are counted already, or that the Job itself removed."""
+    dumped: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, status: JobStatus) -> "_Progress":
+        spans = (each.split("-") for each in status.completed_indexes.split(",") if each)
+        return cls(
+            status.succeeded + len(status.uncounted_terminated_pods.succeeded),
+            status.failed + len(status.uncounted_terminated_pods.failed),
+            any(each.type in _ENDINGS and each.status == "True" for each in status.conditions),
+            {index for span in spans for index in range(int(span[0]), int(span[-1]) + 1)},
+        )
+
+    def count_dumped(self, pod: Pod) -> None:
+        """The Job's status may or may not count this finished pod, and may count others that are gone."""
+        phase = pod.written["status"]["phase"]
+        self.dumped[phase] += 1
+        self.succeeded, self.failed = (
+            max(self.succeeded, self.dumped["Succeeded"]),
+            max(self.failed, self.dumped["Failed"]),
+        )
+        if phase == "Succeeded":
+            self.indexes.add(_index(pod))
+
+
+class Jobs(Workload):
+    owns = "Job"
+    kinds = (owns,)
+    lasting = False
+
+    def start(self) -> None:
+        super().start()
+        self._backoff = BACKOFFS[self.policy.job_backoff](self.policy, self.queue)
+        self._progress: dict[Key, _Progress] = {}
+        self.api.observe("Job", self._observe_job)
+        self.api.observe("Pod", self._observe_pod)
+
+    def forget(self, owner: Key) -> None:
+        super().forget(owner)
+        self._backoff.forget(owner)
+        self._progress.pop(owner, None)
+
+    def additions(self, owner: Resource, earlier: Template | None) -> tuple[Mapping[str, str], Manifest]:
+        ours = {"job-name": owner.name, "controller-uid": owner.metadata.uid or digest(list(key(owner)))}
+        labels = {prefix + name: value for name, value in ours.items() for prefix in ("", _PREFIX)}
+        return {} if owner.spec.get("manualSelector") else labels | owner.typed.spec.template.metadata.labels, {}
+
+    def _observe_job(self, old: Resource | None, new: Resource | None) -> None:
+        if new and not old and not new.typed.spec.managed_elsewhere:
+            progress = _Progress.of(new.typed.status)
+            if not progress.over:
+                self._progress[key(new)] = progress
+
+    def _waits_for_exit(self, spec: JobSpec) -> bool:
+        """Whether a terminating pod is replaced, and counted, only once it has stopped."""
+        late = spec.pod_replacement_policy == "Failed" or spec.pod_failure_policy is not None
+        return late and self._backoff.counts_deletions
+
+    def _observe_pod(self, old: Pod | None, new: Pod | None) -> None:
+        pod = new or old
+        if not (pod and pod.signature.owner and (progress := self._progress.get(owner_key(pod)))):
+            return
+        if pod.finished and not old:
+            progress.count_dumped(pod)
+        if pod.finished or pod.uid in self.directory.disowned:
+            return
+        if new is None and pod.uid in progress.settled:
+            progress.settled.remove(pod.uid)
+        elif new is None:
+            progress.ended.append((self.clock.now, pod))
+        elif new.terminating and pod.uid not in progress.settled:
+            spec = self.api.get(owner_key(pod)).typed.spec
+            if not self._waits_for_exit(spec):
+                progress.settled.add(pod.uid)
+                progress.ended += [(self.clock.now, pod)] if old else []
+
+    def on_pod(self, owner: Key, old: Pod | None, new: Pod | None) -> None:
+        if owner in self._progress:
+            failed = old is not None and new is None and old.end_reason == "failed"
+            self.queue.add_after(owner, max(self.policy.job_batch_period, failed * self._backoff.sync_delay(owner)))
+
+    def manage(self, owner: Resource, family: Family) -> Process:
+        name, spec, now = key(owner), owner.typed.spec, self.clock.now
+        if (progress := self._progress.get(name)) is None:
+            return
+        failed_before, ended = progress.failed, len(progress.ended)
+        self._count(name, spec, progress)
+        progress.started = None if spec.suspend else now if progress.started is None else progress.started
+        deadline = None
+        if progress.started is not None and spec.active_deadline_seconds is not None:
+            deadline = progress.started + spec.active_deadline_seconds * SECOND - now
+        if ending := _ending(spec, progress, family, deadline):
+            yield from self._finish(name, progress, family, ending)
+            return
+        if deadline:
+            self.queue.add_after(name, deadline)
+        if progress.setbacks > _HOPELESS * max(spec.parallelism, 1):
+            self.context.never_ends(name)
+        yield from self._resize(owner, progress, family)
+        status = len(family.active), progress.succeeded, progress.failed
+        changed, progress.reported = status != progress.reported, status
+        self._backoff.synced(name, saw_failure=progress.failed > failed_before, saw_change=changed)
+        # It writes its status, and takes its finalizer off each pod that ended. Those calls delay later creations.
+        yield max((self.call() for _ in range(changed + ended)), default=0)
+
+    def _count(self, name: Key, spec: JobSpec, progress: _Progress) -> None:
+        for time, pod in progress.ended:
+            succeeded = pod.end_reason == "completed"
+            progress.setbacks = 0 if succeeded else progress.setbacks + 1
+            self._backoff.pod_ended(name, time, failed=not succeeded)
+            if succeeded:
+                progress.succeeded += 1
+                progress.indexes.add(_index(pod))
+            elif pod.end_reason == "failed" or self._backoff.counts_deletions:
+                action = _action(spec, pod)
+                progress.failed += action != "Ignore"
+                progress.doomed |= action == "FailJob"
+        progress.ended.clear()
+        if spec.completion_mode == "Indexed":
+            progress.succeeded = len(progress.indexes) - (-1 in progress.indexes)
+
+    def _resize(self, owner: Resource, progress: _Progress, family: Family) -> Process:
+        spec, active = owner.typed.spec, len(family.active)
+        if spec.successes_needed is None:
+            wanted = min(active, spec.parallelism) if progress.succeeded else spec.parallelism
+        else:
+            wanted = max(min(spec.parallelism, spec.successes_needed - progress.succeeded), 0)
+        wanted *= not spec.suspend
+        holding = family.unfinished if self._waits_for_exit(spec) else family.active
+        if active > wanted:
+            surplus = least_missed(family, min(active - wanted, MOST_IN_A_SYNC))
+            progress.settled.update(pod.uid for pod in surplus)
+            yield from self.delete_pods(surplus)
+        elif (missing := min(wanted - len(holding), MOST_IN_A_SYNC)) > 0:
+            if (wait := self._backoff.creation_time(key(owner)) - self.clock.now) > 0:
+                self.queue.add_after(key(owner), max(wait, SECOND))
+                return
+            create = partial(self.create_pod, owner, self.template(owner))
+            writes = [create] * missing
+            if spec.completion_mode == "Indexed":
+                indexes = islice(_open_indexes(spec, progress, holding), missing)
+                writes = [
+                    partial(create, prefix=f"{owner.name}-{each}-", labels={_INDEX: str(each)}) for each in indexes
+                ]
+            yield from self.slow_start(writes)
+            if self.context.instant:
+                self.queue.add(key(owner))
+
+    def _finish(self, name: Key, progress: _Progress, family: Family, ending: tuple[str, str]) -> Process:
+        self.forget(name)
+        yield from self.delete_pods(family.active.values())
+        yield self.call()
+        if self.api.get(name) and name not in self._progress:
+            condition = {"type": ending[0], "status": "True", "reason": ending[1]}
+            status = {"succeeded": progress.succeeded, "failed": progress.failed, "conditions": [condition]}
+            self.api.patch(name, {"status": {**status, "active": None, "uncountedTerminatedPods": None}})
+
+
+def _ending(
+    spec: JobSpec, progress: _Progress, family: Family, time_left: Nanoseconds | None
+) -> tuple[str, str] | None:
+    """The type and the reason of the Job's last condition, if it is over."""
+    if progress.doomed:
+        return "Failed", "PodFailurePolicy"
+    if progress.failed > spec.backoff_limit:
+        return "Failed", "BackoffLimitExceeded"
+    if time_left is not None and time_left <= 0:
+        return "Failed", "DeadlineExceeded"
+    needed = 1 if spec.successes_needed is None else spec.successes_needed
+    return ("Complete", "CompletionsReached") if progress.succeeded >= needed and not family.active else None
+
+
+def _action(spec: JobSpec, pod: Pod) -> str:
+    """What the Job's ``podFailurePolicy`` makes of a failure."""
+    if spec.pod_failure_policy and pod.end_reason in ("preempted", "evicted"):
+        for rule in spec.pod_failure_policy.rules:
+            if any(each.type == "DisruptionTarget" and each.status != "False" for each in rule.on_pod_conditions):
+                return rule.action
+    return "Count"
+
+
+def _open_indexes(spec: JobSpec, progress: _Progress, holding: Mapping[int, Pod]) -> Iterator[int]:
+    while progress.first_open in progress.indexes:
+        progress.first_open += 1
+    taken = set(map(_index, holding.values()))
+    indexes = range(progress.first_open, spec.successes_needed or 0)
+    return (index for index in indexes if index not in progress.indexes and index not in taken)

@@ -1,0 +1,173 @@
+"""Notes what happens, and turns it into tables at the end."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter, itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.model.node import Node
+from workbench.model.pod import Pod
+from workbench.model.units import SECOND, Nanoseconds
+from workbench.scheduler.framework.algorithm import Outcome
+from workbench.scheduler.queue.entry import IN_FLIGHT, QueuedPod
+from workbench.sim.apiserver import ApiServer
+from workbench.sim.arrow import amount_columns, column, dictionary, distinct, seconds, table
+from workbench.sim.clock import Clock
+from workbench.sim.journal import Journal
+
+_OF_OUTCOME = ("result", "node", "message", "rejectors", "nominated", "victims", "permit_wait", "permit_result")
+
+
+def _gist(outcome: Outcome) -> tuple[Any, ...]:
+    """Its cells in the table of attempts. All plain binds to one node have the same."""
+    return (
+        outcome.result,
+        outcome.node,
+        outcome.message,
+        outcome.rejectors.label,
+        outcome.nominated or None,
+        None if outcome.victims is None else len(outcome.victims),
+        outcome.permit_wait and outcome.permit_wait / SECOND,
+        outcome.permit_result,
+    )
+
+
+class Recorder:
+    def __init__(self, clock: Clock, api: ApiServer, *, detailed: bool) -> None:
+        self._clock = clock
+        self.pods: dict[int, Pod] = {}
+        """The latest version of each."""
+        self._residents: set[int] = set()
+        self._bound: dict[int, Nanoseconds] = {}
+        self._ended: dict[int, Nanoseconds] = {}
+        self._nodes: list[list[Any]] = []
+        self._open: dict[str, list[Any]] = {}
+        self.tries: Counter[int] = Counter()
+        self.moves = Journal("uid time queue event", coded="queue event")
+        self.attempts = Journal("cycle uid outcome api_calls time decided released finished", "outcome", _gist)
+        self.move: Callable[[Iterable[Any]], None] = (self.moves.recent if detailed else deque(maxlen=0)).extend
+        self.attempt: Callable[[Sequence[Any]], None] = self.attempts.recent.extend if detailed else self._count
+        api.observe("Pod", self._on_pod)
+        api.observe("Node", self._on_node)
+
+    def _count(self, attempt: Sequence[Any]) -> None:
+        self.tries[attempt[1]] += 1
+
+    def pack(self) -> None:
+        self.moves.pack()
+        self.attempts.pack()
+
+    def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
+        if new is None:
+            assert old
+            self._ended[old.uid] = self._clock.now
+        elif not new.finished:
+            self.pods[new.uid] = new
+            if new.node_name and new.uid not in self._bound:
+                self._bound[new.uid] = self._clock.now
+                if old is None:
+                    self._residents.add(new.uid)
+
+    def _on_node(self, old: Node | None, new: Node | None) -> None:
+        recorded = attrgetter("allocatable", "labels", "unschedulable")
+        if old and new and recorded(old) == recorded(new):
+            return
+        if old:
+            self._open.pop(old.name)[2] = self._clock.now
+        if new:
+            self._open[new.name] = [new, self._clock.now, None]
+            self._nodes.append(self._open[new.name])
+
+    def tables(self, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]) -> dict[str, pa.Table]:
+        """``why`` explains a pending pod that has not failed."""
+        size = max(self.pods, default=0) + 1
+        names = dictionary([self.pods[uid].key if uid in self.pods else "" for uid in range(size)])
+        attempts = self._attempt_table(names)
+        tries = np.bincount(attempts["uid"].to_numpy(), minlength=size)
+        tries[list(self.tries)] = list(self.tries.values())
+        residents = [pod for pod in self.pods.values() if pod.uid in self._residents]
+        others = [pod for pod in self.pods.values() if pod.uid not in self._residents]
+        return {
+            "pods": self._pod_table(others, tries, pending, why),
+            "residents": self._pod_table(residents, tries, pending, why),
+            "nodes": self._node_table(),
+            "attempts": attempts,
+            "moves": self._move_table(names),
+        }
+
+    def _move_table(self, names: pa.Array) -> pa.Table:
+        moves = self.moves.columns()
+        texts = {name: dictionary(self.moves.values(name)).take(moves[name]) for name in ("queue", "event")}
+        return table("moves", {**moves, **texts, "pod": names.take(moves["uid"]), "time": moves["time"] / SECOND})
+
+    def _attempt_table(self, names: pa.Array) -> pa.Table:
+        numbers, outcomes = self.attempts.columns(), self.attempts.values("outcome")
+        order = np.argsort(numbers["cycle"], kind="stable")  # a binding cycle ends after later pops
+        numbers = {name: values[order] for name, values in numbers.items() if name != "cycle"}
+
+        def each(place: int, name: str) -> pa.Array:
+            values = column("attempts", name, list(map(itemgetter(place), outcomes)))
+            return (values.dictionary_encode() if values.type == pa.string() else values).take(numbers["outcome"])
+
+        columns = {
+            **{name: numbers.pop(name) / SECOND for name in ("time", "decided", "released", "finished")},
+            **numbers,
+            "pod": names.take(numbers["uid"]),
+            **{name: each(place, name) for place, name in enumerate(_OF_OUTCOME)},
+        }
+        return table("attempts", columns)
+
+    def _pod_table(
+        self, pods: Sequence[Pod], tries: Any, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]
+    ) -> pa.Table:
+        bound, ended = self._bound, self._ended
+        uids = [pod.uid for pod in pods]
+        entries = [None if uid in bound or uid in ended else pending.get(uid) for uid in uids]
+        signatures, codes = distinct([pod.signature for pod in pods])
+        by_signature = {
+            "priority": [signature.spec.priority for signature in signatures],
+            "profile": [signature.spec.scheduler_name for signature in signatures],
+            "labels": [sorted(signature.labels.items()) for signature in signatures],
+        }
+        columns = {
+            "uid": uids,
+            "pod": [pod.key for pod in pods],
+            "created": seconds([pod.created_ns for pod in pods]),
+            "bound": seconds(map(bound.get, uids)),
+            "ended": seconds(map(ended.get, uids)),
+            "node": [pod.node_name for pod in pods],
+            "attempts": tries[uids],
+            "state": [
+                entry.where if entry else "ended" if uid in ended else "running" if uid in bound else "ignored"
+                for uid, entry in zip(uids, entries, strict=True)
+            ],
+            "end_reason": [pod.end_reason if pod.uid in ended else None for pod in pods],
+            "message": [None if pod.node_name else why(pod) for pod in pods],
+            "in_flight_since": [
+                each.popped_ns / SECOND if each and each.where is IN_FLIGHT else None for each in entries
+            ],
+            **{
+                name: each.take(codes)
+                for name, each in amount_columns(
+                    "pods", "requests", [signature.requests for signature in signatures]
+                ).items()
+            },
+            "runtime": seconds([pod.runtime_ns for pod in pods]),
+            **{name: column("pods", name, values).take(codes) for name, values in by_signature.items()},
+        }
+        return table("pods", columns)
+
+    def _node_table(self) -> pa.Table:
+        nodes = [node for node, _, _ in self._nodes]
+        columns = {
+            "node": [node.name for node in nodes],
+            "start": seconds([start for _, start, _ in self._nodes]),
+            "end": seconds([end for _, _, end in self._nodes]),
+            "unschedulable": [node.unschedulable for node in nodes],
+            **amount_columns("nodes", "allocatable", [node.allocatable for node in nodes]),
+            "labels": [sorted(node.labels.items()) for node in nodes],
+        }
+        return table("nodes", columns)

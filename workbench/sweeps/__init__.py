@@ -1,6 +1,0 @@
-"""Many runs: a notebook, a function or a policy at every point of a grid."""
-
-from workbench.sweeps.measures import record
-from workbench.sweeps.sweeping import sweep
-
-__all__ = ["record", "sweep"]

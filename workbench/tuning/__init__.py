@@ -1,6 +1,0 @@
-"""What should I set? A search of the real scheduler's settings, confirmed on what the search never saw."""
-
-from workbench.tuning.result import Tuning
-from workbench.tuning.tuner import tune
-
-__all__ = ["Tuning", "tune"]
