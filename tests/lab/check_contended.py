@@ -2,9 +2,8 @@
 
     python tests/lab/check_contended.py FOLDER
 
-FOLDER has scenario.yaml, and for each release either expected-RELEASE.json with the totals of the real runs, or the
-lab's run folders RELEASE-1, RELEASE-2 and so on. The model's means over seeds must lie between 0.9 times the lowest
-real run and 1.1 times the highest.
+FOLDER has scenario.yaml, and for each release the lab's run folders RELEASE-1, RELEASE-2 and so on. The model's means
+over seeds must lie between 0.9 times the lowest real run and 1.1 times the highest.
 """
 
 import json
@@ -22,9 +21,6 @@ MEASURES = {"attempts": "attempts", "wait_median": "bound_wait_median", "wait_p9
 def real_totals(folder):
     """By release and measure, the value in each real run."""
     found = defaultdict(lambda: defaultdict(list))
-    for file in sorted(folder.glob("expected-*.json")):
-        expected = json.loads(file.read_text())
-        found[expected["kubernetes"]] = {name: expected["totals"][name]["runs"] for name in MEASURES}
     for file in sorted(folder.glob("*/run.json")):
         info = json.loads(file.read_text())
         for name, key in MEASURES.items():
