@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from workbench.analysis.endings import endings
 from workbench.model.errors import InputError, suggest
 from workbench.model.tables import Tables
-from workbench.model.units import SECOND, Duration, nanoseconds
+from workbench.model.units import SECOND, Duration, named_duration
 
 Array: TypeAlias = NDArray[Any]
 By: TypeAlias = str | Callable[[Any], Hashable]
@@ -23,10 +23,7 @@ MOST_CLASSES = 500
 
 
 def seconds(name: str, duration: Duration) -> float:
-    try:
-        return nanoseconds(duration) / SECOND
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+    return named_duration(name, duration) / SECOND
 
 
 def numbers(column: pd.Series) -> Array:

@@ -1,33 +1,17 @@
 """Attribution by a replay, which is trusted only if it does what the run did."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from workbench.model.errors import InputError, warn
-from workbench.model.tables import ATTRIBUTION, SCHEMAS
+from workbench.model.tables import ATTRIBUTION, SCHEMAS, Tables
 from workbench.scheduler.framework.guard import PluginError
-
-if TYPE_CHECKING:
-    from workbench.model.tables import Tables
 
 Arrow: TypeAlias = dict[str, pa.Table]
 Replay: TypeAlias = Callable[[bool], Arrow]
 """Plays a run again to its end, and attributes its waits. The argument says whether users' filters may be asked."""
-
-
-def cannot_replay(run: Tables) -> NoReturn:
-    if run.info.get("source") == "lab":
-        raise InputError(
-            "a real scheduler cannot tell when room existed; play the same input with `workbench run --attribute`"
-        )
-    raise InputError(
-        "this run has no table of waits, and no scenario to replay; "
-        "make it with `workbench run --attribute`, or with simulate(..., attribute=True)"
-    )
 
 
 def attribute(replay: Replay, run: Tables, *, own_filters: bool) -> Arrow:

@@ -5,21 +5,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 from workbench.api.run_folder import RunFolder
+from workbench.model.errors import InputError
 from workbench.model.tables import Tables
+from workbench.model.units import Duration, named_duration
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     import pandas as pd
 
     from workbench.analysis.pods import By
     from workbench.api.why import PodWhy, RunWhy
-    from workbench.model.units import Duration
     from workbench.views.plots import RunPlots
 
 
@@ -113,10 +113,18 @@ class Run(Tables):
         return story(self, pod)
 
     def _attributed(self) -> Run:
-        if "waits" not in self._arrow:
-            from workbench.api.replay import cannot_replay
-
-            self._arrow |= (self._attribute or cannot_replay)(self)
+        if "waits" in self._arrow:
+            return self
+        if self.info.get("source") == "lab":
+            raise InputError(
+                "a real scheduler cannot tell when room existed; play the same input with `workbench run --attribute`"
+            )
+        if self._attribute is None:
+            raise InputError(
+                "this run has no table of waits, and no scenario to replay; "
+                "make it with `workbench run --attribute`, or with simulate(..., attribute=True)"
+            )
+        self._arrow |= self._attribute(self)
         return self
 
     @cached_property
@@ -137,9 +145,13 @@ class Run(Tables):
         >>> run.why().seconds.idxmax()
         'no_room'
         """
-        from workbench.api.why import answer
+        from workbench.api.why import PodWhy, RunWhy
 
-        return answer(self._attributed(), pod, by, warmup)
+        if pod is None:
+            return RunWhy(self, self.waits, by, warmup)
+        if by is not None or named_duration("warmup", warmup):
+            raise InputError("by and warmup are for a whole run, so leave out either them or the pod")
+        return PodWhy(self, self.waits, pod)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the run folder, whole or not at all.

@@ -1,28 +1,23 @@
 """The answers of `Run.why`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import pandas as pd
+from matplotlib.axes import Axes
 
 from workbench.analysis import why
 from workbench.analysis.pods import By, class_name, class_title, find, seconds, waits
 from workbench.model.errors import InputError
+from workbench.model.tables import Tables
 from workbench.model.units import Duration
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from workbench.api.run import Run
+from workbench.views.plots import RunPlots
+from workbench.views.why import draw_causes, draw_chances
 
 
 class Why:
     """Some pods' waits, by cause. It prints as words."""
 
-    def __init__(self, run: Run, uids: pd.Series) -> None:
+    def __init__(self, run: Tables, parts: pd.DataFrame, uids: pd.Series) -> None:
         self._run = run
-        self.parts: pd.DataFrame = run.waits[run.waits.uid.isin(uids)].reset_index(drop=True)
+        self.parts: pd.DataFrame = parts[parts.uid.isin(uids)].reset_index(drop=True)
         """These pods' rows of `Run.waits`."""
         self.seconds: pd.Series = why.totals(self.parts)
         """The total for each cause."""
@@ -33,9 +28,9 @@ class Why:
 class PodWhy(Why):
     """One pod's wait. Of several that bore the name in turn, it is the last."""
 
-    def __init__(self, run: Run, pod: str | int) -> None:
+    def __init__(self, run: Tables, parts: pd.DataFrame, pod: str | int) -> None:
         self._namesakes = find(run, pod)
-        super().__init__(run, self._namesakes.uid.tail(1))
+        super().__init__(run, parts, self._namesakes.uid.tail(1))
         self._pod = self._namesakes.iloc[-1]
         self.chances: pd.DataFrame = why.chances(run, self._pod.uid)
         """Each span in which there was ``room`` for it, free or held, with ``held_by`` and ``taken_by``."""
@@ -55,20 +50,19 @@ class PodWhy(Why):
 
     def plot(self, *, start: Duration | None = None, end: Duration | None = None, ax: Axes | None = None) -> Axes:
         """Its way through the queues, under the spans in which there was room and the pods that took it."""
-        from workbench.views.why import draw_chances
-
-        return draw_chances(self.chances, self._run.plot.timeline(int(self._pod.uid), start=start, end=end, ax=ax))
+        timeline = RunPlots(self._run).timeline(int(self._pod.uid), start=start, end=end, ax=ax)
+        return draw_chances(self.chances, timeline)
 
 
 class RunWhy(Why):
     """The waits of all pods that the scheduler serves, bound or not."""
 
-    def __init__(self, run: Run, by: By | None, warmup: Duration) -> None:
+    def __init__(self, run: Tables, parts: pd.DataFrame, by: By | None, warmup: Duration) -> None:
         pods = waits(run)
         self._pods, self._by = pods[pods.created >= seconds("warmup", warmup)], by
         if len(pods) and self._pods.empty:
             raise InputError(f"warmup: no pod arrives after {seconds('warmup', warmup):g} s")
-        super().__init__(run, self._pods.uid)
+        super().__init__(run, parts, self._pods.uid)
         self.means: pd.DataFrame = why.means(self.parts, self._pods, by)
         """Seconds a pod for each cause, ``wait`` and ``beside_free_room``, with a row for all and for each class."""
 
@@ -94,14 +88,4 @@ class RunWhy(Why):
 
     def plot(self, *, share: bool = False, ax: Axes | None = None) -> Axes:
         """A bar for each class: its mean wait by cause or, with ``share``, each cause's share of it."""
-        from workbench.views.why import draw_causes
-
         return draw_causes(self.means, "" if self._by is None else class_title(self._by), ax, share=share)
-
-
-def answer(run: Run, pod: str | int | None, by: By | None, warmup: Duration) -> PodWhy | RunWhy:
-    if pod is None:
-        return RunWhy(run, by, warmup)
-    if by is not None or seconds("warmup", warmup):
-        raise InputError("by and warmup are for a whole run, so leave out either them or the pod")
-    return PodWhy(run, pod)

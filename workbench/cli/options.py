@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from workbench.model.errors import InputError, warn
-from workbench.model.units import nanoseconds
+from workbench.model.units import named_duration
 
 if TYPE_CHECKING:
     from workbench.api.policy import Policy
@@ -16,11 +16,8 @@ if TYPE_CHECKING:
 
 def _duration(flag: str, help: str) -> object:
     def check(text: str | None) -> str | None:
-        try:
-            if text is not None:
-                nanoseconds(text)
-        except InputError as error:
-            raise InputError(f"{flag}: {error}") from None
+        if text is not None:
+            named_duration(flag, text)
         return text
 
     return Option(flag, metavar="DURATION", help=help, callback=check)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from workbench.cli.figures import save_figure
 from workbench.cli.summary import plain
-from workbench.model.errors import InputError
+from workbench.model.errors import within
 
 
 def command(
@@ -22,10 +22,8 @@ def command(
 
     run = load(folder)
     is_uid = pod and pod.isdecimal() and not run.pods.pod.str.endswith(f"/{pod}").any()
-    try:
+    with within(folder):
         answer = run.why(int(pod) if pod and is_uid else pod, by=by, warmup=warmup)
-    except InputError as error:
-        raise InputError(f"{folder}: {error}") from None
     if figure:
         save_figure(answer.plot, figure)
     print(plain(answer))

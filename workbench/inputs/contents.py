@@ -13,7 +13,7 @@ from workbench.model.errors import InputError, suggest
 from workbench.model.kinds import Document, Key, key_of, located, make_key, source_of
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
-from workbench.model.units import Nanoseconds, go_duration, nanoseconds
+from workbench.model.units import Nanoseconds, go_duration, named_duration
 
 MAX_OBJECTS = 2_000_000
 
@@ -157,10 +157,7 @@ class Contents:
             self._add_event(event, source, f"{source}: events[{index}]")
 
     def _end_at(self, duration: object, where: str) -> None:
-        try:
-            until = nanoseconds(duration)
-        except InputError as error:
-            raise located(f"until: {error}", where) from None
+        until = named_duration(f"{where}: until", duration)
         if self._until is not None and self._until != until:
             raise located(f"until: another Scenario ends at {go_duration(self._until)}; give one end", where)
         self._until = until

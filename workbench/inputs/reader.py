@@ -18,7 +18,7 @@ from workbench.model.errors import InputError, warn
 from workbench.model.kinds import Key
 from workbench.model.memory import without_collection
 from workbench.model.scenario import Scenario
-from workbench.model.units import Duration, Nanoseconds, nanoseconds
+from workbench.model.units import Duration, named_duration
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -65,7 +65,8 @@ def read(
     ...     read(folder)
     Scenario(1 objects, 0 events)
     """
-    labels, window = parse_selector(selector or ""), _window(replay)
+    labels = parse_selector(selector or "")
+    window = None if isinstance(replay, bool | None) else named_duration("replay", replay)
     with without_collection():
         named = [_path(path) for path in paths]
         scenario = _gather(_files(named), named, columns, units)
@@ -77,13 +78,6 @@ def read(
         scenario, others = choose(scenario, wanted, labels, keep_running=keep_running, history=history)
     _warn_of_foreign_controllers(scenario)
     return replayed(scenario, window, others) if history else scenario
-
-
-def _window(replay: bool | Duration) -> Nanoseconds | None:
-    try:
-        return None if isinstance(replay, bool | None) else nanoseconds(replay)
-    except InputError as error:
-        raise InputError(f"replay: {error}") from None
 
 
 def _files(named: list[Path]) -> list[Path]:
@@ -146,5 +140,4 @@ def _warn_of_foreign_controllers(scenario: Scenario) -> None:
     others = (each for each in scenario.objects if each["kind"] not in CONTROLLERS)
     kinds = Counter(each["kind"] for each in others if "containers" in part(each, "spec", "template", "spec"))
     for kind, count in kinds.items():
-        message = f"{kind} ({count}): it has a pod template, but no controller here makes its pods"
-        warn(message)
+        warn(f"{kind} ({count}): it has a pod template, but no controller here makes its pods")

@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -12,6 +13,15 @@ class InputError(ValueError):
 
 class ModelWarning(UserWarning):
     """The input holds something that the model leaves out, and that could change a result."""
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Lead the message of an `InputError` by the file, argument or field in which it lies."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def warn(remark: str) -> None:

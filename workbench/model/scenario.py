@@ -9,7 +9,7 @@ from typing import Any, Literal
 from workbench.model.errors import InputError, suggest
 from workbench.model.kinds import Key, key_of, located, make_key, source_of
 from workbench.model.schema import Manifest
-from workbench.model.units import SECOND, Duration, Nanoseconds, go_duration, nanoseconds
+from workbench.model.units import SECOND, Duration, Nanoseconds, go_duration, named_duration
 from workbench.model.values import to_yaml
 from workbench.model.workloads import DRAIN, LOST
 from workbench.model.writing import write_whole
@@ -53,10 +53,7 @@ class Change:
         verbs = [verb for verb in fields if verb != "at"]
         if len(verbs) != 1 or "at" not in fields:
             raise InputError(f"an event needs `at` and exactly one of {', '.join([*_VERBS, *NODE_EVENTS])}")
-        try:
-            at = nanoseconds(fields["at"])
-        except InputError as error:
-            raise InputError(f"at: {error}") from None
+        at = named_duration("at", fields["at"])
         verb = verbs[0]
         if verb in NODE_EVENTS:
             if not isinstance(fields[verb], str):
@@ -135,10 +132,7 @@ class Scenario:
             for index, event in enumerate(events)
         )
         self.events = tuple(sorted(changes, key=attrgetter("at_ns")))
-        try:
-            self.until_ns = None if until is None else nanoseconds(until)
-        except InputError as error:
-            raise InputError(f"until: {error}") from None
+        self.until_ns = None if until is None else named_duration("until", until)
         self.config = config
         self.about = dict(about or {})
         self._refuse_duplicates()

@@ -8,7 +8,7 @@ from functools import lru_cache
 from numbers import Real
 from typing import TypeAlias
 
-from workbench.model.errors import InputError
+from workbench.model.errors import InputError, within
 
 Nanoseconds: TypeAlias = int
 Duration: TypeAlias = str | float | timedelta
@@ -79,6 +79,12 @@ def nanoseconds(duration: object) -> Nanoseconds:
     if result > _LARGEST:
         raise InputError(f"{duration!r} is past the limit of 292 years")
     return result
+
+
+def named_duration(name: str, duration: object) -> Nanoseconds:
+    """As `nanoseconds`, with the name of the argument or field in any error."""
+    with within(name):
+        return nanoseconds(duration)
 
 
 def _from_text(text: str) -> Nanoseconds:

@@ -16,7 +16,7 @@ from workbench.model.resource import Metadata, Object
 from workbench.model.schema import Count, Labels, Model
 from workbench.model.selectors import LabelSelector, Taint
 from workbench.model.storage import ClaimSpec
-from workbench.model.units import SECOND, nanoseconds
+from workbench.model.units import SECOND, named_duration, nanoseconds
 
 FAILURE_PROBABILITY = "workbench/failure-probability"
 DRAIN, LOST = "workbench/drain", "workbench/lost"
@@ -67,10 +67,7 @@ class TemplateMetadata(Metadata):
     @classmethod
     def _ours_are_readable(cls, annotations: Mapping[str, str]) -> Mapping[str, str]:
         failure_probability(annotations)
-        try:
-            nanoseconds(annotations.get(RUNTIME, 0))
-        except InputError as error:
-            raise InputError(f"{RUNTIME}: {error}") from None
+        named_duration(RUNTIME, annotations.get(RUNTIME, 0))
         return annotations
 
 

@@ -8,7 +8,7 @@ from typing import IO, Any
 from workbench.inputs.parsers.files import as_text, open_bytes, title
 from workbench.inputs.parsers.jsonstream import JsonError, JsonStream
 from workbench.inputs.parsers.yamlstream import YamlStream
-from workbench.model.errors import InputError
+from workbench.model.errors import InputError, within
 from workbench.model.values import TOO_DEEP, Shrink, check_nesting, keep
 
 MAX_BYTES = 16 * 2**30
@@ -26,14 +26,12 @@ def parse_documents(data: bytes, source: str) -> list[Any]:
 
 
 def _documents(file: IO[bytes], source: str, shrink: Shrink) -> list[Any]:
-    with as_text(file, source) as text:
+    with as_text(file, source) as text, within(source):
         try:
             documents = [each for each in _parse(text, shrink) if each is not None]
             check_nesting(documents)
-        except InputError as error:
-            raise InputError(f"{source}: {error}") from None
         except RecursionError:
-            raise InputError(f"{source}: {TOO_DEEP}") from None
+            raise InputError(TOO_DEEP) from None
     return documents
 
 

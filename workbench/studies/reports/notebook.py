@@ -20,7 +20,7 @@ from nbformat import NotebookNode
 from papermill.engines import papermill_engines
 from papermill.parameterize import parameterize_notebook
 
-from workbench.model.errors import InputError
+from workbench.model.errors import InputError, within
 from workbench.studies.reports.parameters import Parameter, converted, declared, located
 from workbench.studies.reports.provenance import PROVENANCE
 
@@ -78,10 +78,8 @@ class Notebook:
 
     def typed(self, name: str, values: list[Any]) -> list[Any]:
         """Values for a parameter, of its default's kind."""
-        try:
+        with within(f"{self.path}: parameter {name}"):
             return converted(values, self.parameters()[name].example)
-        except InputError as error:
-            raise InputError(f"{self.path}: parameter {name}: {error}") from None
 
     def relocated(self, values: Mapping[str, Any], bases: Sequence[Path]) -> dict[str, Any]:
         """The values, with the paths among them as the notebook will see them."""

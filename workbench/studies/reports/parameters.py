@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from workbench.model.errors import InputError, suggest
+from workbench.model.errors import InputError, suggest, within
 
 MAX_VALUES = 100_000
 
@@ -94,10 +94,8 @@ def one_value(name: str, text: str, parameter: Parameter) -> Any:
     """A text as one value: whole if the parameter takes text, and otherwise a list if it has commas."""
     if isinstance(parameter.example, str):
         return text
-    try:
+    with within(f"-p {name}"):
         values = split(text)
-    except InputError as error:
-        raise InputError(f"-p {name}: {error}") from None
     return values[0] if len(values) == 1 else values
 
 

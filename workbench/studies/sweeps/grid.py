@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import yaml
 
 from workbench.inputs.parsers.documents import parse_documents
-from workbench.model.errors import InputError, suggest
+from workbench.model.errors import InputError, suggest, within
 from workbench.studies.reports.parameters import spelt_out, split
 
 Point: TypeAlias = dict[str, Any]
@@ -50,10 +50,8 @@ def from_texts(texts: Mapping[str, Any], source: str) -> dict[str, list[Any]]:
     """Axes from ``A,B`` and ``0..9`` as typed, or from lists of such values."""
     axes = {}
     for name, text in texts.items():
-        try:
+        with within(f"{source}{name}"):
             axes[name] = split(text) if isinstance(text, str) else spelt_out(text if isinstance(text, list) else [text])
-        except InputError as error:
-            raise InputError(f"{source}{name}: {error}") from None
     return axes
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from workbench.api.policy import Policy
 from workbench.api.policy.releases import GATES, RELEASES
-from workbench.model.errors import InputError, suggest
+from workbench.model.errors import InputError, suggest, within
 from workbench.model.schema import Manifest
 from workbench.model.units import nanoseconds
 
@@ -87,10 +87,8 @@ class Knobs:
         if value is None or (name.endswith("_weight") and (not isinstance(value, int) or value < 1)):
             raise InputError(f"knobs: {name}: {value!r} is not a value to search")
         both = dict.fromkeys(("initial_backoff", "max_backoff") if name in _DURATIONS[:2] else (name,), value)
-        try:
+        with within("knobs"):
             unreal = name not in _SCORERS and name in self.today.replace(**{name: value}).replace(**both).unreal()
-        except InputError as error:
-            raise InputError(f"knobs: {error}") from None
         if unreal:
             raise InputError(f"knobs: {name}: no real {self.today.release} scheduler accepts {value!r}")
 
