@@ -122,7 +122,10 @@ def test_an_indexed_job_repeats_just_the_indexes_that_failed():
 
 
 def test_deleting_a_job_removes_its_pods():
-    assert running(play([BIG, job(parallelism=2)], [delete(5, "Job", "job")])).empty
+    run = play([BIG, job(parallelism=2, pods={"terminationGracePeriodSeconds": 3})], [delete(5, "Job", "job")])
+    assert len(running(run, time=5)) == 2
+    assert seconds(run.pods.ended) == [8, 8]
+    assert list(run.pods.end_reason) == ["deleted", "deleted"]
 
 
 def test_a_job_that_can_never_end_does_not_keep_the_run_going():

@@ -50,11 +50,10 @@ def test_a_load_clips_runtimes_folds_lulls_and_scales_arrivals(trace):
     assert [node["metadata"]["name"] for node in scenario.objects] == ["large"]
     assert [pod.runtime for pod in pods] == [3600, 600, 300, 1]
     assert [pod.created for pod in pods] == pytest.approx([span * each / 4800 for each in (0, 600, 4200, 4800)])
-    assert scenario.about["description"] == (
-        "The openb trace at load 0.5: 4 of 4 pods on 1 of 3 nodes (8 GPUs); 1 shares of a GPU rounded up to a whole "
-        "one; 2 runtimes clipped to between 1 s and 1 h; 1 gaps between arrivals capped at 1 h; "
-        "arrivals scaled onto 7,425 s."
-    )
+    facts = {"nodes": 3, "nodes_kept": 1, "gpus_kept": 8, "runtimes_clipped": 2, "gaps_capped": 1, "arrival_span": span}
+    assert {name: scenario.about[name] for name in facts} == pytest.approx(facts)
+    for change in ("load 0.5", "1 of 3 nodes", "rounded up", "clipped", "capped", "7,425 s"):
+        assert change in scenario.about["description"]
 
 
 def test_nodes_are_thinned_until_the_pods_fill_them_nineteen_times(trace):
