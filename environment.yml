@@ -32,9 +32,7 @@ dependencies:
   - pygments>=2.13
   - python-dateutil>=2.9
   - pyyaml>=6.0
-  - rich>=13
   - scipy>=1.15
-  - tqdm>=4.66
   - typer>=0.19
   - hatchling
   - nbval>=0.11

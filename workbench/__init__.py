@@ -27,13 +27,13 @@ _HOMES = {
     "explorer": "api.explorer",
     "load": "api.run",
     "per_node": "scheduler.framework.adapter",
-    "provenance": "studies.reports",
+    "provenance": "studies.reports.provenance",
     "read": "inputs",
-    "record": "studies.sweeps",
+    "record": "studies.sweeps.results",
     "simulate": "api.simulation",
-    "sweep": "studies.sweeps",
-    "tune": "studies.tuning",
-    "workload": "api.choice",
+    "sweep": "studies.sweeps.runner",
+    "tune": "studies.tuning.tuner",
+    "workload": "api.workload",
 }
 _MODULES = ("analysis", "lab", "views", "workloads")
 

@@ -12,7 +12,7 @@ import pytest
 from builders import node, pod
 
 import workbench as wb
-from workbench.cli.figures import save_figure
+from workbench.cli.output import save_figure
 from workbench.model.writing import whole, write_whole
 
 resource = pytest.importorskip("resource")

@@ -4,7 +4,7 @@ import pytest
 from builders import create, node, pod
 
 from workbench import InputError, ModelWarning, Scenario
-from workbench.api.choice import workload
+from workbench.api.workload import workload
 from workbench.workloads import batch_cluster, openb, openb_trace
 
 

@@ -15,15 +15,21 @@ def _in_live_notebook() -> bool:
 
 
 class Progress:
-    def __init__(self, wanted: bool | None) -> None:
+    """By default it shows in a terminal or a live notebook, and unless ``at_once`` only when the work takes a while."""
+
+    def __init__(self, wanted: bool | None, *, at_once: bool = False) -> None:
         self._notebook = wanted is not False and _in_live_notebook()
         self._on = wanted or (wanted is None and (self._notebook or sys.stderr.isatty()))
-        self._next = time.monotonic() + (0 if wanted else _QUIET_FOR)
+        self._next = time.monotonic() + (0 if wanted or at_once else _QUIET_FOR)
         self._display: Any = None
         self._width = 0
 
     def due(self) -> bool:
         return bool(self._on) and time.monotonic() >= self._next
+
+    def update(self, line: str) -> None:
+        if self.due():
+            self.show(line)
 
     def show(self, line: str) -> None:
         self._next = time.monotonic() + _EVERY

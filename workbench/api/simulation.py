@@ -18,7 +18,7 @@ from workbench.api.narrator import Narrator
 from workbench.api.policy.policy import Policy, build_setup, choose_policy
 from workbench.api.progress import Progress
 from workbench.api.run import Run
-from workbench.api.summary import summarise
+from workbench.api.run_folder import summarise
 from workbench.model.errors import InputError, ModelWarning, warn
 from workbench.model.memory import without_collection
 from workbench.model.scenario import Scenario

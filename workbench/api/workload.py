@@ -1,10 +1,104 @@
-"""A workload as experiments and the explorer take it: a scenario, or a function that makes one."""
+"""One way to name a workload, so that a notebook can take any of them as a parameter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from inspect import signature
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
-from workbench.model.errors import InputError
+from workbench import inputs
+from workbench.model.errors import InputError, suggest, warn
 from workbench.model.scenario import Scenario
+from workbench.workloads import batch_cluster, churn, openb
+from workbench.workloads.openb_files import pod_list
+from workbench.workloads.presets import PRESETS
+
+_TRACE_LOAD = 0.95
+_NAMES = (*PRESETS, "openb")
+_GENERATOR = frozenset(signature(batch_cluster).parameters)
+_CHURN = frozenset(signature(churn).parameters) - {"scenario"}
+_TRACE = frozenset(["load", "variant", "first", "span"])
+
+
+def workload(
+    source: str | PathLike[str] | Sequence[str | PathLike[str]] = "generated",
+    *,
+    seed: int = 0,
+    load: float | None = None,
+    **options: Any,
+) -> Scenario:
+    """A generated workload, the openb trace, or your own files.
+
+    Parameters
+    ----------
+    source
+        ``"generated"`` or ``"calm"``, ``"fast"``, ``"sparse"``, ``"backlog"``, ``"gpu"``: a generated workload.
+        ``"openb"``: the trace, downloaded. A folder or a list that holds the trace's CSV files: the trace.
+        Any other path, or list of paths: whatever `workbench.read` reads.
+    seed
+        Picks a generated workload. A trace and a file are the same under every seed.
+    load
+        The offered load. By default a generated workload has its own, the trace has 0.95, and your files are played
+        as they are. With a load, a dump (files that have no events) gets arrivals from `workloads.churn`.
+    **options
+        For `workloads.batch_cluster`, `workloads.openb` or `workloads.churn`. None stands for the default. One that
+        does not apply to this source is named in a warning, so a notebook still runs when its source is changed.
+
+    Examples
+    --------
+    >>> workload("fast", seed=1, tenants=3)
+    Scenario(20 objects, 4344 events, until 480s)
+    """
+    for name in options:
+        if name not in _GENERATOR | _TRACE:
+            raise InputError(f"{name}: no workload has this option{suggest(name, _GENERATOR | _TRACE)}")
+    given = {name: value for name, value in {"load": load, **options}.items() if value is not None}
+    if isinstance(source, str) and source in PRESETS:
+        return batch_cluster(seed=seed, **PRESETS[source] | _applicable(given, _GENERATOR, "a generated workload"))
+    paths = [] if source == "openb" else _paths(source)
+    pod_lists, node_lists = _trace_files(paths, "pod"), _trace_files(paths, "node")
+    if source == "openb" or pod_lists:
+        return _trace(pod_lists, node_lists, {"load": _TRACE_LOAD} | _applicable(given, _TRACE, "the openb trace"))
+    scenario = inputs.read(*paths)
+    if load is None or scenario.events:
+        _applicable(given, frozenset(), "files that are played as they are")
+        return scenario
+    return churn(scenario, seed=seed, **_applicable(given, _CHURN, "a dump"))
+
+
+def _applicable(given: Mapping[str, Any], known: frozenset[str], target: str) -> dict[str, Any]:
+    if unused := [name for name in given if name not in known]:
+        warn(f"{', '.join(unused)}: not applied to {target}")
+    return {name: value for name, value in given.items() if name in known}
+
+
+def _paths(source: Any) -> list[Path]:
+    listed = source if isinstance(source, list | tuple) else [source]
+    if not listed or not all(isinstance(each, str | PathLike) and each for each in listed):
+        raise InputError(f"source: expected one of {', '.join(_NAMES)}, a path or a list of paths, not {source!r}")
+    paths = [Path(each).expanduser() for each in listed]
+    if isinstance(source, str) and not paths[0].exists():
+        hint = suggest(source, _NAMES) or f"; the named workloads are {', '.join(_NAMES)}"
+        raise InputError(f"{source}: no such workload, file or folder{hint}")
+    return paths
+
+
+def _trace_files(paths: Sequence[Path], kind: str) -> list[Path]:
+    pattern = f"openb_{kind}_list*.csv"
+    return [file for path in paths for file in (sorted(path.glob(pattern)) or [path]) if file.match(pattern)]
+
+
+def _trace(pod_lists: Sequence[Path], node_lists: Sequence[Path], options: dict[str, Any]) -> Scenario:
+    if not pod_lists:
+        return openb(**options)
+    variant, folder = options.pop("variant", None), pod_lists[0].parent
+    if variant is not None or len(pod_lists) > 1:
+        name = pod_list(variant or "default")
+        if not (pod_lists := [path for path in pod_lists if path.name == name]):
+            raise InputError(f"{folder}: there is no {name}; choose one of the pod lists with variant")
+    # In order of name, the list of all nodes comes before that of the GPU nodes.
+    nodes = next(iter(node_lists or _trace_files([folder], "node")), None)
+    return openb(pod_lists[0], nodes, **options)
 
 
 def scenario_from(workload: Scenario | Callable[..., Scenario], name: str, value: float) -> Scenario:

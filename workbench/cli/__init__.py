@@ -3,19 +3,23 @@
 Each command imports what it needs when it runs, so that ``--help`` stays quick.
 """
 
+import inspect
 import io
 import sys
 import warnings
-from importlib import import_module
-from typing import Annotated
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
 from workbench import __version__
-from workbench.cli.groups import flattened
+from workbench.cli import check, runs, studies
 from workbench.model.errors import InputError, ModelWarning
 
-_COMMANDS = ("init", "run", "explain", "why", "trace", "sweep", "report", "lab", "compare", "check", "tune")
+_RUNS = (runs.run, runs.explain, runs.why, runs.trace, runs.lab, runs.compare)
+_STUDIES = (studies.report, studies.sweep, studies.tune)
 
 app = typer.Typer(
     help="kube-scheduler's queue and plugins on a virtual clock.",
@@ -24,6 +28,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _flattened(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take a dataclass of options, which typer then sees as separate flags."""
+    own = inspect.signature(command, eval_str=True).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    flat = [
+        inner.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, outer in own.items()
+        for inner in (inspect.signature(groups[name]).parameters.values() if name in groups else [outer])
+    ]
+
+    @wraps(command)
+    def call(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    call.__annotations__ = {each.name: each.annotation for each in flat}
+    return call
 
 
 def _print_version(wanted: bool) -> None:
@@ -39,8 +64,9 @@ def _options(
     pass
 
 
-for _name in _COMMANDS:
-    app.command(_name)(flattened(import_module(f"{__name__}.{_name}").command))
+for _command in (studies.init, *_RUNS, *_STUDIES):
+    app.command()(_flattened(_command))
+app.command("check")(_flattened(check.command))
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

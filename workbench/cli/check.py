@@ -9,8 +9,7 @@ import typer
 from typer import Argument, Option
 
 from workbench.cli import options
-from workbench.cli.figures import save_figure
-from workbench.cli.summary import plain
+from workbench.cli.output import plain, save_figure
 from workbench.model.errors import InputError, suggest
 
 if TYPE_CHECKING:

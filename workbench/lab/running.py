@@ -8,8 +8,8 @@ from workbench import __version__
 from workbench.api.policy.policy import Policy, choose_policy
 from workbench.api.progress import Progress
 from workbench.api.run import Run
+from workbench.api.run_folder import summarise
 from workbench.api.simulation import Controllers, simulate
-from workbench.api.summary import summarise
 from workbench.lab.binaries import Binaries
 from workbench.lab.plane import MANAGER, SCHEDULER, ControlPlane
 from workbench.lab.player import Player
@@ -82,7 +82,7 @@ def run(
 
     with closing(Progress(progress)) as display, ControlPlane(policy.release, binaries=binaries) as plane:
         plane.start_scheduler(policy.to_config(), policy.flags(), moves=moves)
-        with closing(Player(plane, script, seed, lambda line: display.show(line) if display.due() else None)) as player:
+        with closing(Player(plane, script, seed, display.update)) as player:
             player.set_up()
             end = player.play(*_ending(rehearsal, script))
         player.log.catch_up(end)

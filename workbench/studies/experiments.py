@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -24,9 +24,7 @@ from workbench.model.scenario import Scenario
 from workbench.model.units import Duration
 from workbench.studies.sweeps.pool import parallel_map
 from workbench.views.card import experiment_card
-
-if TYPE_CHECKING:
-    from workbench.views.contrasts import ExperimentPlots
+from workbench.views.contrasts import ExperimentPlots
 
 Workload: TypeAlias = Scenario | Callable[..., Scenario]
 Row: TypeAlias = tuple[str, int, str, str, float, bool]
@@ -94,8 +92,6 @@ class Experiment(Replications):
     @property
     def plot(self) -> ExperimentPlots:
         """The plots ``forest``, ``means`` and ``pareto``. Each takes and returns an Axes."""
-        from workbench.views.contrasts import ExperimentPlots
-
         return ExperimentPlots(self)
 
     def only(self, *policies: str) -> Experiment:

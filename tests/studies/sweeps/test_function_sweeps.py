@@ -8,8 +8,8 @@ import pytest
 from builders import node, pod
 
 import workbench as wb
+from workbench.studies.reports.origins import fingerprint
 from workbench.studies.sweeps import index, runner
-from workbench.studies.sweeps.fingerprint import fingerprint
 
 
 def test_errors_warnings_and_a_dying_process_touch_only_their_own_points(tmp_path):
@@ -61,7 +61,7 @@ for thread in threading.enumerate():
 
 SCRIPT = """
 import dataclasses, workbench as wb
-from workbench.studies.sweeps.fingerprint import fingerprint
+from workbench.studies.reports.origins import fingerprint
 
 @dataclasses.dataclass
 class Rule:

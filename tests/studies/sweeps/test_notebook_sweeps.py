@@ -11,7 +11,7 @@ import pytest
 from notebook_builders import WORKBENCH, notebook, wait_for, workbench
 
 import workbench as wb
-from workbench.studies.sweeps.measures import recorded
+from workbench.studies.sweeps.results import recorded
 
 
 def results(folder):

@@ -21,7 +21,15 @@ from papermill.engines import papermill_engines
 from papermill.parameterize import parameterize_notebook
 
 from workbench.model.errors import InputError, within
-from workbench.studies.reports.parameters import Parameter, converted, declared, located
+from workbench.studies.reports.parameters import (
+    Parameter,
+    assignments,
+    check_names,
+    converted,
+    declared,
+    located,
+    one_value,
+)
 from workbench.studies.reports.provenance import PROVENANCE
 
 WIDGET_MARK = "workbench/widget"
@@ -80,6 +88,13 @@ class Notebook:
         """Values for a parameter, of its default's kind."""
         with within(f"{self.path}: parameter {name}"):
             return converted(values, self.parameters()[name].example)
+
+    def values_from(self, flags: Iterable[str]) -> dict[str, Any]:
+        """One value for each ``-p NAME=VALUE``, with paths as typed in the current folder."""
+        texts, known = assignments(flags), self.parameters()
+        check_names(texts, known, self.path)
+        values = {name: self.typed(name, [one_value(name, text, known[name])])[0] for name, text in texts.items()}
+        return self.relocated(values, [Path.cwd()])
 
     def relocated(self, values: Mapping[str, Any], bases: Sequence[Path]) -> dict[str, Any]:
         """The values, with the paths among them as the notebook will see them."""

@@ -10,8 +10,8 @@ from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
-from workbench.studies.reports.facts import as_html
 from workbench.studies.reports.notebook import WIDGET_MARK, outputs
+from workbench.studies.reports.provenance import as_html
 
 # With this the browser itself refuses every request and every script, whatever an output holds.
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
@@ -37,7 +37,7 @@ def provenance_section(facts: Mapping[str, str]) -> str:
     return f"<h2>Provenance</h2>{as_html(facts)}"
 
 
-def report(node: NotebookNode, path: Path, footer: str = "") -> bytes:
+def report_page(node: NotebookNode, path: Path, footer: str = "") -> bytes:
     """The executed notebook from ``path`` as an essay: words and results in view, code folded away."""
     for output in outputs(node):
         if WIDGET_MARK in output.get("metadata", {}):

@@ -1,16 +1,16 @@
-"""Where a notebook's results came from."""
+"""Where a notebook's results came from, shown as a small table of facts."""
 
 import ast
 import json
 import linecache
 import os
 from collections.abc import Iterable, Mapping
+from html import escape
 from pathlib import Path
 from typing import Any
 
 from workbench.model.errors import InputError
 from workbench.model.scenario import Scenario
-from workbench.studies.reports.facts import show
 from workbench.studies.reports.origins import checksum, named_paths, versions
 from workbench.studies.reports.parameters import declared
 
@@ -75,3 +75,25 @@ def _parameters() -> dict[str, Any]:
         if statements and all(isinstance(each, ast.Assign | ast.AnnAssign) for each in statements):
             return {name: shell.user_ns[name] for name in declared(statements) if name in shell.user_ns}
     return {}
+
+
+def show(facts: Mapping[str, str], metadata: Mapping[str, object]) -> None:
+    """Display the facts. ``metadata`` is kept in the executed notebook, where nbval does not compare it."""
+    from IPython import get_ipython
+    from IPython.display import display
+
+    width = max(map(len, facts), default=0)
+    text = "\n".join(f"{name:{width}}  {value}" for name, value in facts.items())
+    if get_ipython() is None:
+        print(text)
+    else:
+        display({"text/plain": text, "text/html": as_html(facts)}, raw=True, metadata=dict(metadata))
+
+
+def as_html(facts: Mapping[str, str]) -> str:
+    left = 'style="text-align:left"'
+    rows = "".join(
+        f"<tr><th {left}>{escape(name)}</th><td {left}>{escape(value)}</td></tr>" for name, value in facts.items()
+    )
+    # Jupyter would typeset whatever stands between two dollar signs.
+    return f'<table class="facts tex2jax_ignore mathjax_ignore">{rows}</table>'

@@ -16,7 +16,7 @@ from workbench.api.run_folder import bare_columns
 from workbench.model.errors import InputError
 from workbench.model.folders import OutputFolder, check_folder, read_record
 from workbench.model.writing import naming, write_whole
-from workbench.studies.sweeps.fingerprint import fingerprint
+from workbench.studies.reports.origins import fingerprint
 from workbench.studies.sweeps.grid import Point
 from workbench.studies.sweeps.jobs import Outcome
 from workbench.studies.sweeps.reads import state

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Mapping
 from html import escape
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -15,9 +16,9 @@ from matplotlib.figure import Figure
 
 from workbench.analysis.catalogue import describe
 from workbench.analysis.intervals import mean_interval
+from workbench.studies.reports import provenance
 from workbench.studies.reports.page import page, provenance_section
-from workbench.studies.sweeps.measures import LOWER_BOUND, shown
-from workbench.studies.sweeps.results import Results
+from workbench.studies.sweeps.results import LOWER_BOUND, Results, shown
 from workbench.views.style import COLOURS, label, legend, restyle
 
 _PANELS, _ROWS, _TICKS = 12, 1000, 12
@@ -25,7 +26,9 @@ _FEWEST_SEEDS = 5
 """With fewer, an interval is so wide that it hides the points."""
 
 
-def index(title: str, results: Results, facts: Mapping[str, str]) -> bytes:
+def index(title: str, results: Results) -> bytes:
+    values = {name: list(dict.fromkeys(results.table[name].to_pylist())) for name in results.parameters}
+    facts = provenance.describe(values, (), Path())
     count, errors = len(results.table), results.errors
     parts = [
         f"<h1>Sweep of {escape(title)}</h1>",

@@ -17,14 +17,13 @@ from typing import TYPE_CHECKING, Any
 import cloudpickle
 
 from workbench.model.errors import InputError
-from workbench.studies.reports.origins import checksum, own_modules
+from workbench.studies.reports.origins import checksum, fingerprint, own_modules
 from workbench.studies.reports.parameters import Parameter, check_names
-from workbench.studies.sweeps.fingerprint import fingerprint
 from workbench.studies.sweeps.grid import Grid, Point, axes_of, points_of
 from workbench.studies.sweeps.inputs import files_in_code, redirected, under
-from workbench.studies.sweeps.measures import Measures, plain, recorded
 from workbench.studies.sweeps.pool import IN_WORKER
 from workbench.studies.sweeps.reads import Reads, watching
+from workbench.studies.sweeps.results import Measures, plain, recorded
 
 if TYPE_CHECKING:
     from workbench.studies.reports.notebook import Notebook

@@ -1,27 +1,25 @@
 """The answer of a tuning: in words, as tables, and as files to deploy."""
 
-from __future__ import annotations
-
 import json
 import os
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from workbench import __version__
 from workbench.analysis.catalogue import describe
 from workbench.analysis.pareto import pareto_front
 from workbench.analysis.words import figure, in_words
+from workbench.model.folders import OutputFolder
 from workbench.model.schema import Manifest
 from workbench.model.values import to_yaml
 from workbench.studies.tuning.design import Design
-from workbench.studies.tuning.folder import TuningFolder
 from workbench.studies.tuning.goal import ALL, NEGLIGIBLE, Key, compared
 from workbench.studies.tuning.knobs import TODAY, Setting
 from workbench.studies.tuning.search import Search
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from workbench.views.tuning import front_as_png, plot_front
 
 _CAVEATS = {
     ("qps", "burst"): "The model's API server never slows down: check that yours can take the higher rate.",
@@ -35,6 +33,16 @@ _ONLY_IN_V1BETA = ("healthzBindAddress", "metricsBindAddress")
 _HEADER = """# Given --config, kube-scheduler ignores its flag --kubeconfig. It connects by clientConnection.kubeconfig,
 # or without one as its pod's service account. Check that this is right for your cluster.
 """
+
+
+class TuningFolder(OutputFolder):
+    record, format = "tuning.json", "workbench-tuning/1"
+    names = ("config.yaml", "flags.txt", "trials.parquet", "front.png")
+    private = ("config.yaml",)  # it can hold the keys by which the scheduler reaches its extenders
+
+    def looks_like_ours(self, file: Path) -> bool:
+        """People edit what they deploy, and without a checksum that cannot be seen."""
+        return file.name not in ("config.yaml", "flags.txt")
 
 
 class Tuning:
@@ -114,8 +122,6 @@ class Tuning:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Every trial and the Pareto front, with today and the candidate marked."""
-        from workbench.views.tuning import plot_front
-
         return plot_front(self.trials, *self._axes, confirmed=self.improved, ax=ax)
 
     def config(self, kubeconfig: str | None = None) -> Manifest:
@@ -195,8 +201,6 @@ class Tuning:
 
         ``kubeconfig`` is as in `config`.
         """
-        from workbench.views.tuning import front_as_png
-
         files = {
             "config.yaml": (_HEADER + to_yaml(self.config(kubeconfig))).encode(),
             "flags.txt": "".join(f"{flag}\n" for flag in self.flags()).encode(),

@@ -44,8 +44,7 @@ class Bench:
             if setting == TODAY or self.spent + len(tasks) + len(missing) <= self.budget - keep:
                 tasks += missing
         for start in range(0, len(tasks), _BATCH):
-            if self.progress.due():
-                self.progress.show(f"{stage}: {self.spent} of at most {self.budget} simulations")
+            self.progress.update(f"{stage}: {self.spent} of at most {self.budget} simulations")
             batch = tasks[start : start + _BATCH]
             work = [(self.knobs.policy(setting), seed) for setting, seed in batch]
             self.outcomes.update(zip(batch, (parallel_map if self.parallel else map)(trial, work), strict=True))

@@ -1,8 +1,11 @@
-"""The few lines that a command prints about a run."""
+"""What commands print and draw."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+
+from workbench.model.errors import InputError
+from workbench.model.writing import whole
 
 
 def plain(text: object) -> str:
@@ -33,3 +36,15 @@ def print_summary(info: Mapping[str, Any], out: Path) -> None:
     if others := summary["pending"] - sum(group["pods"] for group in summary["stuck"]):
         lines.append(f"  and {others:,} for other reasons: see the message column of pods.parquet")
     print(plain("\n".join([*lines, f"wrote {out}"])))
+
+
+def save_figure(plot: Callable[[], object], path: Path) -> None:
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    plot()
+    with whole(path) as file:
+        try:
+            pyplot.savefig(file, format=path.suffix.removeprefix(".") or "png", dpi=150)
+        except ValueError as error:
+            raise InputError(f"--figure {path}: {error}") from None
