@@ -74,7 +74,7 @@ def rush():
     return subprocess.run(check, capture_output=True, text=True).stdout.splitlines()
 
 
-MISSED = pytest.mark.xfail(reason="the model's median is too high: see docs/lab.md", strict=True)
+MISSED = pytest.mark.xfail(reason="the model's median is too high: see docs/fidelity.md", strict=True)
 
 
 @pytest.mark.parametrize(
