@@ -7,10 +7,8 @@ dependencies:
   - python>=3.11
   - beautifulsoup4>=4.13.1
   - cloudpickle>=3.1
-  - cycler>=0.10
   - distributed>=2025.1
   - filelock>=4.0
-  - hypothesis>=6.120
   - ipykernel>=6.29.5
   - ipython>=8.12
   - ipywidgets>=8.1
@@ -35,6 +33,7 @@ dependencies:
   - scipy>=1.15
   - typer>=0.19
   - hatchling
+  - hypothesis>=6.120
   - nbval>=0.11
   - pytest>=8
   - pytest-xdist>=3.8

@@ -1,8 +1,5 @@
 """What a check found, as values and in words."""
 
-from __future__ import annotations
-
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,19 +7,19 @@ from itertools import count
 from os import PathLike
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
 
 from workbench.hintcheck.sketch import ROOM
-from workbench.hintcheck.wakeups import Tally, plot_wakeups, table_of
+from workbench.hintcheck.wakeups import Tally, table_of
 from workbench.inputs.catalogue import UNUSED
 from workbench.model.errors import warn
 from workbench.model.scenario import Scenario
 from workbench.model.schema import Manifest
-from workbench.model.writing import locked, naming, write_whole
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
+from workbench.model.writing import first_free, locked, naming, write_whole
+from workbench.views.why import plot_wakeups
 
 _FAULTS = {
     "not registered": "{plugin} does not register {event}",
@@ -149,14 +146,8 @@ class HintCheck:
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
         """Write a scenario file for each miss, and give their paths. A name that another file has is passed over."""
-        paths = []
-        with locked(Path(folder, "misses")):
-            for number, miss in enumerate(self.misses, 1):
-                name, content = re.sub(r"\W+", "-", f"{miss.plugin} {miss.event}")[:80], miss.scenario.to_bytes()
-                candidates = (Path(folder, f"{each}-{name}.yaml") for each in count(number))
-                paths.append(next(each for each in candidates if _is_free_for(each, content)))
-                if not paths[-1].exists():
-                    write_whole(paths[-1], content)
+        with locked(Path(folder, "misses")), naming(folder):
+            paths = [_save(miss, Path(folder), number) for number, miss in enumerate(self.misses, 1)]
         for miss, path in zip(self.misses, paths, strict=True):
             made = {each["kind"] for each in miss.scenario.objects} | {each.key[0] for each in miss.scenario.events}
             if skipped := ", ".join(sorted(made & UNUSED)):
@@ -164,6 +155,11 @@ class HintCheck:
         return paths
 
 
-def _is_free_for(path: Path, content: bytes) -> bool:
-    with naming(path):
-        return not os.path.lexists(path) or (path.is_file() and path.read_bytes() == content)
+def _save(miss: Miss, folder: Path, number: int) -> Path:
+    name, content = re.sub(r"\W+", "-", f"{miss.plugin} {miss.event}")[:80], miss.scenario.to_bytes()
+    path = first_free(
+        (folder / f"{each}-{name}.yaml" for each in count(number)), lambda old: old.read_bytes() == content
+    )
+    if not path.exists():
+        write_whole(path, content)
+    return path

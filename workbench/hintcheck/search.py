@@ -17,8 +17,7 @@ from workbench.hintcheck.judging import Finding, Kind, Trial
 from workbench.hintcheck.playing import Play
 from workbench.hintcheck.reading import Vocabulary
 from workbench.hintcheck.report import HintCheck, Miss
-from workbench.hintcheck.shrinking import cut, pin, shrink, size
-from workbench.hintcheck.sketch import Step, scenario_of
+from workbench.hintcheck.sketch import Step, cut, pin, scenario_of, shrink, size
 from workbench.inputs import read
 from workbench.inputs.privacy import public_config
 from workbench.model.errors import InputError

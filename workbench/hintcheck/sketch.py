@@ -1,7 +1,8 @@
-"""A scenario as steps and parts, any of which can be left out."""
+"""A scenario as steps and parts, any of which can be left out, and how it is cut down to what a miss needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
 from workbench.model.kinds import Key
@@ -23,6 +24,10 @@ class Step(NamedTuple):
     key: Key
     base: Manifest
     parts: tuple[Manifest, ...] = ()
+
+
+Holds = Callable[[Sequence[Step]], object]
+"""Whether these steps still show the miss."""
 
 
 def join(whole: Any, part: Any) -> Any:
@@ -59,3 +64,55 @@ def scenario_of(steps: Sequence[Step], race: Nanoseconds, config: Manifest | Non
             now += race if step.when == "racing" and events else _GAP
             events.append(Change(now, step.verb, step.key, body))
     return Scenario(objects, events, go_duration(now + _TAIL), config=config)
+
+
+def shrink(steps: Sequence[Step], holds: Holds) -> list[Step]:
+    """No single step or part of the result can go, nor can any two steps together."""
+    fewer = cut(list(steps), holds)
+    while smaller := next(filter(holds, _without_two(fewer)), None):
+        fewer = cut(smaller, holds)
+    return sorted(fewer, key=lambda step: (step.when != "start", step.when == "start" and step.key[0] == "Pod"))
+
+
+def cut(steps: list[Step], holds: Holds) -> list[Step]:
+    before = -1
+    while before != (before := size(steps)):
+        for index in reversed(range(len(steps))):
+            if holds(fewer := steps[:index] + steps[index + 1 :]):
+                steps = fewer
+        for index, step in enumerate(steps):
+            calm = step.when == "racing" or (step.when, step.verb) == ("later", "create")
+            if calm and holds(earlier := _settled(steps, index)):
+                steps = earlier
+            for part in step.parts:
+                less = steps[index]._replace(parts=tuple(each for each in steps[index].parts if each is not part))
+                if holds(fewer := [*steps[:index], less, *steps[index + 1 :]]):
+                    steps = fewer
+    return steps
+
+
+def _settled(steps: list[Step], index: int) -> list[Step]:
+    """A race becomes an ordinary event, and a creation becomes part of time 0."""
+    step = steps[index]
+    return [*steps[:index], step._replace(when="later" if step.when == "racing" else "start"), *steps[index + 1 :]]
+
+
+def pin(steps: list[Step], pod: str, node: str) -> list[Step]:
+    """The pod is created on that node."""
+    on_node = {"spec": {"nodeName": node}}
+    return [
+        step._replace(parts=(*step.parts, on_node))
+        if (step.verb, step.key[0], step.key[2]) == ("create", "Pod", pod) and on_node not in step.parts
+        else step
+        for step in steps
+    ]
+
+
+def size(steps: Sequence[Step]) -> int:
+    return sum(len(step.parts) + ("start", "later", "racing").index(step.when) + 1 for step in steps)
+
+
+def _without_two(steps: list[Step]) -> Iterator[list[Step]]:
+    """Some steps can only go together, as a taint and the patch that removes it."""
+    for pair in combinations(range(len(steps)), 2):
+        yield [step for index, step in enumerate(steps) if index not in pair]

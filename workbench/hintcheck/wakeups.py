@@ -1,18 +1,14 @@
 """The opposite fault: wake-ups after which the pod fails again."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import pandas as pd
 
 from workbench.model.errors import InputError
 from workbench.model.tables import Tables
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
 
 Tally: TypeAlias = Counter[tuple[str, str, bool]]
 """Wake-ups by event, by the plugins that had refused the pod, and by whether they helped."""
@@ -42,8 +38,6 @@ def count_wakeups(moves: Iterable[tuple[Any, ...]], attempts: Iterable[Try]) -> 
 
 
 def table_of(tally: Tally) -> pd.DataFrame:
-    import pandas as pd
-
     useless = {(event, plugin): tally[event, plugin, False] for event, plugin, _ in tally}
     pairs = sorted(useless, key=lambda pair: (-useless[pair], pair))
     rows = [(*pair, useless[pair] + tally[*pair, True], useless[pair]) for pair in pairs]
@@ -71,10 +65,3 @@ def wakeups(run: Tables) -> pd.DataFrame:
     helped = attempts.node.notna() | attempts.nominated.notna()
     tries = map(Try, attempts.uid, attempts.time, attempts.rejectors.fillna(""), helped)
     return table_of(count_wakeups(run.moves[["uid", "time", "queue", "event"]].itertuples(index=False), tries))
-
-
-def plot_wakeups(table: pd.DataFrame, *, rows: int = 12, ax: Axes | None = None) -> Axes:
-    """Draw the first ``rows`` of a table from `wakeups`: those with the most useless wake-ups."""
-    from workbench.views.hints import draw_wakeups
-
-    return draw_wakeups(table.head(rows), ax)

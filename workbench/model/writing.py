@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -69,6 +69,11 @@ def locked(target: Path, *, wait: bool = True) -> Iterator[None]:
         with suppress(OSError):
             path.unlink()
         lock.release()
+
+
+def first_free(paths: Iterable[Path], is_ours: Callable[[Path], bool]) -> Path:
+    """The first of these names that nothing has, or that a file has which we may replace."""
+    return next(path for path in paths if not os.path.lexists(path) or (path.is_file() and is_ours(path)))
 
 
 def beside(target: Path, suffix: str) -> Path:

@@ -1,4 +1,4 @@
-"""Where waits went, drawn."""
+"""Where waits went, and which wake-ups were of use, drawn."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from workbench.analysis.pods import class_name, numbers
 from workbench.analysis.why import WORDS, span
@@ -27,6 +27,8 @@ _COLOURS = {
 }
 _ROOMS = {"free": ("room existed", "#009E73"), "held": ("room held for another", "#C9B800")}
 _VISIBLE = 0.002  # of the longest bar
+
+_USELESS, _USEFUL = style.QUEUE_COLOURS["unschedulable"], style.QUEUE_COLOURS["running"]
 
 
 def draw_causes(means: pd.DataFrame, title: str, ax: Axes | None, *, share: bool) -> Axes:
@@ -88,3 +90,20 @@ def _name_takers(ax: Axes, lost: pd.DataFrame, window: tuple[float, float]) -> N
         if (left := time - width * leftwards) >= free_from:
             timeline.write(ax, pod, (time, -0.75), "data", leftwards, rise=5)
             free_from = left + width
+
+
+def plot_wakeups(table: pd.DataFrame, *, rows: int = 12, ax: Axes | None = None) -> Axes:
+    """Draw the first ``rows`` of a table from `wakeups`: those with the most useless wake-ups."""
+    table = table.head(rows)
+    ax = style.prepare(ax, height=max(2.4, 1.0 + 0.3 * len(table)))
+    places = range(len(table))
+    ax.barh(places, table.useless, 0.62, color=_USELESS)
+    ax.barh(places, table.wakeups - table.useless, 0.62, table.useless, color=_USEFUL)
+    for row, total, share in zip(places, table.wakeups, table.share, strict=True):
+        ax.annotate(f"{share:.0%}", (total, row), (4, 0), textcoords="offset points", va="center", fontsize=8)
+    ax.set_xlim(0, 1.15 * max(table.wakeups, default=1))
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    style.name_rows(ax, [f"{plugin}: {event}" for plugin, event in zip(table.plugin, table.event, strict=True)])
+    style.label(ax, "wake-ups, and the share that were useless")
+    style.legend(ax, {"useless": Patch(color=_USELESS), "useful": Patch(color=_USEFUL)})
+    return ax

@@ -15,7 +15,7 @@ from typing import Any
 from workbench.api.run_folder import bare_columns
 from workbench.model.errors import InputError
 from workbench.model.folders import OutputFolder, check_folder, read_record
-from workbench.model.writing import naming, write_whole
+from workbench.model.writing import first_free, naming, write_whole
 from workbench.studies.reports.origins import fingerprint
 from workbench.studies.sweeps.grid import Point
 from workbench.studies.sweeps.jobs import Outcome
@@ -110,10 +110,6 @@ class Folder(OutputFolder):
     def _place_for_notebook(self, name: str) -> str:
         """People open a failed point's notebook and work in it. Then it is theirs, and we take the next name."""
         entry = read_record(self.path / POINTS / f"{name}.json")
-        places = (f"{POINTS}/{name}{f'-{number}' * (number > 1)}.ipynb" for number in count(1))
-
-        def is_free(place: str) -> bool:
-            as_written = place == entry.get("notebook") and entry.get("checksum") == state(str(self.path / place))
-            return as_written or not os.path.lexists(self.path / place)
-
-        return next(filter(is_free, places))
+        places = (self.path / POINTS / f"{name}{f'-{number}' * (number > 1)}.ipynb" for number in count(1))
+        written = self.path / str(entry.get("notebook")), entry.get("checksum")
+        return f"{POINTS}/{first_free(places, lambda old: (old, state(str(old))) == written).name}"
