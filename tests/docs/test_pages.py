@@ -75,6 +75,7 @@ def run_examples(offline, monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(tmp_path / "reader")
     matplotlib.use("agg")
     warnings.simplefilter("error", UserWarning)
+    warnings.simplefilter("default", DeprecationWarning)  # those of pyparsing are UserWarnings too
     warnings.filterwarnings("ignore", ".*the machine is busy")
 
     def run(page):
