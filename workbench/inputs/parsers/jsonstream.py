@@ -16,7 +16,6 @@ _LOG_START, _LOG_END = "==== START logs for ", re.compile(r"==== END logs for [^
 _MARGIN = 1024
 # With this much in hand, few values are cut short and read twice.
 _AHEAD = 2**15
-_BOOKKEEPING = '"managedFields":'
 
 
 class JsonError(InputError):
@@ -32,7 +31,6 @@ class JsonStream:
         self._file, self._shrink = text, shrink
         self._decode = json.JSONDecoder(parse_float=number, parse_constant=_refuse_constant).raw_decode
         self._text, self._at, self._passed = "", 0, 0
-        self._cuts: list[tuple[int, int]] = []
 
     def documents(self) -> list[Any]:
         documents = []
@@ -102,28 +100,13 @@ class JsonStream:
     def _read_on(self) -> bool:
         if more := self._file.read(max(CHUNK, len(self._text) - self._at)):
             self._passed += self._at
-            self._text, self._at = "".join(self._without_bookkeeping(self._text[self._at :], more)), 0
+            self._text, self._at = self._text[self._at :] + more, 0
         return bool(more)
-
-    def _without_bookkeeping(self, rest: str, more: str) -> Iterator[str]:
-        """Empties ``managedFields`` as kubectl prints it, which is half of a dump and half of the time to parse one."""
-        yield rest
-        kept, taken, start = self._passed + len(rest), 0, 0
-        while (start := more.find(_BOOKKEEPING, start)) >= 0:
-            start += len(_BOOKKEEPING) + len(" [")
-            if not more.endswith(" [", 0, start) or (end := more.find("]", start)) < 0:
-                continue
-            # No string spans lines, so a bracket at the start of one closes a list.
-            if more.find("[", start, end) < 0 and more[more.rfind("\n", 0, end) : end].isspace():
-                yield more[taken:start]
-                kept, taken = kept + start - taken, end
-                self._cuts.append((kept, end - start))
-        yield more[taken:]
 
     def _fail(self, problem: str, at: int) -> NoReturn:
         if not self._text[at:].strip():
             problem = "the file ends too soon"
-        offset = self._passed + at + sum(length for place, length in self._cuts if place <= self._passed + at)
+        offset = self._passed + at
         self._file.seek(0)
         lines = sum(self._file.read(min(CHUNK, offset - done)).count("\n") for done in range(0, offset, CHUNK))
         error = JsonError(f"line {lines + 1}: this is not valid JSON: {problem}")
