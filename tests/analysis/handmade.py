@@ -3,7 +3,8 @@
 import pandas as pd
 import pyarrow as pa
 
-from workbench.analysis.replications import ALL, Replications
+from workbench.analysis.pods import ALL
+from workbench.analysis.replications import Replications
 from workbench.api.run import Run
 from workbench.model.tables import SCHEMAS
 

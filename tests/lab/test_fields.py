@@ -6,8 +6,8 @@ import pytest
 from builders import node, pod
 from volume_builders import DRIVER, attachment, csi_node, storage_class, tracking_driver, volume, with_disk
 
-from workbench.lab.manifests import Translator
 from workbench.lab.plane import ControlPlane
+from workbench.lab.writer import Translator
 
 MARK = "from-the-input"
 SOURCES = {

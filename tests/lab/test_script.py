@@ -1,8 +1,8 @@
 import pytest
 from builders import create, delete, node, patch, pod
 
-from workbench.lab.manifests import Translator
 from workbench.lab.script import Script
+from workbench.lab.writer import Translator
 from workbench.model.scenario import Scenario
 
 

@@ -10,6 +10,9 @@ from scipy import stats
 from workbench.analysis.pods import Array
 from workbench.model.errors import InputError
 
+COMPARED = ("difference", "low", "high", "ratio", "ratio_low", "ratio_high")
+"""The columns that a table has for the two intervals of a `Paired`."""
+
 _FEWEST_TO_RESAMPLE = 5
 
 

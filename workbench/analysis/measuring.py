@@ -5,14 +5,12 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.catalogue import MEASURES
 from workbench.analysis.censored import MoreThan, Survival, table
-from workbench.analysis.endings import endings
 from workbench.analysis.levels import Window, changes, level, overlap, share
 from workbench.analysis.occupancy import Occupancy, everyone
-from workbench.analysis.overtaking import overtaken
-from workbench.analysis.pods import Array, By, class_title, classes, left_at, numbers, seconds, waits
+from workbench.analysis.pods import Array, By, class_title, classes, endings, left_at, numbers, seconds, waits
 from workbench.analysis.queues import PLACES, has_attempts, has_moves, spans
+from workbench.analysis.words import MEASURES
 from workbench.model.errors import InputError
 from workbench.model.tables import Tables
 from workbench.model.units import Duration
@@ -35,7 +33,7 @@ class Measurer:
         self._endings = endings(run, self._everyone)
         self._occupancy = Occupancy(run)
         pods = waits(run)
-        self._pods = pods.assign(slowdown=_slowdown(pods, run.end), overtaken=overtaken(pods), **self._work(pods))
+        self._pods = pods.assign(slowdown=_slowdown(pods, run.end), overtaken=_overtaken(pods), **self._work(pods))
 
     def overall(self) -> dict[str, float]:
         return self._of(np.ones(len(self._everyone), bool))
@@ -154,3 +152,36 @@ def _of_queues(pods: pd.DataFrame, window: Window) -> dict[str, float]:
         "depth_max": float(level(start, end, changes(start, end, window)).max()),
         **{f"depth_{place}": share(numbers(pods[place]).sum(), length) for place in PLACES},
     }
+
+
+def _overtaken(pods: pd.DataFrame) -> Array:
+    """For each pod, how many pods of no higher priority were created after it and bound while it waited."""
+    left = left_at(pods)
+    order = np.lexsort((left, numbers(pods.created)))
+    priority = np.nan_to_num(numbers(pods.priority))[order]
+    bound = pods.bound.notna().to_numpy()[order]
+    counts = np.zeros(len(pods))
+    for each in np.unique(priority):
+        mine, rivals = priority == each, bound & (priority <= each)
+        among = mine | rivals
+        counts[order[mine]] = _later_and_smaller(left[order[among]], rivals[among])[mine[among]]
+    return counts
+
+
+def _later_and_smaller(values: Array, counted: Array) -> Array:
+    """For each value, how many of the counted ones after it are smaller.
+
+    Two ranks first differ in exactly one bit, so each pair is found once, in the pass for that bit.
+
+    >>> _later_and_smaller(np.array([3, 1, 2, 1]), np.ones(4, bool)).tolist()
+    [3, 0, 1, 0]
+    """
+    rank = np.unique(values, return_inverse=True)[1]
+    counts = np.zeros(len(rank), int)
+    for bit in range(int(rank.max()).bit_length()):
+        order = np.argsort(rank >> bit + 1, kind="stable")
+        prefix, high = rank[order] >> bit + 1, (rank[order] >> bit) & 1
+        low_so_far = np.cumsum(counted[order] & (high == 0))
+        last_with_prefix = np.cumsum(np.bincount(prefix))[prefix] - 1
+        counts[order] += high * (low_so_far[last_with_prefix] - low_so_far)
+    return counts

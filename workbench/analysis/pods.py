@@ -1,15 +1,14 @@
-"""What a run's pod table says: how long each pod waited, which class it is in, and which pod a name means."""
+"""What a run's pod table says: how long each pod waited, how it ended, its class, and which pod a name means."""
 
 import re
 from collections.abc import Callable, Hashable, Sequence
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.analysis.endings import endings
 from workbench.model.errors import InputError, suggest
 from workbench.model.tables import Tables
 from workbench.model.units import SECOND, Duration, named_duration
@@ -18,8 +17,10 @@ Array: TypeAlias = NDArray[Any]
 By: TypeAlias = str | Callable[[Any], Hashable]
 """A pod column, label or resource, or a function of one pod's row."""
 
-NO_CLASS = "(none)"
+ALL, NO_CLASS = "(all)", "(none)"
 MOST_CLASSES = 500
+
+_ROUNDING, _LAB_DELAY = 1e-6, 0.1  # seconds by which a pod's time on its node may differ from its runtime
 
 
 def seconds(name: str, duration: Duration) -> float:
@@ -124,3 +125,27 @@ def find(run: Tables, pod: str | int) -> pd.DataFrame:
     if found.pod.nunique() > 1:
         raise InputError(f"pod: {pod!r} could be any of {', '.join(found.pod.unique()[:5])}; give the namespace")
     return found
+
+
+class Endings(NamedTuple):
+    """A value for each pod. One that fails at the end of its runtime, or is deleted with none, is neither kind."""
+
+    completed: NDArray[np.bool_]
+    killed: NDArray[np.bool_]
+    work_lost: NDArray[np.float64]
+
+
+def endings(run: Tables, pods: pd.DataFrame) -> Endings:
+    ran = (pods.ended - pods.bound).to_numpy(float)
+    left = pods.runtime.to_numpy(float) - ran
+    slack = _LAB_DELAY if run.info.get("source") == "lab" else _ROUNDING
+
+    def ended_as(*reasons: str) -> NDArray[np.bool_]:
+        return np.asarray(pods.end_reason.isin(reasons).to_numpy(bool) & ~np.isnan(ran))
+
+    # A pod that is told to go keeps that reason, even if its work ends within its grace period.
+    on_time = np.abs(left) <= slack
+    completed = ended_as("completed") | (ended_as("preempted", "evicted", "deleted") & on_time)
+    disrupted = ended_as("preempted", "evicted") & ~on_time
+    cut_short = ended_as("deleted", "failed") & (left > slack)
+    return Endings(completed, disrupted | cut_short, np.where(disrupted, ran, 0.0))

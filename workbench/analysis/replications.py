@@ -5,16 +5,13 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.catalogue import describe
 from workbench.analysis.censored import MoreThan, table
-from workbench.analysis.intervals import Paired, paired
-from workbench.analysis.pareto import pareto_front
-from workbench.analysis.pods import class_name, natural
-from workbench.analysis.words import in_words
+from workbench.analysis.intervals import COMPARED, Paired, paired
+from workbench.analysis.pods import ALL, class_name, natural
+from workbench.analysis.words import describe, in_words
 from workbench.model.errors import InputError, suggest
 
 CONTROL = "control"
-ALL = "(all)"
 HEADLINE = ("wait_mean", "wait_p95", "wait_max", "censored", "attempts_per_bind")
 
 
@@ -78,18 +75,7 @@ class Replications:
         """
         values, baseline = self.values(measure, group=group), self._policy(baseline or self.baseline)
         rows: dict[Hashable, dict[str, float]] = {}
-        names = [
-            "mean",
-            "baseline",
-            "difference",
-            "low",
-            "high",
-            "ratio",
-            "ratio_low",
-            "ratio_high",
-            "pairs",
-            "bounded",
-        ]
+        names = ["mean", "baseline", *COMPARED, "pairs", "bounded"]
         for policy in self.unreal:
             # The control is a twin of the first policy, and says nothing about another baseline.
             if policy != baseline and (policy != CONTROL or baseline == self.baseline):
@@ -168,3 +154,33 @@ def _bounds(values: pd.Series) -> pd.Series:
 def _mean(values: pd.Series) -> float:
     mean = float(values.astype(float).mean())
     return MoreThan(mean) if _bounds(values).any() else mean
+
+
+def pareto_front(points: pd.DataFrame, *measures: str, maximise: Sequence[str] | None = None) -> pd.Series:
+    """Whether each row is on the Pareto front: no other is as good in all these columns and better in one.
+
+    Parameters
+    ----------
+    points
+        A row for each choice. A row that holds a NaN is not on the front.
+    *measures
+        The columns to judge by; all of them by default.
+    maximise
+        The columns in which more is better. The default is those that name such a measure, like utilisation.
+
+    Examples
+    --------
+    >>> points = pd.DataFrame({"wait": [1, 2, 3], "attempts": [9, 4, 5]}, index=["eager", "calm", "slow"])
+    >>> pareto_front(points).to_dict()
+    {'eager': True, 'calm': True, 'slow': False}
+    """
+    names = list(measures or points.columns)
+    if maximise is None:
+        maximise = [name for name in names if describe(name).more_is_better]
+    maximise = [maximise] if isinstance(maximise, str) else maximise
+    for name in [*names, *maximise]:
+        if name not in points:
+            raise InputError(f"there is no measure {name!r}{suggest(name, map(str, points.columns))}")
+    costs = points[names].to_numpy(dtype=float) * [-1 if name in maximise else 1 for name in names]
+    beaten = np.array([((costs <= row).all(axis=1) & (costs < row).any(axis=1)).any() for row in costs], bool)
+    return pd.Series(~beaten & ~np.isnan(costs).any(axis=1), index=points.index, name="on_front")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.pods import By, classes, numbers
+from workbench.analysis.pods import ALL, By, classes, numbers
 from workbench.analysis.queues import POPPED_EARLY, REQUEUED
 from workbench.analysis.words import figure
 from workbench.model.tables import CAUSES, Tables
@@ -22,7 +22,6 @@ WORDS = {
     "binding": "binding",
 }
 BESIDE_FREE_ROOM = ["asleep", "backoff", "behind"]
-EVERYONE = "(all)"
 
 _MOST_LISTED = 5
 
@@ -35,7 +34,7 @@ def means(parts: pd.DataFrame, pods: pd.DataFrame, by: By | None) -> pd.DataFram
     each = np.zeros((len(pods), len(CAUSES)))
     cells = pd.Index(pods.uid).get_indexer(parts.uid), pd.Index(CAUSES).get_indexer(parts.cause)
     np.add.at(each, cells, numbers(parts.seconds))
-    groups = {EVERYONE: np.ones(len(pods), bool), **({} if by is None else classes(pods, by))}
+    groups = {ALL: np.ones(len(pods), bool), **({} if by is None else classes(pods, by))}
     sizes = [int(members.sum()) for members in groups.values()]
     rows = [each[members].sum(axis=0) / max(size, 1) for members, size in zip(groups.values(), sizes, strict=True)]
     table = pd.DataFrame(rows, pd.Index(list(groups), tupleize_cols=False), CAUSES)

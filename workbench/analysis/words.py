@@ -1,10 +1,67 @@
-"""Results in words, so that a report's answer is computed and stays true under other parameters."""
+"""Measures and results in words, so that a report's answer is computed and stays true under other parameters.
+
+``docs/measures.md`` defines each measure.
+"""
 
 import math
+from typing import NamedTuple
 
-from workbench.analysis.catalogue import Measure
 from workbench.analysis.censored import MoreThan
 from workbench.analysis.intervals import Interval, Paired
+from workbench.analysis.queues import PLACES
+
+
+class Measure(NamedTuple):
+    """A measure's name in words, its unit, and which way is better."""
+
+    words: str
+    unit: str = ""
+    more_is_better: bool = False
+
+    @property
+    def label(self) -> str:
+        """For an axis."""
+        return f"{self.words} ({self.unit})" if self.unit else self.words
+
+
+MEASURES = {
+    "pods": Measure("number of pods"),
+    "bound": Measure("number of pods bound", more_is_better=True),
+    "censored": Measure("number of pods never bound or killed"),
+    "wait_mean": Measure("mean wait", "s"),
+    "wait_p50": Measure("median wait", "s"),
+    "wait_p95": Measure("95th-percentile wait", "s"),
+    "wait_p99": Measure("99th-percentile wait", "s"),
+    "wait_max": Measure("longest wait", "s"),
+    "slowdown": Measure("mean bounded slowdown"),
+    "jain": Measure("fairness index", more_is_better=True),
+    "overtaking": Measure("overtaking", "pods"),
+    "starvation": Measure("share of pods that starve"),
+    "attempts": Measure("number of attempts"),
+    "attempts_per_bind": Measure("number of attempts per bind"),
+    "api_calls_per_bind": Measure("number of API calls per bind"),
+    "victims": Measure("number of victims"),
+    "preempted": Measure("number of pods preempted"),
+    "completed": Measure("number of pods completed", more_is_better=True),
+    "work_lost": Measure("work lost", "s"),
+    "busy_time": Measure("scheduler's busy time", "s"),
+    "busy": Measure("scheduler's busy share"),
+    "utilisation_cpu": Measure("CPU utilisation", more_is_better=True),
+    "utilisation_memory": Measure("memory utilisation", more_is_better=True),
+    "utilisation_gpu": Measure("GPU utilisation", more_is_better=True),
+    "balance": Measure("balance across nodes", more_is_better=True),
+    "resource_balance": Measure("balance of CPU and memory", more_is_better=True),
+    "fragmentation": Measure("fragmentation"),
+    "stranded_gpus": Measure("number of stranded GPUs"),
+    "depth_mean": Measure("mean queue depth", "pods"),
+    "depth_max": Measure("peak queue depth", "pods"),
+    **{f"depth_{place}": Measure(f"mean {place.replace('_', '-')} depth", "pods") for place in PLACES},
+}
+
+
+def describe(name: str) -> Measure:
+    """A user's own measure goes by its name."""
+    return MEASURES.get(name, Measure(name))
 
 
 def figure(value: float, digits: int = 3) -> str:

@@ -12,6 +12,7 @@ from workbench.analysis.pods import seconds
 from workbench.api.run import Run
 from workbench.model.errors import InputError
 from workbench.model.units import Duration
+from workbench.views.comparison import draw_comparison
 
 _BRIEF = ["pod", "differs", "attempt", "model_time", "real_time", "model_result", "real_result"]
 _SHOWN = 10
@@ -45,16 +46,7 @@ class Comparison:
 
     def plot(self, *, pods: int = 12) -> Any:
         """Draw the pending pods over time, and the attempts of the first pods to part. Returns the two Axes."""
-        from workbench.views import comparison as view
-        from workbench.views import style
-
-        shown = self.pods.head(pods)
-        heights = [2.2, 0.6 + 0.3 * len(shown)]
-        panels = style.axes(2, size=(style.SIZE[0], sum(heights)), height_ratios=heights, sharex=True)
-        view.pending(panels[0], self.model, self.real)
-        view.attempts(panels[1], self.model, self.real, shown)
-        panels[0].set_xlabel("")
-        return panels
+        return draw_comparison(self.model, self.real, self.pods.head(pods))
 
     def _verdict(self) -> str:
         pods, parted = self.pods, len(self.differences)

@@ -20,9 +20,9 @@ from workbench.api.progress import Progress
 from workbench.api.run import Run
 from workbench.api.run_folder import summarise
 from workbench.model.errors import InputError, ModelWarning, warn
-from workbench.model.memory import without_collection
 from workbench.model.scenario import Scenario
 from workbench.model.units import SECOND, Duration, go_duration, nanoseconds
+from workbench.model.values import without_collection
 from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.framework.plugin import Plugin
 from workbench.scheduler.framework.timing import Stopwatch

@@ -11,10 +11,39 @@ from workbench.model.errors import InputError, suggest, warn
 from workbench.model.scenario import Scenario
 from workbench.workloads import batch_cluster, churn, openb
 from workbench.workloads.openb_files import pod_list
-from workbench.workloads.presets import PRESETS
+
+_FAST = {"runtime": "20s", "hours": 8 / 60}
+
+# As in the openb trace, most GPUs are on 8-GPU nodes, most pods take one GPU, and a few need a whole node.
+_GPU = {
+    "nodes": {
+        "gpu8": {"count": 10, "cpu": 96, "memory": "384Gi", "gpu": 8},
+        "gpu2": {"count": 8, "cpu": 104, "memory": "512Gi", "gpu": 2},
+    },
+    "sizes": {
+        "0-gpu": {"share": 12, "cpu": 12, "memory": "48Gi"},
+        "1-gpu": {"share": 78, "cpu": 8, "memory": "32Gi", "gpu": 1},
+        "2-gpu": {"share": 5, "cpu": 16, "memory": "64Gi", "gpu": 2},
+        "4-gpu": {"share": 3, "cpu": 32, "memory": "128Gi", "gpu": 4},
+        "8-gpu": {"share": 2, "cpu": 88, "memory": "320Gi", "gpu": 8},
+    },
+    "runtime": "20m",
+    "load": 0.95,
+    "hours": 6,
+}
+
+_PRESETS: dict[str, dict[str, Any]] = {
+    "generated": {},
+    "calm": {},
+    "fast": _FAST,
+    "sparse": {"nodes": 2, "load": 0.7, "runtime": "30m", "hours": 69},
+    "backlog": {**_FAST, "load": 0.5, "hours": 5 / 60, "backlog": 1000},
+    "gpu": _GPU,
+}
+"""The named workloads, as arguments to `batch_cluster`."""
 
 _TRACE_LOAD = 0.95
-_NAMES = (*PRESETS, "openb")
+_NAMES = (*_PRESETS, "openb")
 _GENERATOR = frozenset(signature(batch_cluster).parameters)
 _CHURN = frozenset(signature(churn).parameters) - {"scenario"}
 _TRACE = frozenset(["load", "variant", "first", "span"])
@@ -53,8 +82,8 @@ def workload(
         if name not in _GENERATOR | _TRACE:
             raise InputError(f"{name}: no workload has this option{suggest(name, _GENERATOR | _TRACE)}")
     given = {name: value for name, value in {"load": load, **options}.items() if value is not None}
-    if isinstance(source, str) and source in PRESETS:
-        return batch_cluster(seed=seed, **PRESETS[source] | _applicable(given, _GENERATOR, "a generated workload"))
+    if isinstance(source, str) and source in _PRESETS:
+        return batch_cluster(seed=seed, **_PRESETS[source] | _applicable(given, _GENERATOR, "a generated workload"))
     paths = [] if source == "openb" else _paths(source)
     pod_lists, node_lists = _trace_files(paths, "pod"), _trace_files(paths, "node")
     if source == "openb" or pod_lists:

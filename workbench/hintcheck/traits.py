@@ -5,10 +5,10 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from workbench.hintcheck.sketch import nest
+from workbench.model.affinity import REQUIRED
 from workbench.model.node import HOSTNAME, ZONE
 from workbench.model.schema import Manifest
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _ZONES = ("a", "b")
 
 
@@ -80,7 +80,7 @@ def _relations(*apps: str) -> list[Theme]:
     spreads = [
         {**term, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", **more} for term, more in product(terms, variants)
     ]
-    rules = [_listed(f"affinity.{rule}.{_REQUIRED}", terms, together=2) for rule in ("podAffinity", "podAntiAffinity")]
+    rules = [_listed(f"affinity.{rule}.{REQUIRED}", terms, together=2) for rule in ("podAffinity", "podAntiAffinity")]
     return [Theme([*labels, rule]) for rule in (*rules, _listed("topologySpreadConstraints", spreads))]
 
 
@@ -92,7 +92,7 @@ OBSTACLES = (
     Theme([*resource("cpu", ["2", "4"], ["4"]), Trait("Pod", ("spec", "priority"), [None, 10, 20])]),
     Theme([changing("Node", ("spec", "taints"), [None, [{"key": "special", "effect": "NoSchedule"}]]), _TOLERATIONS]),
     Theme([changing("Node", ("spec", "unschedulable"), [None, True]), _TOLERATIONS]),
-    Theme([_ZONE, _listed(f"affinity.nodeAffinity.{_REQUIRED}.nodeSelectorTerms", _IN_ZONE)]),
+    Theme([_ZONE, _listed(f"affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms", _IN_ZONE)]),
     Theme([_listed("containers.ports", [{"containerPort": 80, "hostPort": 80}])]),
     Theme([Trait("Pod", ("spec", "schedulingGates"), [None, None, [{"name": "example.com/hold"}]], [None])]),
     Theme(

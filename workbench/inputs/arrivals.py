@@ -6,8 +6,7 @@ from decimal import Decimal
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from workbench.inputs.frames import table_rows
-from workbench.inputs.parsers.delimited import Row, fold
+from workbench.inputs.parsers.tabular import Row, fold, table_rows
 from workbench.inputs.times import TIME_UNITS, arrivals, duration
 from workbench.model.errors import InputError, closest, suggest, warn
 from workbench.model.kinds import key_of

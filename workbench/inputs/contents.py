@@ -4,13 +4,12 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from workbench.inputs.catalogue import CONTROLLERS, UNUSED, settle_kind
-from workbench.inputs.indentation import refuse_buried, refuse_stray_annotations
+from workbench.inputs.catalogue import UNUSED, settle_kind
+from workbench.inputs.indentation import refuse_slipped
 from workbench.inputs.privacy import Censor, public_config
 from workbench.inputs.pruning import Pruner
-from workbench.inputs.selection import part
 from workbench.model.errors import InputError, suggest
-from workbench.model.kinds import Document, Key, key_of, located, make_key, source_of
+from workbench.model.kinds import Document, Key, key_of, located, make_key, part, source_of
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 from workbench.model.units import Nanoseconds, go_duration, named_duration
@@ -123,7 +122,7 @@ class Contents:
             raise located(_misspelt(manifest, error), where) from None
         # A dump's pods are many, and have been through an API server, which takes no such field.
         if kind != "Pod" or "uid" not in manifest["metadata"]:
-            _refuse_buried(kind, manifest, where, key)
+            refuse_slipped(kind, manifest, where, key)
         document = Document.of(self._pruner.prune(kind, manifest), "")
         document["kind"] = kind
         return document
@@ -176,7 +175,7 @@ class Contents:
         if kind in UNUSED:
             return
         if change.verb == "patch":
-            _refuse_buried(kind, change.body, where, change.key)
+            refuse_slipped(kind, change.body, where, change.key)
             change.body = self._pruner.prune(kind, change.body)
         self.events.append(change)
 
@@ -219,15 +218,6 @@ def _misspelt(manifest: Manifest, otherwise: object) -> object:
             if hint := suggest(key, [name for name in needed if name not in fields]):
                 return f"{path}{key}: unknown field{hint}"
     return otherwise
-
-
-def _refuse_buried(kind: str, manifest: Manifest, where: str, key: Key) -> None:
-    try:
-        if kind == "Pod" or kind in CONTROLLERS:
-            refuse_buried(manifest)
-            refuse_stray_annotations(kind, manifest)
-    except InputError as error:
-        raise located(error, where, key) from None
 
 
 def _check_fields(document: Manifest, forms: dict[str, type], where: str) -> None:

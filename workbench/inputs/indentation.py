@@ -3,9 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
+from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.privacy import PRIVATE_TO_CONTAINER
-from workbench.inputs.selection import part
 from workbench.model.errors import InputError, closest
+from workbench.model.kinds import Key, located, part
 from workbench.model.pod import RUNTIME
 from workbench.model.schema import HOMES, Manifest, misplaced
 from workbench.model.workloads import FAILURE_PROBABILITY
@@ -16,20 +17,29 @@ _UNREAD = frozenset(PRIVATE_TO_CONTAINER).union(
 )
 
 
-def refuse_buried(value: Any, path: str = "", *, unread: bool = False) -> None:
+def refuse_slipped(kind: str, manifest: Manifest, where: str, key: Key) -> None:
+    try:
+        if kind == "Pod" or kind in CONTROLLERS:
+            _refuse_buried(manifest)
+            _refuse_stray_annotations(kind, manifest)
+    except InputError as error:
+        raise located(error, where, key) from None
+
+
+def _refuse_buried(value: Any, path: str = "", *, unread: bool = False) -> None:
     if isinstance(value, list):
         for index, each in enumerate(value):
-            refuse_buried(each, f"{path}[{index}]", unread=unread)
+            _refuse_buried(each, f"{path}[{index}]", unread=unread)
     elif isinstance(value, dict):
         for key, each in value.items():
             # A probe has a grace period of its own.
             if unread and key in HOMES and key != "terminationGracePeriodSeconds":
                 raise InputError(f"{path}.{key}: {misplaced(key)}".lstrip("."))
             if isinstance(each, (dict, list)) and key != "managedFields":
-                refuse_buried(each, f"{path}.{key}", unread=unread or key in _UNREAD)
+                _refuse_buried(each, f"{path}.{key}", unread=unread or key in _UNREAD)
 
 
-def refuse_stray_annotations(kind: str, manifest: Manifest) -> None:
+def _refuse_stray_annotations(kind: str, manifest: Manifest) -> None:
     """Misspelt, or anywhere but on the pod, ``workbench/runtime`` would leave it running for ever."""
     home = "metadata.annotations" if kind == "Pod" else "spec.template.metadata.annotations"
     for path in dict.fromkeys(["metadata.annotations", "metadata.labels", home, home.replace("annotations", "labels")]):

@@ -1,10 +1,12 @@
 """Cuts a manifest down to what can bear on scheduling, so that pods of one signature share their parts."""
 
 import marshal
-from collections.abc import Container, Iterable
+from collections.abc import Container
 
 from workbench.inputs.privacy import PRIVATE_TO_CONTAINER, Censor
+from workbench.model.affinity import REQUIRED
 from workbench.model.decoder import OWN_METADATA, OWN_SPEC, OWN_STATUS
+from workbench.model.kinds import without
 from workbench.model.schema import Manifest
 
 _IDLE_METADATA = ("managedFields", "resourceVersion", "generation", "selfLink")
@@ -16,20 +18,12 @@ _CONDITION_CLOCKS = ("lastProbeTime", "lastTransitionTime", "observedGeneration"
 _IDLE_STATUS = ("ephemeralContainerStatuses", "hostIP", "hostIPs", "observedGeneration", "podIP", "podIPs")
 _IDLE_CONTAINER_STATUS = ("containerID", "image", "imageID", "lastState", "user", "volumeMounts")
 _STATUS_LISTS = {"containerStatuses": "containers", "initContainerStatuses": "initContainers"}
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-
-
-def without(fields: Manifest, keys: Iterable[str]) -> Manifest:
-    rest = fields.copy()
-    for key in keys:
-        rest.pop(key, None)
-    return rest
 
 
 def pinned_to(node: str) -> Manifest:
     """The node affinity by which a DaemonSet sends a pod to one node."""
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
-    return {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": [term]}}}
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}
 
 
 class Pruner:

@@ -9,16 +9,16 @@ from pathlib import Path
 from workbench.inputs.arrivals import read_table
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.contents import Contents
-from workbench.inputs.frames import TABLE_SUFFIXES
 from workbench.inputs.parsers.documents import read_documents
 from workbench.inputs.parsers.files import title
+from workbench.inputs.parsers.tabular import TABLE_SUFFIXES
 from workbench.inputs.replay import replayed
-from workbench.inputs.selection import choose, parse_selector, part
+from workbench.inputs.selection import choose, parse_selector
 from workbench.model.errors import InputError, warn
-from workbench.model.kinds import Key
-from workbench.model.memory import without_collection
+from workbench.model.kinds import Key, part
 from workbench.model.scenario import Scenario
 from workbench.model.units import Duration, named_duration
+from workbench.model.values import without_collection
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from workbench.inputs.catalogue import CONTROLLERS
-from workbench.inputs.pruning import pinned_to, without
-from workbench.inputs.selection import finished, part, parts, rebuilt
+from workbench.inputs.pruning import pinned_to
+from workbench.inputs.selection import rebuilt
 from workbench.model.errors import InputError
-from workbench.model.kinds import Document, Key, key_of, located, source_of
+from workbench.model.kinds import Document, Key, finished, key_of, located, part, parts, source_of, without
 from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.model.errors import InputError, suggest
-from workbench.model.kinds import Key, key_of
+from workbench.model.kinds import Key, finished, key_of, part, parts
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 from workbench.model.selectors import LabelSelector
@@ -37,18 +36,6 @@ def parse_selector(text: str) -> LabelSelector:
     return LabelSelector.model_validate({"matchExpressions": terms})
 
 
-def part(value: Any, *path: str) -> Manifest:
-    """The map at a path of a manifest that has not been checked yet; empty if there is none."""
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def parts(fields: Manifest, key: str) -> list[Manifest]:
-    """Likewise, the maps in a list."""
-    return [part(each) for each in fields[key]] if isinstance(fields.get(key), list) else []
-
-
 def choose(
     scenario: Scenario, namespaces: Iterable[str], labels: LabelSelector, *, keep_running: bool, history: bool
 ) -> tuple[Scenario, set[Key]]:
@@ -59,7 +46,9 @@ def choose(
     wanted = set(namespaces)
     made = [*scenario.objects, *(each.body for each in scenario.events if each.verb == "create")]
     workloads = {key_of(each): each for each in made if each["kind"] == "Pod" or each["kind"] in CONTROLLERS}
-    _check_namespaces(wanted, {key[1] for key in workloads})
+    present = sorted({key[1] for key in workloads})
+    for name in sorted(wanted.difference(present)):
+        raise InputError(f"namespace: no pod or controller of the input is in {name!r}{suggest(name, present)}")
     others = {
         key: each
         for key, each in workloads.items()
@@ -93,18 +82,9 @@ def _top_owner(key: Key, objects: dict[Key, Manifest]) -> Key:
     return key
 
 
-def _check_namespaces(wanted: set[str], present: set[str]) -> None:
-    for name in sorted(wanted - present):
-        raise InputError(f"namespace: no pod or controller of the input is in {name!r}{suggest(name, sorted(present))}")
-
-
 def _pod_labels(manifest: Manifest) -> Manifest:
     """A controller goes by the labels of its pods, so that it and they are chosen together."""
     return part(manifest if manifest["kind"] == "Pod" else part(manifest, "spec", "template"), "metadata", "labels")
-
-
-def finished(pod: Manifest) -> bool:
-    return part(pod, "status").get("phase") in ("Succeeded", "Failed")
 
 
 def _holds_room(pod: Manifest, history: bool) -> bool:

@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from workbench.inputs.parsers.delimited import Row
+from workbench.inputs.parsers.tabular import Row
 from workbench.model.errors import InputError
 from workbench.model.units import SECOND, Nanoseconds, nanoseconds
 

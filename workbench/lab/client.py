@@ -10,11 +10,10 @@ from http.client import HTTPException, HTTPResponse, HTTPSConnection
 from pathlib import Path
 from urllib.parse import quote
 
-from workbench.lab.binaries import LabError
+from workbench.lab.processes import LOOPBACK, LabError
 from workbench.model.kinds import Key, key_of
 from workbench.model.schema import Manifest
 
-LOOPBACK = "127.0.0.1"
 _IDLE = 30  # The server hangs up on a connection that has been idle for 90 s.
 
 

@@ -7,9 +7,8 @@ the address in a storage class. So a field is sent only if it is listed here, in
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from workbench.inputs.pruning import without
-from workbench.inputs.selection import part
 from workbench.lab import stand_ins
+from workbench.model.kinds import part, without
 from workbench.model.pod import RUNTIME
 from workbench.model.schema import Manifest
 from workbench.model.storage import BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE

@@ -1,21 +1,31 @@
-"""The kubelet's part: bound pods start, end after their runtime, and leave after their grace period."""
+"""The parts that the lab plays itself.
+
+As the kubelet: bound pods start, end after their runtime, and leave after their grace period. It also stands in for
+every dynamic provisioner, which would be a program of the storage's maker.
+"""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from workbench.lab.client import Client, Refusal
 from workbench.lab.ledger import Ledger, PodLife
+from workbench.model.kinds import key_of
+from workbench.model.node import BETA_ZONE, ZONE
 from workbench.model.pod import RUNTIME
 from workbench.model.schema import Manifest
+from workbench.model.storage import SELECTED_NODE
 from workbench.model.units import SECOND, nanoseconds
 from workbench.model.workloads import FAILURE_PROBABILITY
 from workbench.sim.kubelet import draw
 
 Later = Callable[[float, Callable[[], None]], None]
 """Does something at a time of the wall clock."""
+
+PROVISIONING_DELAY = 0.5
+_ASKED_OF = "volume.beta.kubernetes.io/storage-provisioner"
 
 
 def timestamp() -> str:
@@ -117,3 +127,32 @@ class Kubelet:
             self._ledger.unsent("delete", life.key)
             if refusal.code not in (404, 409) and "metadata.uid" not in str(refusal):
                 raise
+
+
+def is_order(claim: Manifest) -> bool:
+    """Whether the volume controller has passed this claim on to a provisioner."""
+    spec = claim["spec"]
+    return (
+        _ASKED_OF in claim["metadata"].get("annotations", {}) and not spec.get("volumeName") and "selector" not in spec
+    )
+
+
+def provision(client: Client, claim: Manifest) -> None:
+    """Make the claim's volume, in the zone of the node that the scheduler chose, if it chose one."""
+    metadata, spec = claim["metadata"], claim["spec"]
+    name, (_, namespace, claim_name) = f"pvc-{metadata['uid']}", key_of(claim)
+    # The volume may be there already, or the node gone.
+    with suppress(Refusal):
+        selected = metadata["annotations"].get(SELECTED_NODE)
+        labels = client.get(("Node", "", selected))["metadata"].get("labels", {}) if selected else {}
+        shared = any(mode.endswith("Many") for mode in spec["accessModes"])
+        zones = [{"key": key, "operator": "In", "values": [labels[key]]} for key in (ZONE, BETA_ZONE) if key in labels]
+        volume = {
+            **{field: spec.get(field) for field in ("accessModes", "volumeMode", "storageClassName")},
+            "capacity": spec["resources"]["requests"],
+            "claimRef": {"namespace": namespace, "name": claim_name, "uid": metadata["uid"]},
+            "csi": {"driver": metadata["annotations"][_ASKED_OF], "volumeHandle": name},
+        }
+        if zones and not shared:
+            volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": [{"matchExpressions": zones}]}}
+        client.create({"kind": "PersistentVolume", "metadata": {"name": name}, "spec": volume})

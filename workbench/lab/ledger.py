@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.model.kinds import Key, key_of
+from workbench.model.kinds import Key, finished, key_of
 from workbench.model.schema import Manifest
 
 _DISRUPTIONS = {"PreemptionByScheduler": "preempted", "PreemptionByKubeScheduler": "preempted"}
@@ -64,8 +64,7 @@ class Ledger:
         life.manifest = manifest
         if bound and life.bound is None:
             life.bound, self.changed = life.created if life.resident else now, now
-        phase = manifest["status"].get("phase")
-        if life.ended is None and (change == "DELETED" or phase in ("Succeeded", "Failed")):
+        if life.ended is None and (change == "DELETED" or finished(manifest)):
             life.ended, self.changed = self._sent.pop(("delete", key), now), now
             life.end_reason = life.end_reason or _end_reason(manifest)
         return life

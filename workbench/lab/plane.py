@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Self
 
 from workbench.api.policy.layout import without_foreign_args
-from workbench.lab.binaries import Binaries, LabError
-from workbench.lab.client import LOOPBACK, Client
-from workbench.lab.processes import Processes, free_port
+from workbench.lab.client import Client
+from workbench.lab.processes import LOOPBACK, Binaries, LabError, Processes, free_port
 from workbench.model.schema import Manifest
 
 SCHEDULER, MANAGER = "kube-scheduler", "kube-controller-manager"
@@ -137,12 +136,7 @@ class ControlPlane:
             *("--node-monitor-grace-period=8760h", "--node-startup-grace-period=8760h"),
         )
         log = self.processes.log(MANAGER)
-
-        def synced() -> bool:
-            text = log.read_text(errors="replace")
-            return "Proceeding to collect garbage" in text
-
-        self.processes.wait(MANAGER, synced, every=0.1)
+        self.processes.wait(MANAGER, lambda: b"Proceeding to collect garbage" in log.read_bytes(), every=0.1)
 
     def start_scheduler(self, config: Manifest, flags: Sequence[str] = (), *, moves: bool = True) -> None:
         """Start kube-scheduler. It fills its cache and queue, but tries no pod until `release_scheduler`.

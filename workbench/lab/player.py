@@ -7,8 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from workbench.lab import provisioner
-from workbench.lab.kubelet import Kubelet
+from workbench.lab.kubelet import PROVISIONING_DELAY, Kubelet, is_order, provision
 from workbench.lab.ledger import Ledger, PodLife
 from workbench.lab.log import SchedulerLog
 from workbench.lab.plane import SCHEDULER, ControlPlane
@@ -125,8 +124,8 @@ class Player:
         for change, claim in client.watch("PersistentVolumeClaim"):
             with self._lock:
                 self.ledger.changed = time.time()
-                if change != "DELETED" and provisioner.is_order(claim):
-                    self._later(time.time() + provisioner.DELAY, partial(provisioner.provision, client, claim))
+                if change != "DELETED" and is_order(claim):
+                    self._later(time.time() + PROVISIONING_DELAY, partial(provision, client, claim))
 
     def _send_events(self, zero: float, until: float | None) -> None:
         for change in self._script.events:

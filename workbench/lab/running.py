@@ -10,9 +10,9 @@ from workbench.api.progress import Progress
 from workbench.api.run import Run
 from workbench.api.run_folder import summarise
 from workbench.api.simulation import Controllers, simulate
-from workbench.lab.binaries import Binaries
 from workbench.lab.plane import MANAGER, SCHEDULER, ControlPlane
 from workbench.lab.player import Player
+from workbench.lab.processes import Binaries
 from workbench.lab.record import Recorder
 from workbench.lab.script import Script
 from workbench.model.errors import InputError, warn

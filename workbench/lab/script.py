@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from workbench.inputs.catalogue import CONTROLLERS
-from workbench.inputs.selection import finished
 from workbench.lab.fields import PLAYED
 from workbench.model.decoder import Decoder
-from workbench.model.kinds import ADMITTED_FIRST, key_of, source_of
+from workbench.model.kinds import ADMITTED_FIRST, finished, key_of, source_of
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 

@@ -1,19 +1,146 @@
-"""Writes a scenario's objects and events to the API server."""
+"""Writes a scenario's objects and events, which may come from another cluster, to a new API server."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from workbench.inputs.catalogue import CONTROLLERS
+from workbench.lab import stand_ins
 from workbench.lab.client import Client, Refusal
-from workbench.lab.kubelet import running
+from workbench.lab.fields import VOLUME_SOURCES, needed
+from workbench.lab.kubelet import running, timestamp
 from workbench.lab.ledger import Ledger
-from workbench.lab.manifests import Translator, as_sent, with_readiness
-from workbench.model.kinds import Key, key_of, located
+from workbench.model.admission import SYSTEM_PRIORITIES
+from workbench.model.kinds import Key, key_of, located, part
 from workbench.model.scenario import Change
 from workbench.model.schema import Manifest
 
+_SYSTEM_CLASSES = {priority: name for name, priority in SYSTEM_PRIORITIES.items()}
+_JOB_FINALIZER = "batch.kubernetes.io/job-tracking"
+# Any value will do: only the garbage collector would look, and it cannot look up a kind that it does not know.
+_UNKNOWN_UID = "00000000-0000-0000-0000-000000000000"
+
 _STORAGE = ("PersistentVolume", "PersistentVolumeClaim")
 _WITH_STATUS = ("Pod", *_STORAGE, "PodDisruptionBudget", "VolumeAttachment", "Job")
+
+
+class Translator:
+    """It remembers what exists, since references go by uid and the API server gives out its own."""
+
+    def __init__(self, *, controllers: bool) -> None:
+        self.uids: dict[Key, str] = {}
+        self._controllers = controllers
+
+    def implied(self, manifest: Manifest) -> Iterator[Manifest]:
+        """What must exist before this object can, and does not yet."""
+        missing: list[Manifest] = []
+        if namespace := key_of(manifest)[1]:
+            missing.append({"kind": "Namespace", "metadata": {"name": namespace}})
+        spec = _pod_spec(manifest["kind"], manifest)
+        if spec.get("priority") is not None:
+            name, policy = _priority_class(spec), spec.get("preemptionPolicy")
+            missing.append(_named("PriorityClass", name, value=spec["priority"], preemptionPolicy=policy))
+            if runtime := spec.get("runtimeClassName"):
+                overhead = {"podFixed": spec["overhead"]} if spec.get("overhead") else None
+                missing.append(_named("RuntimeClass", runtime, overhead=overhead))
+        return (each for each in missing if key_of(each) not in self.uids)
+
+    def translate(self, written: Manifest) -> Manifest:
+        """A copy to create. The status is still in it, though the API server keeps only a node's."""
+        key = key_of(written)
+        manifest = {"kind": key[0], **self.translate_patch(key[0], written)}
+        manifest["metadata"] = self._metadata(key, manifest["metadata"])
+        spec = manifest.get("spec") or {}
+        if (pod_spec := _pod_spec(key[0], manifest)).get("priority") is not None:
+            pod_spec["priorityClassName"] = _priority_class(pod_spec)
+        match key[0]:
+            case "Node" if self._controllers:
+                status = manifest["status"] = manifest.get("status") or {}
+                status["conditions"] = _with_readiness(status.get("conditions"))
+            case "RuntimeClass":
+                manifest["handler"] = "none"
+            case "Service":
+                manifest["spec"] = {**spec, "clusterIP": "None"}
+            case "DaemonSet" | "StatefulSet" if written.get("status"):
+                # Without their revisions, or on another release, a dump's pods would look stale and be replaced.
+                spec["updateStrategy"] = {"type": "OnDelete"}
+            case "Job" if spec.get("selector"):
+                spec["manualSelector"] = True
+            case "PersistentVolume":
+                self._complete_volume(key[2], spec)
+        return manifest
+
+    def translate_patch(self, kind: str, written: Manifest) -> Manifest:
+        """A copy of a merge patch, to send. Every object passes through here too."""
+        sent = needed(kind, json.loads(json.dumps(written, default=lambda moment: moment.isoformat())))
+        _complete_containers(_pod_spec(kind, sent))
+        return sent
+
+    def _complete_volume(self, name: str, spec: Manifest) -> None:
+        if not any(map(spec.get, VOLUME_SOURCES)):
+            spec["csi"] = {"driver": stand_ins.INERT_DRIVER, "volumeHandle": stand_ins.disk(name)}
+        if claim := spec.get("claimRef"):
+            # The controller takes a bound claim for lost unless its volume names it by uid.
+            key = ("PersistentVolumeClaim", claim.get("namespace") or "default", claim.get("name"))
+            claim["uid"] = self.uids.get(key, claim.get("uid"))
+
+    def _metadata(self, key: Key, old: Manifest) -> Manifest:
+        _, namespace, name = _as_sent(key)
+        owners = []
+        for owner in old.get("ownerReferences") or ():
+            uid = self.uids.get((owner["kind"], namespace, owner["name"]))
+            # The garbage collector would delete the dependants of an owner that was left out of the scenario.
+            version = owner.get("apiVersion", "apps/v1") if uid or not self._controllers else "absent.workbench/v1"
+            owners.append({**owner, "uid": uid or _UNKNOWN_UID, "apiVersion": version})
+        tracked = self._controllers and _JOB_FINALIZER in (old.get("finalizers") or ())
+        return {
+            "name": name,
+            "namespace": namespace,
+            "labels": old.get("labels"),
+            "annotations": old.get("annotations"),
+            "ownerReferences": owners,
+            "finalizers": [_JOB_FINALIZER] if tracked else None,
+        }
+
+
+def _as_sent(key: Key) -> Key:
+    """The name that an object has on the API server."""
+    return (key[0], key[1], stand_ins.driver(key[2])) if key[0] == "CSIDriver" else key
+
+
+def _with_readiness(conditions: list[Manifest] | None) -> list[Manifest]:
+    """A node is ready unless it says otherwise."""
+    if any(each["type"] == "Ready" for each in conditions or ()):
+        return list(conditions or ())
+    return [*(conditions or ()), {"type": "Ready", "status": "True", "lastHeartbeatTime": timestamp()}]
+
+
+def _named(kind: str, name: str, **fields: object) -> Manifest:
+    return {"kind": kind, "metadata": {"name": name}, **fields}
+
+
+def _pod_spec(kind: str, manifest: Manifest) -> Manifest:
+    if kind in CONTROLLERS:
+        return part(manifest, "spec", "template", "spec")
+    return part(manifest, "spec") if kind == "Pod" else {}
+
+
+def _priority_class(spec: Manifest) -> str:
+    """Admission takes a priority only from a class, so a pod that has its number already gets a class to match."""
+    never = "-never" if spec.get("preemptionPolicy") == "Never" else ""
+    return _SYSTEM_CLASSES.get(spec["priority"], f"workbench-{spec['priority']}{never}")
+
+
+def _complete_containers(spec: Manifest) -> None:
+    """Fill in what the API server demands and the scheduler has no use for."""
+    for index, container in enumerate((*(spec.get("containers") or ()), *(spec.get("initContainers") or ()))):
+        container["name"] = container.get("name") or f"container-{index}"
+        container["image"] = container.get("image") or "none"
+        resources = container.get("resources") or {}
+        for name, amount in (resources.get("requests") or {}).items():
+            if name not in ("cpu", "memory", "ephemeral-storage"):
+                resources["limits"] = {name: amount, **(resources.get("limits") or {})}
 
 
 class Writer:
@@ -36,14 +163,14 @@ class Writer:
             elif life and life.ended is not None:
                 return  # Whether a pod is still there can depend on the policy, so this is no error.
             elif change.verb == "patch":
-                self._patch(as_sent(change.key), self._translator.translate_patch(change.key[0], change.body))
+                self._patch(_as_sent(change.key), self._translator.translate_patch(change.key[0], change.body))
             else:
                 self._delete(change.key)
 
     def _create(self, written: Manifest) -> None:
         key = key_of(written)
-        for needed in self._translator.implied(written):
-            self._create(needed)
+        for missing in self._translator.implied(written):
+            self._create(missing)
         if key in self._translator.uids and (key in self._built_in or key[0] == "Namespace"):
             if labels := written["metadata"].get("labels"):
                 self._client.patch(key, {"metadata": {"labels": labels}})
@@ -89,7 +216,7 @@ class Writer:
             self._client.patch(key, rest, "resize" if resizes else "")
         if status := merge.get("status"):
             if key[0] == "Node" and self._controllers and "conditions" in status:
-                status = {**status, "conditions": with_readiness(status["conditions"])}
+                status = {**status, "conditions": _with_readiness(status["conditions"])}
             self._client.patch(key, {"status": status}, "status")
 
     def _delete(self, key: Key) -> None:
@@ -98,7 +225,7 @@ class Writer:
             life.end_reason = "deleted"
         self._ledger.sending("delete", key)
         self._translator.uids.pop(key, None)
-        self._client.delete(as_sent(key))
+        self._client.delete(_as_sent(key))
         if key[0] in _STORAGE:
             with suppress(Refusal):  # unless it was being deleted from the start, it has gone already
                 self._client.patch(key, {"metadata": {"finalizers": None}})

@@ -4,17 +4,19 @@ import json
 from collections.abc import Mapping
 from typing import TypeAlias
 
+from workbench.model.affinity import PREFERRED, REQUIRED
 from workbench.model.errors import InputError, suggest
-from workbench.model.kinds import merge_patch
+from workbench.model.kinds import merge_patch, part
 from workbench.model.podspec import PodSpec
 from workbench.model.requests import combined
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
+from workbench.model.storage import BETA_CLASS
 
 Classes: TypeAlias = Mapping[str, Mapping[str, Resource]]
 """The priority, runtime and storage classes that exist, by kind and name."""
 
-_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 
 
@@ -64,11 +66,11 @@ def _default_pod_requests(spec: Manifest, checked: PodSpec) -> None:
 
 def _resolve_priority(spec: Manifest, known: Mapping[str, Resource]) -> None:
     name = spec.get("priorityClassName")
-    if name in _SYSTEM_PRIORITIES:
-        spec["priority"] = _SYSTEM_PRIORITIES[name]
+    if name in SYSTEM_PRIORITIES:
+        spec["priority"] = SYSTEM_PRIORITIES[name]
         return
     if name and name not in known:
-        hint = suggest(name, [*known, *_SYSTEM_PRIORITIES]) or "; add it to the input"
+        hint = suggest(name, [*known, *SYSTEM_PRIORITIES]) or "; add it to the input"
         raise InputError(f"spec.priorityClassName: there is no PriorityClass {name!r}{hint}")
     defaults = (each.typed for each in known.values() if each.typed.global_default)
     chosen = known[name].typed if name else min(defaults, key=lambda each: each.value, default=None)
@@ -108,11 +110,9 @@ def _tolerate_node_trouble(spec: Manifest) -> None:
 def _affinity_terms(spec: Manifest) -> list[Manifest]:
     terms: list[Manifest] = []
     for side in ("podAffinity", "podAntiAffinity"):
-        rules = (spec.get("affinity") or {}).get(side) or {}
-        terms += rules.get("requiredDuringSchedulingIgnoredDuringExecution") or ()
-        terms += (
-            each["podAffinityTerm"] for each in rules.get("preferredDuringSchedulingIgnoredDuringExecution") or ()
-        )
+        rules = part(spec, "affinity", side)
+        terms += rules.get(REQUIRED) or ()
+        terms += (each["podAffinityTerm"] for each in rules.get(PREFERRED) or ())
     return terms
 
 
@@ -136,13 +136,12 @@ def defaults(manifest: Manifest, classes: Classes) -> Manifest:
         case "Node" if status.get("allocatable") is None:
             return {"status": {"allocatable": status.get("capacity") or {}}}
         case "Job" if spec.get("parallelism") is None:
-            return {
-                "spec": {"parallelism": 1, "completions": 1 if spec.get("completions") is None else spec["completions"]}
-            }
+            completions = 1 if spec.get("completions") is None else spec["completions"]
+            return {"spec": {"parallelism": 1, "completions": completions}}
         case "Namespace":
             return {"metadata": {"labels": {"kubernetes.io/metadata.name": manifest["metadata"]["name"]}}}
         case "PersistentVolumeClaim" if spec.get("storageClassName") is None:
-            if "volume.beta.kubernetes.io/storage-class" in (manifest["metadata"].get("annotations") or {}):
+            if BETA_CLASS in part(manifest, "metadata", "annotations"):
                 return {}
             marked = [
                 name

@@ -7,8 +7,8 @@ from pydantic import Field, StrictInt
 from workbench.model.schema import Model
 from workbench.model.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 Weight: TypeAlias = Annotated[StrictInt, Field(ge=1, le=100)]
 Positive: TypeAlias = Annotated[StrictInt, Field(ge=1, lt=2**31)]
 
@@ -19,8 +19,8 @@ class PreferredNodeTerm(Model):
 
 
 class NodeAffinity(Model):
-    required: NodeSelector | None = Field(default=None, alias=_REQUIRED)
-    preferred: tuple[PreferredNodeTerm, ...] = Field(default=(), alias=_PREFERRED)
+    required: NodeSelector | None = Field(default=None, alias=REQUIRED)
+    preferred: tuple[PreferredNodeTerm, ...] = Field(default=(), alias=PREFERRED)
 
 
 class PodAffinityTerm(Model):
@@ -38,8 +38,8 @@ class PreferredPodTerm(Model):
 
 
 class PodAffinity(Model):
-    required: tuple[PodAffinityTerm, ...] = Field(default=(), alias=_REQUIRED)
-    preferred: tuple[PreferredPodTerm, ...] = Field(default=(), alias=_PREFERRED)
+    required: tuple[PodAffinityTerm, ...] = Field(default=(), alias=REQUIRED)
+    preferred: tuple[PreferredPodTerm, ...] = Field(default=(), alias=PREFERRED)
 
 
 class Affinity(Model):

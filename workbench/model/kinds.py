@@ -1,6 +1,7 @@
-"""Which kinds we read, and how a manifest is named."""
+"""Which kinds we read, and how a manifest is named, read and patched."""
 
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 from workbench.model import classes, storage, workloads
 from workbench.model.errors import InputError
@@ -109,3 +110,26 @@ def merge_patch(target: object, patch: object) -> object:
         else:
             merged[name] = merge_patch(merged.get(name), value)
     return merged
+
+
+def part(value: Any, *path: str) -> Manifest:
+    """The map at a path of a manifest that has not been checked yet; empty if there is none."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def parts(fields: Manifest, key: str) -> list[Manifest]:
+    """Likewise, the maps in a list."""
+    return [part(each) for each in fields[key]] if isinstance(fields.get(key), list) else []
+
+
+def finished(pod: Manifest) -> bool:
+    return part(pod, "status").get("phase") in ("Succeeded", "Failed")
+
+
+def without(fields: Manifest, keys: Iterable[str]) -> Manifest:
+    rest = fields.copy()
+    for key in keys:
+        rest.pop(key, None)
+    return rest

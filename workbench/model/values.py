@@ -1,9 +1,11 @@
 """The plain values that kubectl makes of a document, whether it is YAML or JSON."""
 
+import gc
 import json
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -87,3 +89,15 @@ def to_yaml(*documents: object) -> str:
     """Text that both we and Kubernetes read back as the same values."""
     # Going through JSON unshares the parts, which would otherwise be written as anchors.
     return yaml.dump_all(json.loads(json.dumps(documents)), Dumper=_Dumper, sort_keys=False)
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Manifests are millions of objects with no cycles, which the collector would walk again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from workbench.analysis.catalogue import MEASURES
 from workbench.analysis.censored import MoreThan
 from workbench.analysis.intervals import mean_interval
 from workbench.analysis.measuring import Measurer
-from workbench.analysis.pods import By, class_name, class_title, natural, seconds
-from workbench.analysis.replications import ALL, CONTROL, Replications, known
+from workbench.analysis.pods import ALL, By, class_name, class_title, natural, seconds
+from workbench.analysis.replications import CONTROL, Replications, known
+from workbench.analysis.words import MEASURES
 from workbench.api.policy import Policy
 from workbench.api.run import Run
 from workbench.api.simulation import simulate

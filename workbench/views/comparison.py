@@ -1,5 +1,7 @@
 """A model's run beside the real one."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -13,7 +15,16 @@ SIDE_COLOURS = {"model": style.COLOURS[0], "real": style.COLOURS[1]}
 _MARKS = {"failed": "|", "scheduled": "o"}
 
 
-def pending(ax: Axes, model: Tables, real: Tables) -> None:
+def draw_comparison(model: Tables, real: Tables, pods: pd.DataFrame) -> Any:
+    heights = [2.2, 0.6 + 0.3 * len(pods)]
+    panels = style.axes(2, size=(style.SIZE[0], sum(heights)), height_ratios=heights, sharex=True)
+    _pending(panels[0], model, real)
+    _attempts(panels[1], model, real, pods)
+    panels[0].set_xlabel("")
+    return panels
+
+
+def _pending(ax: Axes, model: Tables, real: Tables) -> None:
     """How many pods were waiting, in each run."""
     for (side, colour), run, width in zip(SIDE_COLOURS.items(), (model, real), (2.6, 1.3), strict=True):
         pods = waits(run)
@@ -27,7 +38,7 @@ def pending(ax: Axes, model: Tables, real: Tables) -> None:
     style.legend(ax)
 
 
-def attempts(ax: Axes, model: Tables, real: Tables, pods: pd.DataFrame) -> None:
+def _attempts(ax: Axes, model: Tables, real: Tables, pods: pd.DataFrame) -> None:
     """Each of these pods' attempts, the model's above the real ones, with a cross where they part."""
     for (side, colour), run, shift in zip(SIDE_COLOURS.items(), (model, real), (-0.19, 0.19), strict=True):
         rows = {uid: row + shift for row, uid in enumerate(pods[f"{side}_uid"]) if pd.notna(uid)}

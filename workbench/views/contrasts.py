@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from workbench.analysis.catalogue import describe
 from workbench.analysis.censored import MoreThan
 from workbench.analysis.intervals import Interval
-from workbench.analysis.pods import class_name
-from workbench.analysis.replications import ALL, CONTROL, Replications, class_in_words
+from workbench.analysis.pods import ALL, class_name
+from workbench.analysis.replications import CONTROL, Replications, class_in_words
+from workbench.analysis.words import describe
 from workbench.views import style
 
 Points = dict[str, tuple[Interval, bool]]

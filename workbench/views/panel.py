@@ -10,11 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from workbench.analysis.catalogue import describe
 from workbench.analysis.measuring import Measurer
 from workbench.analysis.pods import waits
 from workbench.analysis.queues import queue_depth, spans, story
-from workbench.analysis.words import figure
+from workbench.analysis.words import describe, figure
 from workbench.model.errors import InputError
 from workbench.model.tables import Tables
 from workbench.views import card, style

@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from workbench.analysis.catalogue import describe
-from workbench.analysis.words import figure
+from workbench.analysis.words import describe, figure
 from workbench.views.style import COLOURS, INK, MUTED, label, legend, prepare
 
 _SIZE = (8.0, 4.0)

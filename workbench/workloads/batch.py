@@ -1,20 +1,32 @@
 """A cluster under a stream of batch jobs, set by offered load."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import count
+from typing import Any, Literal, TypeVar, cast
 
-from workbench.model.memory import without_collection
-from workbench.model.scenario import Scenario
-from workbench.model.schema import validate
-from workbench.model.units import Duration, go_duration
-from workbench.workloads import manifests
-from workbench.workloads.draws import Distribution
-from workbench.workloads.fleet import Fleet
-from workbench.workloads.jobs import Jobs
-from workbench.workloads.load import offered
-from workbench.workloads.options import Batch
+import numpy as np
+
+from workbench.model.errors import InputError
+from workbench.model.kinds import key_of, merge_patch
+from workbench.model.node import ZONE, NodeSpec
+from workbench.model.podspec import PodSpec
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest, validate
+from workbench.model.units import Duration, Nanoseconds, go_duration, scheduler_units
+from workbench.model.values import without_collection
+from workbench.workloads import draws, manifests
+from workbench.workloads.draws import Distribution, Stream
+from workbench.workloads.load import fits, offered, pressure, refuse_too_many, total
+from workbench.workloads.manifests import GIBIBYTE, Template
+from workbench.workloads.options import Batch, Size
 
 _SIZES = {1: 40, 2: 25, 4: 20, 8: 10, 16: 5}
+
+T = TypeVar("T")
+
+# A job's requests set the arrival rate, and a pod that names its node is never scheduled.
+_NOT_IN_SPEC = ("containers", "initContainers", "resources", "overhead", "nodeName")
 
 
 def batch_cluster(
@@ -105,7 +117,7 @@ def batch_cluster(
     0.9
     """
     options = validate(Batch, {**locals(), "sizes": _SIZES if sizes is None else sizes})
-    fleet, jobs = Fleet(options), Jobs(options)
+    fleet, jobs = _Fleet(options), _Jobs(options)
     with without_collection():
         arrivals = list(jobs.arrivals())
     classes = [manifests.priority_class(value, options.preempt) for value in options.priorities or ()]
@@ -120,3 +132,138 @@ def batch_cluster(
     }
     until = go_duration(options.span + options.drain)
     return Scenario([*classes, *fleet.nodes, *jobs.backlog()], [*fleet.churn(), *arrivals], until, about=about)
+
+
+class _Fleet:
+    """A slot for each node. A replacement takes over its slot's pool and zone, under a new name."""
+
+    def __init__(self, options: Batch) -> None:
+        self._options = options
+        self._slots = [name for name, pool in options.nodes.items() for _ in range(pool.count)]
+        self._numbers = {name: count() for name in options.nodes}
+        for name, pool in options.nodes.items():
+            validate(NodeSpec, {"taints": pool.taints}, f"nodes.{name}")
+        self.nodes = [self._new_node(slot) for slot in range(len(self._slots))]
+
+    def _new_node(self, slot: int) -> Manifest:
+        name, zones = self._slots[slot], self._options.zones
+        pool = self._options.nodes[name]
+        labels = {"pool": name, **({ZONE: f"zone-{slot % zones}"} if zones else {}), **pool.labels}
+        return manifests.node(f"{name}-{next(self._numbers[name])}", pool.amounts(pool.pods), labels, pool.taints)
+
+    def churn(self) -> Iterator[Change]:
+        """Replacements and label changes, in time order."""
+        replaced = self._moments(self._options.node_churn, Stream.NODE_CHURN, Stream.NODES_REPLACED)
+        relabelled = self._moments(self._options.label_churn, Stream.LABEL_CHURN, Stream.NODES_RELABELLED)
+        current, revisions = list(self.nodes), count(1)
+        for at, slot, stream in sorted(replaced + relabelled):
+            if stream is Stream.LABEL_CHURN:
+                patch = {"metadata": {"labels": {"revision": str(next(revisions))}}}
+                yield Change(at, "patch", key_of(current[slot]), patch)
+            else:
+                yield Change(at, "delete", key_of(current[slot]), {})
+                current[slot] = self._new_node(slot)
+                yield Change(at, "create", key_of(current[slot]), current[slot])
+
+    def _moments(self, period: Nanoseconds | None, when: Stream, where: Stream) -> list[tuple[int, int, Stream]]:
+        if period is None:
+            return []
+        seed, span = self._options.seed, self._options.span
+        refuse_too_many(span / period, "changes to nodes", f"raise {when.name.lower()} or lower hours")
+        times = draws.arrivals(seed, when, period, span)
+        slots = draws.choices(seed, where, [1] * len(self._slots), len(times))
+        return [(at, slot, when) for at, slot in zip(times, slots, strict=True)]
+
+
+class _Jobs:
+    """A job is one pod, or one gang of equal pods that arrive together and run equally long."""
+
+    def __init__(self, options: Batch) -> None:
+        self._options = options
+        self._sizes = options.named_sizes
+        self._template = cache(self._new_template)
+        _check_spec(options.spec, "spec")
+        for name, size in self._sizes:
+            _check_spec(size.spec, f"sizes.{name}.spec")
+            if size.share and not any(fits(size.amounts(1), pool.amounts(pool.pods)) for pool in options.pools):
+                raise InputError(f"sizes.{name}: no node is large enough; for pods that fit nowhere, use backlog")
+        gangs = options.gangs or {1: 1}
+        self._mean_members = sum(members * share for members, share in gangs.items()) / sum(gangs.values())
+
+    def pressures(self) -> dict[str, float]:
+        """For each resource, the nanoseconds for which the mean job would fill the whole cluster."""
+        weight = self._mean_members / sum(size.share for _, size in self._sizes)
+        work = total((size.amounts(1), weight * size.share * self._runtime(size)) for _, size in self._sizes)
+        return pressure(work, total((pool.amounts(pool.pods), pool.count) for pool in self._options.pools))
+
+    def _runtime(self, size: Size) -> int:
+        return size.runtime or self._options.runtime
+
+    def arrivals(self) -> Iterator[Change]:
+        options = self._options
+        gap = max(self.pressures().values()) / options.load
+        remedy = "lower nodes, load or hours, or raise runtime"
+        refuse_too_many((options.span / gap + options.burst) * self._mean_members, "pods", remedy)
+        times = draws.arrivals(options.seed, Stream.ARRIVALS, gap, options.span, options.burst)
+        sizes = draws.choices(options.seed, Stream.SIZES, (size.share for _, size in self._sizes), len(times))
+        means = np.array([self._runtime(size) for _, size in self._sizes], dtype=np.float64)[sizes]
+        runtimes = draws.runtimes(options.seed, means, options.distribution, options.tail)
+        priorities = self._pick(Stream.PRIORITIES, options.priorities, len(times))
+        tenants = self._pick(Stream.TENANTS, options.tenants, len(times))
+        gangs = self._pick(Stream.GANGS, options.gangs, len(times))
+        templates = map(self._template, sizes, priorities, tenants, gangs)
+        for job, (at, runtime, template, members) in enumerate(zip(times, runtimes, templates, gangs, strict=True)):
+            if members is None or members == 1:
+                yield template.arrival(at, f"pod-{job}", runtime)
+            else:
+                gang = template._replace(labels={**template.labels, "gang": f"gang-{job}"})
+                yield from (gang.arrival(at, f"gang-{job}-{member}", runtime) for member in range(members))
+
+    def _pick(self, stream: Stream, shares: Mapping[T, float] | None, count: int) -> list[T | None]:
+        if shares is None:
+            return [None] * count
+        values = list(shares)
+        return [values[each] for each in draws.choices(self._options.seed, stream, shares.values(), count)]
+
+    def _new_template(self, index: int, priority: int | None, tenant: str | None, members: int | None) -> Template:
+        name, size = self._sizes[index]
+        labels = {
+            "app": "batch",
+            "size": name,
+            **({} if tenant is None else {"tenant": tenant}),
+            **({} if members is None else {"gang-size": str(members)}),
+            **({"backlog": "false"} if self._options.backlog else {}),
+            **size.labels,
+        }
+        spec = merge_patch(merge_patch(manifests.pod_spec(size.amounts(1)), self._options.spec), size.spec)
+        return _with_priority(Template(labels, cast(Manifest, spec)), priority)
+
+    def backlog(self) -> list[Manifest]:
+        """Pods that are pending from time 0, at the lowest priority, and that no node will ever take."""
+        options = self._options
+        requests = {"cpu": max(pool.cpu for pool in options.pools) + 1000, "memory": 0}
+        if options.backlog_kind == "changing":
+            # Some nodes have this much free and some don't, so the count in the failure's message keeps moving.
+            requests["memory"] = scheduler_units("memory", min(pool.memory for pool in options.pools)) * 5 // 8
+        spec = manifests.pod_spec(requests)
+        if options.backlog_kind == "affinity":
+            # No pool's name has a capital.
+            spec = manifests.pod_spec({"cpu": 1000, "memory": 2 * GIBIBYTE}) | manifests.on_nodes_with("pool", ["None"])
+        labels = {"app": "backlog", "size": "backlog", "backlog": "true"}
+        template = _with_priority(Template(labels, spec), min(options.priorities or (), default=None))
+        return [template.pod(f"backlog-{index}") for index in range(options.backlog)]
+
+
+def _with_priority(template: Template, priority: int | None) -> Template:
+    if priority is None:
+        return template
+    label = manifests.priority_label(priority)
+    return Template({**template.labels, "priority": label}, {**template.spec, "priorityClassName": f"priority-{label}"})
+
+
+def _check_spec(spec: Manifest, path: str) -> None:
+    for field in _NOT_IN_SPEC:
+        if field in spec:
+            raise InputError(f"{path}.{field}: the generator sets this; give requests in sizes")
+    if spec:
+        validate(PodSpec, {**manifests.pod_spec({}), **spec}, path)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from workbench.model.affinity import REQUIRED
 from workbench.model.node import HOSTNAME
 from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change
@@ -71,8 +72,7 @@ def pod_spec(requests: Amounts) -> Manifest:
 def on_nodes_with(label: str, values: Iterable[str]) -> Manifest:
     """The part of a pod's spec that requires a node with one of these values of the label."""
     terms = [{"matchExpressions": [{"key": label, "operator": "In", "values": list(values)}]}]
-    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
-    return {"affinity": {"nodeAffinity": required}}
+    return {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}}
 
 
 def priority_label(value: int) -> str:

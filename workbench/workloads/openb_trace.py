@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,12 +14,11 @@ from pydantic import Field, model_validator
 from workbench.model.errors import InputError
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest, validate
+from workbench.model.units import SECOND
 from workbench.workloads import manifests
-from workbench.workloads.load import fits
+from workbench.workloads.load import fits, offered, pressure, total
 from workbench.workloads.manifests import GPU, Template
-from workbench.workloads.openb_files import NODE_LIST, fetch, pod_list
-from workbench.workloads.openb_recipe import contend
-from workbench.workloads.openb_rows import TraceNode, TracePod, read_nodes, read_pods
+from workbench.workloads.openb_files import NODE_LIST, TraceNode, TracePod, fetch, pod_list, read_nodes, read_pods
 from workbench.workloads.options import Load, Options
 
 GPU_MODEL = "nvidia.com/gpu.product"
@@ -28,6 +28,10 @@ _CREDIT = (
     'with Fragmentation Gradient Descent" (USENIX ATC 2023).'
 )
 _Fraction = Annotated[float, Field(ge=0, le=1)]
+
+_FILLS = 19
+"""How many times over all the pods together fill the nodes that are kept."""
+_SHORTEST, _LONGEST, _LONGEST_GAP = SECOND, 3600 * SECOND, 3600 * SECOND
 
 
 class _Choice(Options):
@@ -85,7 +89,7 @@ def openb(
     start, stop = (round(each * len(all_pods)) for each in choice.span)
     if not (taken := all_pods[start:stop][: choice.first]):
         raise InputError(f"span: {choice.span} holds none of the {len(all_pods):,} pods")
-    taken, kept, changes = (taken, all_nodes, {}) if choice.load is None else contend(taken, all_nodes, choice.load)
+    taken, kept, changes = (taken, all_nodes, {}) if choice.load is None else _contend(taken, all_nodes, choice.load)
     facts = {
         "load": choice.load,
         "pods": len(all_pods),
@@ -145,3 +149,42 @@ def _describe(facts: dict[str, Any]) -> str:
     if facts["pods_that_fit_no_node"]:
         parts.append("no node can take {pods_that_fit_no_node:,} of the pods")
     return f"The openb trace {how}: {'; '.join(parts)}.".format(**facts)
+
+
+def _contend(
+    pods: Sequence[TracePod], nodes: Sequence[TraceNode], load: float
+) -> tuple[list[TracePod], list[TraceNode], dict[str, Any]]:
+    """From the trace, which leaves its cluster nearly idle, to pods and nodes that contend, and what was changed.
+
+    Keep every pod. Shrink the cluster, clip the runtimes, fold the lulls, and scale arrivals to the load.
+    """
+    step = max(1, round(_FILLS / max(_pressure(pods, nodes, [1] * len(pods)).values())))
+    kept = sorted(nodes, key=_largest_first)[::step]
+    runtimes = [min(max(pod.runtime, _SHORTEST), _LONGEST) for pod in pods]
+    gaps = [later.created - earlier.created for earlier, later in pairwise(pods)]
+    folded = list(accumulate((min(gap, _LONGEST_GAP) for gap in gaps), initial=0))
+    if not folded[-1]:
+        raise InputError("load: these pods are all created at one time, so there are no arrivals to scale")
+    pressures = _pressure(pods, kept, runtimes)
+    span = round(max(pressures.values()) / load)
+    facts = {
+        "node_step": step,
+        "runtimes_clipped": sum(pod.runtime != runtime for pod, runtime in zip(pods, runtimes, strict=True)),
+        "gaps_capped": sum(gap > _LONGEST_GAP for gap in gaps),
+        "arrival_span": round(span / SECOND, 3),
+        "offered_load": offered(pressures, load),
+    }
+    scaled = [
+        pod._replace(created=at * span // folded[-1], runtime=runtime)
+        for pod, at, runtime in zip(pods, folded, runtimes, strict=True)
+    ]
+    return scaled, kept, facts
+
+
+def _largest_first(node: TraceNode) -> tuple[int, int, int, str]:
+    return -node.capacity[GPU], -node.capacity["cpu"], -node.capacity["memory"], node.name
+
+
+def _pressure(pods: Sequence[TracePod], nodes: Sequence[TraceNode], weights: Sequence[int]) -> dict[str, float]:
+    demand = total(zip((pod.requests for pod in pods), weights, strict=True))
+    return pressure(demand, total((node.capacity, 1) for node in nodes))

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainVa
 from workbench.model.errors import InputError
 from workbench.model.schema import Manifest, Model, Quantity
 from workbench.model.units import SECOND, Nanoseconds, nanoseconds, scheduler_units, thousandths
+from workbench.model.workloads import Time
 from workbench.workloads.draws import Distribution
 from workbench.workloads.load import MOST_EVENTS
 from workbench.workloads.manifests import GIBIBYTE, GPU, PODS_PER_NODE, size_label
@@ -46,7 +47,6 @@ Name: TypeAlias = Annotated[str, AfterValidator(label_value)]
 Load: TypeAlias = Annotated[float, Field(ge=0.001, le=1000)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1e12)]
 Shares: TypeAlias = Annotated[dict[T, Share], AfterValidator(_some_share)]
-Time: TypeAlias = Annotated[Nanoseconds, PlainValidator(nanoseconds)]
 Period: TypeAlias = Annotated[Nanoseconds, PlainValidator(_above_zero)]
 
 

@@ -9,8 +9,9 @@ import yaml
 from builders import create, delete, node, pod
 
 import workbench as wb
+from workbench.analysis.pods import ALL
 from workbench.studies.tuning.design import design
-from workbench.studies.tuning.goal import ALL, Goal
+from workbench.studies.tuning.goal import Goal
 from workbench.studies.tuning.knobs import Knobs
 from workbench.studies.tuning.trial import Trial
 

@@ -1,1 +1,1 @@
-"""Readers of YAML, JSON and delimited text. They know nothing of Kubernetes."""
+"""Readers of YAML, JSON and tables. They know nothing of Kubernetes."""

@@ -14,8 +14,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from workbench.analysis.catalogue import describe
 from workbench.analysis.intervals import mean_interval
+from workbench.analysis.words import describe
 from workbench.studies.reports import provenance
 from workbench.studies.reports.page import page, provenance_section
 from workbench.studies.sweeps.results import LOWER_BOUND, Results, shown

@@ -9,8 +9,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.catalogue import MEASURES, Measure, describe
 from workbench.analysis.intervals import Paired, paired
+from workbench.analysis.pods import ALL
+from workbench.analysis.words import MEASURES, Measure, describe
 from workbench.model.errors import InputError, suggest
 
 Key: TypeAlias = tuple[str, str]
@@ -19,7 +20,6 @@ Outcome: TypeAlias = dict[Key, float]
 Pairs: TypeAlias = Sequence[tuple[Outcome, Outcome]]
 """For each replication, a setting's outcome and today's."""
 
-ALL = "(all)"
 OWN = "goal"
 NEGLIGIBLE = 0.1
 """Seconds of waiting that count neither as a gain nor as harm."""

@@ -9,14 +9,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from workbench import __version__
-from workbench.analysis.catalogue import describe
-from workbench.analysis.pareto import pareto_front
-from workbench.analysis.words import figure, in_words
+from workbench.analysis.intervals import COMPARED
+from workbench.analysis.pods import ALL
+from workbench.analysis.replications import pareto_front
+from workbench.analysis.words import describe, figure, in_words
 from workbench.model.folders import OutputFolder
 from workbench.model.schema import Manifest
 from workbench.model.values import to_yaml
 from workbench.studies.tuning.design import Design
-from workbench.studies.tuning.goal import ALL, NEGLIGIBLE, Key, compared
+from workbench.studies.tuning.goal import NEGLIGIBLE, Key, compared
 from workbench.studies.tuning.knobs import TODAY, Setting
 from workbench.studies.tuning.search import Search
 from workbench.views.tuning import front_as_png, plot_front
@@ -94,8 +95,7 @@ class Tuning:
         for key in self._keys():
             change = compared(self._pairs, key)
             rows.append((*key, change.baseline, change.value, *change.difference, *change.ratio, key not in breaches))
-        columns = "measure group today candidate difference low high ratio ratio_low ratio_high within_limit"
-        return pd.DataFrame(rows, columns=columns.split())
+        return pd.DataFrame(rows, columns=["measure", "group", "today", "candidate", *COMPARED, "within_limit"])
 
     def _trials(self, candidate: Setting) -> pd.DataFrame:
         search, rows = self._search, []

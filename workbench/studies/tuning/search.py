@@ -8,11 +8,11 @@ import numpy as np
 from scipy.optimize import differential_evolution
 from scipy.stats import qmc, sem
 
-from workbench.analysis.pods import Array
+from workbench.analysis.pods import ALL, Array
 from workbench.api.progress import Progress
 from workbench.model.errors import InputError
 from workbench.studies.sweeps.pool import parallel_map
-from workbench.studies.tuning.goal import ALL, Outcome, Pairs
+from workbench.studies.tuning.goal import Outcome, Pairs
 from workbench.studies.tuning.knobs import PARTNERS, TODAY, Knobs, Setting
 from workbench.studies.tuning.trial import Trial
 

@@ -11,16 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.endings import endings
 from workbench.analysis.measuring import Measurer
-from workbench.analysis.pods import Array, By, class_name, class_title, classes, numbers, waits
+from workbench.analysis.pods import ALL, Array, By, class_name, class_title, classes, endings, numbers, waits
 from workbench.api.policy import Policy
 from workbench.api.run import Run
 from workbench.api.simulation import Controllers, Simulation
 from workbench.api.workload import scenario_from
 from workbench.model.errors import InputError, ModelWarning
 from workbench.model.scenario import Scenario
-from workbench.studies.tuning.goal import ALL, OWN, WAITS, Goal, Outcome
+from workbench.studies.tuning.goal import OWN, WAITS, Goal, Outcome
 
 _COUNTS = ("bound", "censored", "attempts")
 _MOST_DEFAULT_CLASSES = 12

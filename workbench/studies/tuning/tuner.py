@@ -6,7 +6,7 @@ from numbers import Integral
 
 import pandas as pd
 
-from workbench.analysis.pods import By, seconds
+from workbench.analysis.pods import ALL, By, seconds
 from workbench.analysis.words import figure
 from workbench.api.policy.layout import without_foreign_args
 from workbench.api.policy.policy import Policy, choose_policy
@@ -18,7 +18,7 @@ from workbench.model.scenario import Scenario
 from workbench.model.schema import Manifest
 from workbench.model.units import Duration
 from workbench.studies.tuning.design import Design, design
-from workbench.studies.tuning.goal import ALL, NEGLIGIBLE, Goal
+from workbench.studies.tuning.goal import NEGLIGIBLE, Goal
 from workbench.studies.tuning.knobs import TODAY, Choice, Knobs
 from workbench.studies.tuning.result import Tuning
 from workbench.studies.tuning.search import Bench, Search

@@ -1,7 +1,7 @@
 import pytest
 
 from workbench import InputError
-from workbench.inputs.parsers.delimited import read_rows
+from workbench.inputs.parsers.tabular import read_rows
 
 
 @pytest.fixture
