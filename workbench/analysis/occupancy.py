@@ -18,10 +18,6 @@ def everyone(run: Tables) -> pd.DataFrame:
     return pd.concat([run.pods, run.residents], ignore_index=True) if len(run.pods) else run.residents
 
 
-def gpus_among(resources: list[str]) -> Array:
-    return np.array([name.endswith("gpu") for name in resources])
-
-
 class Occupancy:
     """The spans of time in which a node and the pods on it did not change.
 
@@ -66,7 +62,7 @@ class Occupancy:
         time = overlap(self.start, self.end, window)
         used = self.used(pods)
         held, offered = time @ used, time @ self.capacity
-        gpus = gpus_among(self.resources)
+        gpus = np.array([name.endswith("gpu") for name in self.resources])
         full = np.divide(used, self.capacity, out=np.zeros_like(used), where=self.capacity > 0).clip(max=1)
         busy = time * (used[:, _PODS] > 0)
         wants_gpu = self.requests[:, gpus].any(axis=1)

@@ -9,6 +9,7 @@ from typing import Any
 import ipywidgets as widgets
 from matplotlib.figure import Figure
 
+from workbench.analysis.measuring import Measurer
 from workbench.api.policy.policy import Policy, choose_policy
 from workbench.api.policy.releases import RELEASES
 from workbench.api.run import Run
@@ -110,7 +111,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         words = words.format(policy.release, **shown) + ("" if load.disabled else f", load {load.value:g}")
         if unreal := policy.unreal():
             words += f" (no real scheduler accepts this {', '.join(unreal)})"
-        return Shown.of(self.run, words)
+        return Shown(self.run, words, Measurer(self.run).overall())
 
     def _follow(self, values: dict[str, str]) -> None:
         """Put the sliders where the policy is, since those that the user has not moved follow the release."""

@@ -136,6 +136,8 @@ def _describe(error: ErrorDetails, path: str) -> str:
             problem = misplaced(str(steps[-1]))
         case "value_error":
             problem = str(context["error"])
+        case "extra_forbidden":
+            problem = "unknown field"
         case "missing":
             problem = "this field is required"
         case "model_type" | "dict_type":

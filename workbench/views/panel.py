@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from workbench.analysis.measuring import Measurer
 from workbench.analysis.pods import waits
 from workbench.analysis.queues import queue_depth, spans, story
 from workbench.analysis.words import describe, figure
@@ -31,10 +30,6 @@ class Shown(NamedTuple):
     run: Tables
     settings: str
     measures: dict[str, float]
-
-    @classmethod
-    def of(cls, run: Tables, settings: str) -> "Shown":
-        return cls(run, settings, Measurer(run).overall())
 
 
 class Panel:

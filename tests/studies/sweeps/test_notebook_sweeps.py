@@ -152,7 +152,9 @@ def test_a_misspelt_parameter_is_refused_before_anything_runs(tmp_path):
         ),
         ("parameters: [seed]", "parameters: expected a map"),
         ("paramters: {seed: 1}", "did you mean 'parameters'"),
-        ("kind: Scenario", "kind: expected Sweep"),
+        ("kind: Scenario", "kind: 'Scenario' is not one of 'Sweep'"),
+        ("grid: {seed: 1}", "s.yaml: grid: unknown field"),
+        ("inputs: {a: b}", "s.yaml: inputs: expected a list"),
         ("inputs: [gone.yaml]", "gone.yaml: No such file"),
     ],
 )

@@ -5,19 +5,20 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import yaml
+from pydantic import BeforeValidator, ConfigDict
 
 from workbench.inputs.parsers.documents import parse_documents
-from workbench.model.errors import InputError, suggest, within
+from workbench.model.errors import InputError, within
+from workbench.model.schema import Model, validate
 from workbench.studies.reports.parameters import spelt_out, split
 
 Point: TypeAlias = dict[str, Any]
 Grid: TypeAlias = Mapping[str, Any]
 
 OWN_COLUMNS = ("status", "error", "notebook")
-_FIELDS = ("apiVersion", "kind", "notebook", "parameters", "inputs")
 
 
 def axes_of(grid: Grid) -> dict[str, list[Any]]:
@@ -70,20 +71,9 @@ class SweepFile:
         if path.suffix.lower() not in (".yaml", ".yml", ".json"):
             return cls(path)
         fields = _fields(path)
-        notebook, parameters, inputs = (
-            fields.get("notebook"),
-            fields.get("parameters") or {},
-            fields.get("inputs") or [],
-        )
-        inputs = [inputs] if isinstance(inputs, str) else inputs
-        if not notebook or not isinstance(notebook, str):
-            raise InputError(f"{path}: notebook: this field is required, as a path")
-        if not isinstance(parameters, dict):
-            raise InputError(f"{path}: parameters: expected a map of names and values")
-        if not isinstance(inputs, list) or not all(isinstance(each, str) for each in inputs):
-            raise InputError(f"{path}: inputs: expected a list of paths")
-        grid = from_texts(parameters, f"{path}: parameters.")
-        return cls(_beside(path, notebook), grid, [_beside(path, each) for each in inputs], (path.parent.resolve(),))
+        grid = from_texts(fields.parameters, f"{path}: parameters.")
+        inputs = [_beside(path, each) for each in fields.inputs]
+        return cls(_beside(path, fields.notebook), grid, inputs, (path.parent.resolve(),))
 
 
 def _beside(file: Path, path: str) -> Path:
@@ -102,7 +92,16 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
-def _fields(path: Path) -> dict[str, Any]:
+class _Fields(Model):
+    model_config = ConfigDict(extra="forbid")
+    api_version: Literal["workbench/v1"] = "workbench/v1"
+    kind: Literal["Sweep"] = "Sweep"
+    notebook: str
+    parameters: dict[str, Any] = {}
+    inputs: Annotated[list[str], BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths)] = []
+
+
+def _fields(path: Path) -> _Fields:
     try:
         # The reader of manifests knows the limits on nesting and aliases, and words what is wrong with the syntax.
         parse_documents(data := path.read_bytes(), str(path))
@@ -113,10 +112,5 @@ def _fields(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {' '.join(str(error).split())}") from None
     if len(documents) != 1 or not isinstance(fields := documents[0], dict):
         raise InputError(f"{path}: expected one map, with the fields notebook and parameters")
-    for name, expected in (("kind", "Sweep"), ("apiVersion", "workbench/v1")):
-        if fields.get(name, expected) != expected:
-            raise InputError(f"{path}: {name}: expected {expected}, not {fields[name]!r}")
-    for name in fields:
-        if name not in _FIELDS:
-            raise InputError(f"{path}: {name}: unknown field{suggest(name, _FIELDS) or '; expected parameters'}")
-    return fields
+    with within(path):
+        return validate(_Fields, {name: value or None for name, value in fields.items()})

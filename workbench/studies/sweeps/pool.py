@@ -11,6 +11,7 @@ from functools import partial
 from typing import TypeVar
 
 import loky
+import psutil
 
 from workbench.studies.reports.origins import own_modules
 
@@ -68,8 +69,6 @@ def start_worker(parent: int, _surroundings: object = None) -> None:
 
 
 def _end_with(parent: int) -> None:
-    import psutil
-
     try:
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
