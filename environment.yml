@@ -14,6 +14,7 @@ dependencies:
   - ipywidgets>=8.1
   - jupyter_client>=8.6
   - jupyterlab>=4.2
+  - lazy-loader>=0.4
   - loky>=3.5
   - matplotlib-base>=3.9
   - matplotlib-inline>=0.1.6

@@ -1,7 +1,6 @@
 import pytest
 from analysis.handmade import attempt, move, pod, retried, run_of
-from builders import create, delete, node, patch
-from builders import pod as manifest
+from builders import create, delete, node, patch, pod as manifest
 from prometheus_client.parser import text_string_to_metric_families
 
 import workbench as wb

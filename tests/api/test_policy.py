@@ -8,7 +8,7 @@ from builders import node, pod
 from stories import RELEASES, judge
 
 import workbench as wb
-from workbench.api.policy.policy import build_setup
+from workbench.api.policy.policy import configure
 
 DEFAULT = wb.Policy.kubernetes()
 
@@ -18,7 +18,7 @@ def configured(**plugins):
 
 
 def names(policy, point):
-    return [plugin.name for plugin in build_setup(policy).profiles[0].points[point]]
+    return [plugin.name for plugin in configure(policy).profiles[0].points[point]]
 
 
 def entries(*names):
@@ -96,13 +96,13 @@ def test_a_policy_survives_the_trip_through_a_configuration_and_flags():
         max_stay=stay
     )
     assert back.describe() == policy.describe()
-    assert build_setup(back).profiles[0].weights["NodeResourcesFit"] == 5
+    assert configure(back).profiles[0].weights["NodeResourcesFit"] == 5
 
 
 def test_naming_a_default_plugin_moves_it_to_the_front_and_resets_its_weight():
     policy = configured(filter={"enabled": entries("NodePorts")}, multiPoint={"enabled": entries("TaintToleration")})
     assert names(policy, "filter")[:2] == ["NodePorts", "NodeUnschedulable"]
-    assert build_setup(policy).profiles[0].weights["TaintToleration"] == 1
+    assert configure(policy).profiles[0].weights["TaintToleration"] == 1
 
 
 def test_a_star_disables_a_whole_point():
@@ -201,3 +201,29 @@ def test_a_profile_that_1_20_cannot_read_is_unreal():
     assert policy.unreal() == ["multiPoint"]
     with pytest.warns(wb.ModelWarning, match="multiPoint"):
         assert "multiPoint" not in str(policy.to_config())
+
+
+@pytest.mark.parametrize(("tie_break", "chosen"), [("first", "n10"), (lambda pod, tied: tied[len(tied) - 1], "n3")])
+def test_a_tie_goes_by_name_or_by_a_function(tie_break, chosen):
+    scenario = wb.Scenario([node("n2"), node("n10"), node("n3"), node("n0", cpu=2), pod()])
+    policy = wb.Policy.kubernetes().replace(tie_break=tie_break)
+    assert {wb.simulate(scenario, policy, seed).pods.node[0] for seed in range(5)} == {chosen}
+    assert policy.unreal() == ["tie_break"]
+
+
+def test_a_tie_break_must_name_a_tied_node():
+    policy = wb.Policy.kubernetes().replace(tie_break=lambda pod, tied: "n0")
+    with pytest.raises(wb.PluginError, match="one of the tied nodes"):
+        wb.simulate(wb.Scenario([node("n1"), node("n2"), node("n0", cpu=2), pod()]), policy)
+
+
+def test_one_call_keeps_only_the_chosen_scores_and_every_filter():
+    own = [wb.per_node(name, score=lambda pod, node: 1, filter=lambda pod, node: node.name != "n3") for name in "AB"]
+    policy = wb.Policy.kubernetes().with_plugin(own[0], weight=4).with_plugin(own[1])
+    kept = policy.with_only_scores("TaintToleration", "A")
+    assert configure(kept).profiles[0].weights == {"TaintToleration": 3, "A": 4}
+    assert names(kept, "filter") == names(policy, "filter")
+    real = wb.Policy.kubernetes(config=wb.Policy.kubernetes().with_only_scores("NodeResourcesFit").to_config())
+    assert names(real, "score") == ["NodeResourcesFit"]
+    with pytest.raises(wb.InputError, match="'NodePorts' is not among the Score plugins"):
+        policy.with_only_scores("NodePorts")

@@ -87,10 +87,12 @@ def test_explain_sends_a_pod_to_the_node_that_it_is_nominated_to_and_holds_that_
     assert (explanation["a"].feasible, explanation["b"].feasible) == (["n1"], ["n2"])
 
 
-@pytest.mark.parametrize("twin_of", [copy.copy, copy.deepcopy, pickle.dumps])
-def test_a_simulation_is_not_copied_into_one_that_does_nothing(twin_of):
-    with pytest.raises(TypeError, match="cannot be copied"):
-        twin_of(wb.Simulation(SCENARIO))
+@pytest.mark.parametrize("twin_of", [copy.copy, copy.deepcopy])
+def test_a_copy_of_a_simulation_is_a_fork(twin_of):
+    simulation = wb.Simulation(SCENARIO)
+    assert twin_of(simulation).run().summary["scheduled"] > 0 == simulation.now
+    with pytest.raises(TypeError, match="cannot be pickled"):
+        pickle.dumps(simulation)
 
 
 @pytest.mark.parametrize("holder", [wb.Simulation(SCENARIO), SCENARIO, wb.Policy.kubernetes()])

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[2] / "workbench"
-NOT_CHECKED = ("workbench.scheduler", "workbench.sim")
 
 
 def imports_of(package):
@@ -31,8 +30,7 @@ def imported(file, modules):
 
 
 def test_no_files_import_each_other_in_a_circle():
-    graph = {name: others for name, others in imports_of(PACKAGE).items() if not name.startswith(NOT_CHECKED)}
-    TopologicalSorter(graph).prepare()
+    TopologicalSorter(imports_of(PACKAGE)).prepare()
 
 
 def test_a_circle_through_a_function_and_an_annotation_is_seen(tmp_path):

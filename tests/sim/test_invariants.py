@@ -3,8 +3,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, Phase, settings, strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from stories import RELEASES
 from strategies import NODE_PATCHES, POD_PATCHES, nodes, pods
@@ -88,14 +87,14 @@ class Cluster(RuleBasedStateMachine):
     @invariant()
     def every_pending_pod_is_in_one_place(self):
         scheduler = self.world.scheduler
-        contents = scheduler.queue.contents()
+        contents = {name: scheduler.queue.pods(name) for name in self.simulation.queues}
         flying = {entry.uid for entry in contents.pop("in_flight") if not entry.deleted}
         queued = Counter(entry.uid for entries in contents.values() for entry in entries)
         assert queued == Counter(list(scheduler.queue.queued))
-        pending = {uid for uid, pod in scheduler.cluster.known.items() if not pod.node_name}
-        assert pending - scheduler.cluster.placed.keys() <= queued.keys() | flying <= pending
+        pending = {uid for uid, pod in scheduler.cache.known.items() if not pod.node_name}
+        assert pending - scheduler.cache.placed.keys() <= queued.keys() | flying <= pending
         # Up to 1.30, upstream itself adds a pod anew if it is updated in flight.
-        assert flying.isdisjoint(queued) or scheduler.queue.policy.in_flight != "log"
+        assert flying.isdisjoint(queued) or scheduler.queue.rules.update_in_flight_adds
 
     @invariant()
     def no_node_is_overcommitted(self):
@@ -108,15 +107,15 @@ class Cluster(RuleBasedStateMachine):
     @invariant()
     def every_reserve_is_settled_or_under_way(self):
         books = {uid: count for uid, count in self.simulation.plugins["Ledger"].open.items() if count}
-        assert books == dict.fromkeys(self.world.scheduler.bindings, 1)
+        assert books == dict.fromkeys(self.world.scheduler.loop.assumed, 1)
 
     def teardown(self):
         run = self.simulation.run()
         assert run.pods.attempts.sum() == len(run.attempts)
         assert "ignored" not in set(run.pods.state)
         scheduler = self.world.scheduler
-        assumed = {uid for uid, pod in scheduler.cluster.placed.items() if uid not in self.world.api.pods}
-        assert assumed <= scheduler.bindings.keys()
+        assumed = {uid for uid, pod in scheduler.cache.placed.items() if uid not in self.world.api.pods}
+        assert assumed <= scheduler.loop.assumed.keys()
 
 
 OLD_BUGS = {"in_flight": "flag", "background_requeue": True, "nominate_in_memory": False, "requeue_timestamp": False}

@@ -38,7 +38,7 @@ def test_those_scenarios_give_every_filter_and_gate_a_pod_to_refuse():
 
 @pytest.mark.parametrize("options", [{}, {"spec": spread("batch")}, {"priorities": {0: 3, 9: 1}, "preempt": True}])
 def test_nor_does_it_on_a_cluster_large_enough_to_be_searched_in_part(options, monkeypatch):
-    monkeypatch.setattr("workbench.scheduler.cache.loads._SPARE_NUMBERS", 100)  # so that they run out
+    monkeypatch.setattr("workbench.scheduler.caching.loads._SPARE_NUMBERS", 100)  # so that they run out
     scenario = wb.workloads.batch_cluster(
         {"small": {"count": 130, "cpu": 16}}, 1.5, 0.003, zones=3, runtime="10s", **options
     )

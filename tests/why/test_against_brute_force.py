@@ -1,43 +1,40 @@
 """After every event, judge every pending pod on a cluster built from nothing, and compare the sums."""
 
 from collections import Counter
+from dataclasses import replace
 from math import inf
 
 import pytest
 from builders import create, delete, patch
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 from strategies import NODE_PATCHES, POD_PATCHES, nodes, pods
 
 import workbench as wb
-from workbench.scheduler.cache.cluster import Cluster
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.filtering import Filtering
-from workbench.scheduler.framework.plan import Plan
+from workbench.scheduler.cache.cache import Cache
 
 WITH_ROOM = {"unschedulable": "asleep", "backoff": "backoff", "active": "behind"}
 
 
 def refusers(scheduler, pod, *, without=(), nominees=True):
     """For each node, the first plugin to refuse it, or None."""
-    real, fresh = scheduler.cluster, Cluster()
+    real, fresh = scheduler.cache, Cache(shortcuts=False)
     for node in real.nodes:
         fresh.set_node(node)
     for other in real.placed.values():
         if other.uid not in without:
-            fresh.place(other)
-    for other, node in real.nominations.values() if nominees else ():
-        fresh.nominate(other, node)
+            fresh.assume_or_add_pod(other)
+    for other in real.nominations.values() if nominees else ():
+        fresh.nominate(other, other.node_name)
     if not real.nodes:
         return []
-    plan = Plan(scheduler.algorithms[pod.spec.scheduler_name].profile, pod, 0, ())
-    refused = Filtering(fresh, Nodes(fresh), plan, pod, {}).run().statuses()
+    plain = replace(scheduler.new_algorithm(scheduler.algorithms[pod.spec.scheduler_name].profile), cache=fresh)
+    refused = plain.find_nodes_that_fit_pod(plain.new_cycle(pod)).statuses()
     return [refused[row][0] if row in refused else None for row in range(len(real.nodes))]
 
 
 def is_held(scheduler, pod):
-    for row, node in enumerate(scheduler.cluster.nodes):
-        waiting = [uid for uid, each in scheduler.permits.waiting.items() if each.pod.node_name == node.name]
+    for row, node in enumerate(scheduler.cache.nodes):
+        waiting = [uid for uid, each in scheduler.waiting_pods.items() if each.pod.node_name == node.name]
         if refusers(scheduler, pod, without=waiting, nominees=False)[row] is None:
             return True
     return False
@@ -45,16 +42,16 @@ def is_held(scheduler, pod):
 
 def cause(scheduler, uid):
     """The cause, and the plugins if there is no room."""
-    if uid not in scheduler.cluster.known:
+    if uid not in scheduler.cache.known:
         return "unseen", ""
-    if uid in scheduler.bindings:
-        return "permit" if uid in scheduler.permits.waiting else "binding", ""
-    pod, place = scheduler.cluster.known[uid], None if uid in scheduler.queue.in_flight else scheduler.queue.queued[uid]
-    if place and place.where == "gated":
+    if uid in scheduler.loop.assumed:
+        return "permit" if uid in scheduler.waiting_pods else "binding", ""
+    pod, place = scheduler.cache.known[uid], None if uid in scheduler.queue.in_flight else scheduler.queue.queued[uid]
+    if place and place.queue_name == "gated":
         return "gated", ""
     verdicts = refusers(scheduler, pod)
     if None in verdicts:
-        return WITH_ROOM[place.where] if place else "cycle", ""
+        return WITH_ROOM[place.queue_name] if place else "cycle", ""
     return ("held", "") if is_held(scheduler, pod) else ("no_room", ",".join(sorted(set(verdicts))))
 
 

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.api.policy.policy import Policy, build_setup, choose_policy
+from workbench.api.policy.policy import Policy, choose_policy, configure, controller_policy
 from workbench.api.simulation import Controllers, warn_of
 from workbench.inputs.selection import NOT_CHOSEN_NOMINEES
 from workbench.model.errors import InputError, suggest
 from workbench.model.pod import Pod
 from workbench.model.scenario import Scenario
-from workbench.scheduler.framework.algorithm import Details
 from workbench.sim.world import World
 
 if TYPE_CHECKING:
@@ -153,11 +152,11 @@ def explain(
     """
     if controllers not in ("all", "none"):
         raise InputError(f"controllers: expected all or none, not {controllers!r}")
-    setup = build_setup(choose_policy(policy, scenario.config))
-    world = World(scenario, setup, seed=0, controllers=controllers == "all")
+    policy = choose_policy(policy, scenario.config)
+    world = World(scenario, configure(policy), controller_policy(policy) if controllers == "all" else None, seed=0)
     world.let_controllers_act()
     warn_of(world, set())
-    known = {each.key: each for each in world.scheduler.cluster.known.values()}
+    known = {each.key: each for each in world.scheduler.cache.known.values()}
     others = set(scenario.about.get(NOT_CHOSEN_NOMINEES, ()))
     pending = [each for each in known.values() if not each.node_name and each.key not in others]
     if pod is not None:
@@ -173,18 +172,17 @@ def explain(
 def _judge(world: World, pod: Pod) -> PodExplanation:
     if untried := world.why_untried(pod):
         return PodExplanation(pod.key, untried=untried)
-    details = Details()
-    outcome = world.scheduler.algorithms[pod.spec.scheduler_name].decide(pod, details)
-    size = len(details.feasible)
-    columns = {plugin: np.broadcast_to(values, size).tolist() for plugin, values in details.scores.items()}
-    scores = {node: {name: own[row] for name, own in columns.items()} for row, node in enumerate(details.feasible)}
+    algorithm = world.scheduler.new_algorithm(world.scheduler.algorithms[pod.spec.scheduler_name].profile)
+    algorithm.exhaustive = True
+    outcome, _, _, cycle, diagnosis = algorithm.schedule_pod(pod)
+    feasible = cycle.feasible.names if outcome.node else []
+    columns = {plugin: np.broadcast_to(values, len(feasible)).tolist() for plugin, values in cycle.scores.items()}
+    scores = {node: {plugin: own[row] for plugin, own in columns.items()} for row, node in enumerate(feasible)}
     refused = {}
-    if diagnosis := details.diagnosis:
+    if diagnosis:
         names = diagnosis.nodes.names
         for position, (plugin, status) in diagnosis.statuses().items():
             refused[names[position]] = {"plugin": plugin, "reason": status.message}
     victims = [victim.key for victim in outcome.victims or ()]
-    nominated = outcome.nominated or (outcome.node if outcome.node == pod.nominated_node_name else None)
-    return PodExplanation(
-        pod.key, details.feasible, scores if columns else {}, refused, outcome.message, nominated, victims
-    )
+    nominated = outcome.nominating.node or (outcome.node if outcome.node == pod.nominated_node_name else None)
+    return PodExplanation(pod.key, feasible, scores if columns else {}, refused, outcome.message, nominated, victims)

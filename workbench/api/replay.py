@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from workbench.model.errors import InputError, warn
 from workbench.model.tables import ATTRIBUTION, SCHEMAS, Tables
-from workbench.scheduler.framework.guard import PluginError
+from workbench.scheduler.framework.blame import PluginError
 
 Arrow: TypeAlias = dict[str, pa.Table]
 Replay: TypeAlias = Callable[[bool], Arrow]

@@ -1,45 +1,46 @@
-"""Running a scenario under a policy, to the end or one event at a time."""
+"""Running a scenario under a policy: to the end, or step by step, with forks and changes on the way."""
 
-import gc
 import platform
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy, deepcopy
+from dataclasses import asdict, replace
 from functools import partial
 from math import inf
 from types import MappingProxyType
-from typing import Any, Literal, NoReturn
+from typing import Literal, NoReturn, Self
 
 import numpy as np
 
-from workbench import __version__
 from workbench.api import replay
+from workbench.api.decisions import Decision, open_decision
 from workbench.api.interrupt import deferred_interrupt
-from workbench.api.narrator import Narrator
-from workbench.api.policy.policy import Policy, build_setup, choose_policy
+from workbench.api.narrator import Happening, Narrator
+from workbench.api.playback import TIMERS_A_SLICE, Intervention, Moment, Playback, Start
+from workbench.api.policy.policy import Policy, choose_policy, configure, controller_policy
 from workbench.api.progress import Progress
 from workbench.api.run import Run
 from workbench.api.run_folder import summarise
-from workbench.model.errors import InputError, ModelWarning, warn
-from workbench.model.scenario import Scenario
-from workbench.model.units import SECOND, Duration, go_duration, nanoseconds
+from workbench.model import __version__
+from workbench.model.errors import InputError, ModelWarning, suggest, warn
+from workbench.model.scenario import Change, Scenario
+from workbench.model.schema import Manifest
+from workbench.model.units import SECOND, Duration, named_duration
 from workbench.model.values import without_collection
 from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.guard import unwrapped
 from workbench.scheduler.framework.plugin import Plugin
-from workbench.scheduler.framework.timing import Stopwatch
+from workbench.scheduler.queue.queued_pod import ACTIVE, BACKOFF, GATED, IN_FLIGHT, UNSCHEDULABLE
 from workbench.sim.attribution.observer import Observer
-from workbench.sim.attribution.room import has_own_filters
 from workbench.sim.repetition import Repetition
 from workbench.sim.world import World
 
 Controllers = Literal["all", "none"]
 Record = Literal["all", "pods"]
 
-_STEPS_A_SLICE = 100
-_MOST_UNCOLLECTED = 300_000
-
 
 class Simulation:
-    """A run that you can stop and look into. The arguments are those of `simulate`.
+    """A run that you can stop, look into, change and fork. The arguments are those of `simulate`.
 
     Examples
     --------
@@ -72,17 +73,9 @@ class Simulation:
         ):
             if value not in options:
                 raise InputError(f"{name}: expected {' or '.join(options)}, not {value!r}")
-        self._scenario, self._policy = scenario, choose_policy(policy, scenario.config)
-        self._settings = {"seed": int(seed), "controllers": controllers, "recorded": record}
-        self._setup = build_setup(self._policy)
-        live = (plugin for profile in self._setup.profiles for plugin in profile.plugins.values())
-        self._stopwatch = Stopwatch(live) if time_plugins else None
-        modes = {"controllers": controllers == "all", "detailed": record == "all", "cache": _cache}
-        with without_collection():
-            self._world = World(scenario, self._setup, seed=int(seed), **modes)
-        self._world.start()
+        policy = choose_policy(policy, scenario.config)
+        self._playback = Playback(Start(scenario, policy, int(seed), controllers, record, time_plugins, _cache))
         self._narrator: Narrator | None = None
-        self._observer: Observer | None = None
         self._warned: set[str] = set()
         self._ended_by = "stopped"
 
@@ -92,12 +85,23 @@ class Simulation:
 
     def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_"):
-            raise AttributeError(f"a Simulation's {name} cannot be set; make a new Simulation(scenario, policy, seed)")
+            raise AttributeError(f"a Simulation's {name} cannot be set; for another policy, use fork(policy)")
         super().__setattr__(name, value)
 
+    def __copy__(self) -> Self:
+        return self.fork()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.fork()
+
     def __reduce__(self) -> NoReturn:
-        # Its timers hold closures and generators, which a copy would share with the original.
-        raise TypeError("a Simulation cannot be copied or pickled; a new one with the same arguments plays the same")
+        raise TypeError("a Simulation cannot be pickled; a new one with the same arguments plays the same")
+
+    # Looking inside.
+
+    @property
+    def _world(self) -> World:
+        return self._playback.world
 
     @property
     def now(self) -> float:
@@ -107,104 +111,192 @@ class Simulation:
     @property
     def queues(self) -> dict[str, list[str]]:
         """The pods in active, backoff, unschedulable, gated and in_flight; the first two in the order of leaving."""
-        return {
-            place: [each.pod.key for each in pods] for place, pods in self._world.scheduler.queue.contents().items()
-        }
+        names = ACTIVE, BACKOFF, UNSCHEDULABLE, GATED, IN_FLIGHT
+        return {name: [each.pod.key for each in self._world.scheduler.queue.pods(name)] for name in names}
 
     @property
     def nodes(self) -> Nodes:
         """The nodes and their pods, as plugins see them now."""
-        return Nodes(self._world.scheduler.cluster)
+        return Nodes(self._world.scheduler.cache)
 
     @property
     def plugins(self) -> Mapping[str, Plugin]:
         """This run's copy of each plugin, by name. Of several profiles, the first to have a plugin gives it."""
-        profiles = reversed(self._setup.profiles)
-        return MappingProxyType({name: plugin for each in profiles for name, plugin in each.plugins.items()})
+        profiles = reversed(self._world.scheduler.config.profiles)
+        return MappingProxyType({name: unwrapped(plugin) for each in profiles for name, plugin in each.plugins.items()})
 
-    def step(self) -> list[str]:
+    # Going on.
+
+    def step(self) -> list[Happening]:
         """Go on until something happens, and say what. The list is empty once the run is over."""
-        world, until = self._world, self._scenario.until_ns
-        narrator = self._narrator = self._narrator or Narrator(world)
+        end = self._end(None)
+        narrator = self._narrator = self._narrator or Narrator(self._world)
         with narrator.listening():
-            while not narrator.lines and world.step(inf if until is None else until):
+            self._stop_at()
+            narrator.look()
+            while not narrator.happenings and self._world.step(end):
                 narrator.look()
-        if not narrator.lines:
-            self._finish(until)
-        return narrator.lines
+        if not narrator.happenings:
+            self._finish(end)
+        return narrator.happenings
 
     def run(self, until: Duration | None = None, *, progress: bool | None = None) -> Run:
         """Go on to the time ``until``, or else to the scenario's end, and give the tables so far.
 
         Ctrl-C stops it between two events. It can then be looked into, or run on.
         """
-        end = self._scenario.until_ns if until is None else _time("until", until)
-        limit = inf if end is None else end
-        display, repetition = Progress(progress), Repetition(self._world)
+        end = self._end(until)
+        self._stop_at()
+        display = Progress(progress)
+        repetition = Repetition(self._world)
         try:
             with without_collection(), deferred_interrupt() as check:
-                while self._run_slice(limit):
+                while self._playback.step(end):
                     check()
-                    repetition.look(limit)
+                    repetition.look(end)
                     if display.due():
                         display.show(self._progress_line())
                 self._finish(end)
                 return self.result()
         finally:
-            self._world.clock.leap_until = -1
             display.close()
 
-    def _run_slice(self, end: float) -> bool:
-        world = self._world
-        world.clock.leap_until = end
-        if not (self._observer or world).step(end, _STEPS_A_SLICE):
-            return False
-        world.recorder.pack()
-        if gc.get_count()[0] > _MOST_UNCOLLECTED:
-            gc.collect(0)  # automatic collection is off, but a plugin may make cycles
-        return True
+    def _end(self, until: Duration | None) -> float:
+        end = self._playback.start.scenario.until_ns if until is None else named_duration("until", until)
+        return inf if end is None else end
 
-    def _finish(self, end: int | None) -> None:
-        self._ended_by = "until" if end is not None else "endless" if self._world.endless else "settled"
-        self._world.clock.now = max(self._world.clock.now, end or 0)
+    def _finish(self, end: float) -> None:
+        if end == inf:
+            self._ended_by = "endless" if self._world.endless else "settled"
+        else:
+            self._ended_by = "until"
+            self._world.clock.now = max(self._world.clock.now, int(end))
 
     def _progress_line(self) -> str:
-        world, total = self._world, len(self._scenario.events)
-        queue = world.scheduler.queue
-        played = f"{world.player.played:,} of {total:,} events, " if total else ""
+        total = len(self._playback.start.scenario.events)
+        queue = self._world.scheduler.queue
+        played = f"{self._world.player.played:,} of {total:,} events, " if total else ""
         return f"{self.now:,.0f} s simulated: {played}{queue.cycle:,} attempts, {len(queue.queued):,} pods waiting"
+
+    # Steering.
+
+    def apply(self, event: Manifest) -> None:
+        """Play an event of a scenario now, such as ``{"cordon": "n1"}``. The scheduler hears of it by its watch."""
+        if not isinstance(event, dict) or "at" in event:
+            raise InputError("apply: expected an event without `at`, as a dict; run(until=...) to its time first")
+        change = Change.parse({"at": 0, **deepcopy(event)}, "apply")
+        self._intervene(Playback.apply, replace(change, at_ns=self._world.clock.now))
+
+    def next_decision(self, *kinds: Literal["pod", "node"], until: Duration | None = None) -> Decision | None:
+        """Go on until the scheduler must choose a pod or a node, or only one of these kinds. None at the end.
+
+        The decision stays open until `choose`. If you `run` or `step` instead, the scheduler makes it.
+        """
+        if not all(kind in ("pod", "node") for kind in kinds):
+            raise InputError(f"next_decision: the kinds are 'pod' and 'node', not {', '.join(map(repr, kinds))}")
+        end = self._end(until)
+        self._stop_at(*kinds or ("pod", "node"))
+        playback = self._playback
+        repetition = Repetition(self._world)
+        with deferred_interrupt() as check:
+            while not (playback.steering.pods or playback.steering.nodes):
+                if not playback.step(end, 1):
+                    self._finish(end)
+                    return None
+                if not self._world.clock.fired % TIMERS_A_SLICE:
+                    check()
+                    repetition.look(end)
+        self._ended_by = "stopped"
+        return open_decision(playback.steering, self.now)
+
+    def choose(self, option: str | int) -> None:
+        """Make the open decision, by an option's name or its position."""
+        steering = self._playback.steering
+        options = steering.nodes.cycle.feasible.names if steering.nodes else [each.pod.key for each in steering.pods]
+        if not options:
+            raise InputError("no decision is open; call next_decision first")
+        if isinstance(option, str):
+            name = f"default/{option}" if steering.pods and "/" not in option else option
+            if name not in options:
+                raise InputError(f"{option!r} is not among the {len(options)} options{suggest(name, options)}")
+            option = options.index(name)
+        if not isinstance(option, int | np.integer) or not 0 <= option < len(options):
+            raise InputError(f"expected the name of an option, or a position below {len(options)}, not {option!r}")
+        self._intervene(Playback.choose, int(option))
+
+    def _stop_at(self, *kinds: str) -> None:
+        if set(kinds) != self._playback.steering.kinds:
+            self._intervene(Playback.stop_at, frozenset(kinds))
+
+    def _intervene(self, method: Callable[..., object], *arguments: object) -> None:
+        self._ended_by = "stopped"
+        self._playback.intervene(method, *arguments)
+
+    def fork(self, policy: Policy | str | None = None) -> Self:
+        """An independent simulation at this same moment.
+
+        With a ``policy``, its scheduler restarts under that: pending pods begin anew in the active queue.
+        """
+        start = self._playback.start
+        if policy is not None:
+            policy = choose_policy(policy, start.scenario.config)
+            _check_restart(policy, start)
+        fork = object.__new__(type(self))
+        vars(fork).update(vars(self), _narrator=None, _warned=copy(self._warned), _playback=self._playback.fork())
+        if policy is not None:
+            fork._intervene(Playback.restart_scheduler, policy)
+        return fork
+
+    # Results.
 
     def result(self) -> Run:
         """The tables up to now."""
-        world = self._world
-        tables = world.tables()
-        if self._observer:
-            tables |= self._observer.tables(tables)
-        remarks = warn_of(world, self._warned)
+        playback = self._playback
+        start = playback.start
+        tables = self._world.tables()
+        if playback.observer:
+            tables |= playback.observer.tables(tables)
+        remarks = warn_of(self._world, self._warned)
         info = {
             "source": "model",
-            "policy": self._policy.describe(),
-            **self._settings,
+            "policy": playback.policy.describe(),
+            "seed": start.seed,
+            "controllers": start.controllers,
+            "recorded": start.record,
             "end": self.now,
             "ended_by": self._ended_by,
             "summary": summarise(tables),
-            "scenario": self._scenario.about,
-            "recounts": dict(world.scheduler.watches.recounts),
+            "scenario": start.scenario.about,
+            "recounts": dict(self._world.recorder.recounts),
             "warnings": remarks,
-            **({"plugin_time": self._stopwatch.report()} if self._stopwatch else {}),
+            **({"steered": steered} if (steered := playback.describe_interventions()) else {}),
+            **({"plugin_time": playback.stopwatch.report()} if playback.stopwatch else {}),
             "versions": {"workbench": __version__, "python": platform.python_version(), "numpy": np.__version__},
         }
         run = Run(tables, info)
-        again = partial(_replay, self._scenario, self._policy, self._settings, world.clock.now)
-        run._attribute = partial(replay.attribute, again, own_filters=has_own_filters(self._setup.profiles))
+        again = partial(_replay, start, tuple(playback.interventions), playback.moment)
+        run._attribute = partial(replay.attribute, again, own_filters=playback.has_own_filters)
         return run
 
 
-def _replay(scenario: Scenario, policy: Policy, settings: dict[str, Any], end: int, ask_all: bool) -> replay.Arrow:
-    with warnings.catch_warnings(action="ignore", category=ModelWarning):  # the run itself has given them
-        simulation = Simulation(scenario, policy, settings["seed"], controllers=settings["controllers"])
-        simulation._observer = Observer(simulation._world, ask_all=ask_all)
-        return simulation.run(go_duration(end))._arrow
+def _check_restart(policy: Policy, start: Start) -> None:
+    configure(policy)
+    kept = asdict(controller_policy(start.policy))
+    wanted = asdict(controller_policy(policy))
+    changed = [name for name in policy.describe()["changed"] if wanted.get(name) != kept.get(name)]
+    if changed and start.controllers == "all":
+        raise InputError(
+            f"a fork restarts only the scheduler, so it cannot change the controllers' {', '.join(changed)}"
+        )
+
+
+def _replay(start: Start, interventions: Sequence[Intervention], end: Moment, ask_all: bool) -> replay.Arrow:
+    with warnings.catch_warnings(action="ignore", category=ModelWarning), without_collection():
+        playback = Playback(replace(start, record="all", time_plugins=False))
+        playback.observer = Observer(playback.world, ask_all=ask_all)
+        playback.replay(interventions, end)
+        tables = playback.world.tables()
+        return tables | playback.observer.tables(tables)
 
 
 def warn_of(world: World, already: set[str]) -> list[str]:
@@ -215,13 +307,6 @@ def warn_of(world: World, already: set[str]) -> list[str]:
             already.add(note)
             warn(remark)
     return list(remarks.values())
-
-
-def _time(name: str, duration: Duration) -> int:
-    try:
-        return nanoseconds(duration)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def simulate(
@@ -267,7 +352,7 @@ def simulate(
     """
     simulation = Simulation(scenario, policy, seed, controllers=controllers, record=record, time_plugins=time_plugins)
     # Asking a user's filter might change the run, and asking any would count as its time. Then a replay asks.
-    if attribute and record == "all" and not (time_plugins or has_own_filters(simulation._setup.profiles)):
-        simulation._observer = Observer(simulation._world, ask_all=True)
+    if attribute and record == "all" and not (time_plugins or simulation._playback.has_own_filters):
+        simulation._playback.observer = Observer(simulation._world, ask_all=True)
     run = simulation.run(until, progress=progress)
     return run._attributed() if attribute else run

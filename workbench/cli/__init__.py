@@ -14,8 +14,8 @@ from typing import Annotated, Any
 
 import typer
 
-from workbench import __version__
 from workbench.cli import check, runs, studies
+from workbench.model import __version__
 from workbench.model.errors import InputError, ModelWarning
 
 _RUNS = (runs.run, runs.explain, runs.why, runs.trace, runs.lab, runs.compare)

@@ -103,8 +103,7 @@ def lab(
 ) -> None:
     """Play a scenario in real time on the real kube-scheduler, and write the run's tables."""
     from workbench.api.run_folder import RunFolder, file_names
-    from workbench.lab import LabError
-    from workbench.lab import run as play
+    from workbench.lab import LabError, run as play
 
     scenario = source.scenario()
     policy = settings.policy(scenario)

@@ -10,9 +10,10 @@ from workbench.hintcheck.wakeups import Tally, Try, count_wakeups
 from workbench.model.events import Event
 from workbench.model.scenario import Scenario
 from workbench.model.units import SECOND
+from workbench.scheduler.queue.stock_rules import in_flight_log
 
 Kind = tuple[str, ...]
-Fault = Literal["not registered", "hint said no", "lost in flight", "not delivered", "unclear"]
+Fault = Literal["not registered", "hint said no", "rule said no", "lost in flight", "not delivered", "unclear"]
 
 
 class Finding(NamedTuple):
@@ -40,7 +41,7 @@ class Trial:
     def __init__(self, scenario: Scenario, policy: Policy, suspects: Collection[str] | None) -> None:
         self._scenario, self._policy, self._suspects = scenario, policy, suspects
         # Asking a user's plugin may change what it says next. So each question then gets a replay of its own.
-        self._replays = bool(policy._custom())
+        self._replays = bool(policy.own_plugins)
         self._play = Play(scenario, policy)
         self._verdicts: dict[tuple[int, int], Verdict] = {}
         self._sleeps: defaultdict[Sleep, list[Rest]] = defaultdict(list)
@@ -77,7 +78,8 @@ class Trial:
 
     def wakeups(self) -> Tally:
         tries = (
-            Try(row[1], row[4], row[2].rejectors.label, bool(row[2].node or row[2].nominated)) for row in self._attempts
+            Try(row[1], row[4], ",".join(row[2].rejectors), bool(row[2].node or row[2].nominating.node))
+            for row in self._attempts
         )
         return count_wakeups(self._play.journal("moves", 4), tries)
 
@@ -124,10 +126,10 @@ class Trial:
             names = first[:1]
         in_flight = before is None and any(each.time <= sleep.failed for each in seen)
         # Nobody refused a node that came during the attempt, so those who listen for the event answer for it.
-        heard = [name for name in names if any(sleep.rejectors.registry.registers(name, each) for each in events)]
+        heard = [name for name in names if any(sleep.rejectors.hint_map.registered(name, each) for each in events)]
         for name in [refuser] if refuser in names else heard if in_flight and heard else names:
             fault: Fault = "unclear"
-            if in_flight and heard and self._play.setup.queue.in_flight != "log":
+            if in_flight and heard and self._play.config.rules.in_flight is not in_flight_log:
                 fault = "lost in flight"
             elif len(events) == 1 and (refuser == name or (before and not refuser)):
                 fault = self._fault(sleep, name, events[0])
@@ -135,9 +137,11 @@ class Trial:
             yield Finding(name, label, fault, reason if refuser == name else "", sleep.pod, node, rest.time / SECOND)
 
     def _fault(self, sleep: Sleep, plugin: str, event: Event) -> Fault:
-        if event is PENDING_POD or not self._play.setup.queue.filter_events:
+        if (sleep.uid, event) in self._play.passed_over:
+            return "rule said no"
+        if event is PENDING_POD or not self._play.config.cycle.filter_events:
             return "not delivered"
-        registered = sleep.rejectors.registry.registers(plugin, event)
+        registered = sleep.rejectors.hint_map.registered(plugin, event)
         if not registered:
             return "not registered"
         return "hint said no" if all(on.hint for on in registered) else "not delivered"

@@ -1,21 +1,22 @@
 """Plays a scenario, and notes who sleeps at each moment of rest: when no attempt or watch event is under way."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from workbench.api.policy.policy import Policy, build_setup
+from workbench.api.policy.policy import Policy, configure, controller_policy
 from workbench.model.events import ASSIGNED_POD_ADD, ASSIGNED_POD_DELETE, NODE_ADD, NODE_DELETE, Event
 from workbench.model.pod import Pod
 from workbench.model.scenario import Scenario
 from workbench.model.units import Nanoseconds
-from workbench.scheduler.framework.filtering import CycleError
+from workbench.scheduler.framework.events import node_events, object_event, pod_events
 from workbench.scheduler.framework.plugin import Plugin
-from workbench.scheduler.framework.status import SUCCESS
-from workbench.scheduler.queue.entry import GATED, UNSCHEDULABLE
+from workbench.scheduler.framework.status import SUCCESS, PluginFailure
 from workbench.scheduler.queue.hints import Rejectors
-from workbench.sim.changes import node_events, object_event, pod_events
+from workbench.scheduler.queue.queued_pod import GATED, UNSCHEDULABLE
+from workbench.scheduler.queue.rules import OwnUpdate, Wakeup
 from workbench.sim.world import World
 
 Verdict = dict[str, tuple[str, str] | None]
@@ -51,12 +52,19 @@ class Rest(NamedTuple):
 class Play:
     """One run, as ``workbench run`` would make it."""
 
-    def __init__(self, scenario: Scenario, policy: Policy, prepare: Callable[[Plugin], None] | None = None) -> None:
-        self.setup, self._until = build_setup(policy), scenario.until_ns or 0
-        for profile in self.setup.profiles:
-            for plugin in profile.plugins.values() if prepare else ():
-                prepare(plugin)  # type: ignore[misc]
-        self.world = World(scenario, self.setup, seed=0, controllers=True)
+    def __init__(
+        self, scenario: Scenario, policy: Policy, wrap: Callable[[Plugin], Plugin] = lambda plugin: plugin
+    ) -> None:
+        self.config = configure(policy, wrap)
+        self._until = scenario.until_ns or 0
+        self.passed_over: dict[tuple[int, Event], str] = {}
+        """By uid and event: the rule that kept a pod from a wake-up that its hints asked for."""
+        rules = self.config.rules
+        if "wake" in policy.rules:
+            rules = replace(rules, wake=partial(self._wake, rules.wake))
+        if "own_update" in policy.rules:
+            rules = replace(rules, own_update=partial(self._own_update, rules.own_update))
+        self.world = World(scenario, replace(self.config, rules=rules), controller_policy(policy), seed=0)
         self.seen: list[Seen] = []
         self._steps = self.ties = 0
         search = self.world.scheduler.search
@@ -69,8 +77,20 @@ class Play:
         self.ties += choices > 1
         return draw(choices)
 
+    def _wake(self, rule: Callable[[Wakeup], Any], wakeup: Wakeup) -> Any:
+        hinted = list(wakeup.hinted)
+        woken = rule(wakeup)
+        self.passed_over.update(((each.uid, wakeup.event), "wake") for each in hinted if each not in woken)
+        return woken
+
+    def _own_update(self, rule: Callable[[OwnUpdate], Any], update: OwnUpdate) -> Any:
+        strategy = rule(update)
+        if not strategy and update.hinted:
+            self.passed_over[update.queued.uid, update.event] = "own_update"
+        return strategy
+
     def _see(self, kind: str, old: Any, new: Any) -> None:
-        style, only = self.setup.style, None
+        style, only = self.config.style, None
         if kind == "*":
             events = [object_event((new or old).kind, old, new, style)]
         elif kind == "Node":
@@ -94,15 +114,17 @@ class Play:
         if not (stepped and self._at_rest()):
             return None
         sleeps = [
-            Sleep(each.pod.key, uid, each.cycle, each.rejectors, each.where is GATED, each.popped_ns, each.failed_ns)
+            Sleep(
+                each.pod.key, uid, each.cycle, each.rejectors, each.queue_name is GATED, each.popped_ns, each.failed_ns
+            )
             for uid, each in scheduler.queue.queued.items()
-            if each.where in (UNSCHEDULABLE, GATED) and not each.pod.terminating
+            if each.queue_name in (UNSCHEDULABLE, GATED) and not each.pod.terminating
         ]
         return Rest(world.clock.now, self._steps, sleeps)
 
     def _at_rest(self) -> bool:
         world, scheduler = self.world, self.world.scheduler
-        busy = scheduler.queue.waiter is None or scheduler.queue.in_flight or scheduler.evicting
+        busy = scheduler.queue.waiter is None or scheduler.queue.in_flight or scheduler.loop.evictor.preempting
         return not busy and world.api.last_delivery <= world.clock.now and world.clock.moment_is_over()
 
     def run(self, steps: int | None = None) -> "Play":
@@ -121,16 +143,14 @@ class Play:
         if (entry := scheduler.queue.queued.get(sleep.uid) or scheduler.queue.in_flight.get(sleep.uid)) is None:
             return {}
         pod: Pod = entry.pod
-        algorithm, names = (
-            scheduler.algorithms[pod.spec.scheduler_name],
-            [each.name for each in scheduler.cluster.nodes],
-        )
-        for plugin in algorithm.profile.points["preEnqueue"] if self.setup.queue.pre_enqueue else ():
+        profile = scheduler.algorithms[pod.spec.scheduler_name].profile
+        names = [each.name for each in scheduler.cache.nodes]
+        for plugin in profile.points["preEnqueue"] if self.config.cycle.pre_enqueue else ():
             if (status := plugin.pre_enqueue(pod)) and status.code != SUCCESS:
                 return dict.fromkeys(names, (plugin.name, status.message))
         try:
-            refused = algorithm.diagnose(pod).statuses() if names else {}
-        except CycleError:
+            refused = scheduler.diagnose(pod).statuses() if names else {}
+        except PluginFailure:
             return {}
         reasons = {row: (plugin, status.message) for row, (plugin, status) in refused.items()}
         return {name: reasons.get(row) for row, name in enumerate(names)}

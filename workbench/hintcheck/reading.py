@@ -10,8 +10,9 @@ from workbench.hintcheck.traits import Theme, Trait, changing, resource
 from workbench.model.kinds import SCHEMAS, Key, key_of, make_key
 from workbench.model.node import HOSTNAME
 from workbench.model.schema import Manifest
-from workbench.scheduler.framework.guard import METHODS, PluginError
-from workbench.scheduler.framework.plugin import Plugin, defines
+from workbench.scheduler.framework.blame import PluginError
+from workbench.scheduler.framework.guard import Wrapper
+from workbench.scheduler.framework.plugin import Plugin
 
 Field: TypeAlias = tuple[str, ...]
 """A kind, and a path in its manifest."""
@@ -63,17 +64,17 @@ class Vocabulary:
         self._last: tuple[Field, Any] | None = None
         self._inside = False
 
-    def watch(self, plugin: Plugin) -> None:
-        """From now on, note what this live plugin reads."""
-        for method in METHODS:
-            if defines(plugin, method) or method == "start":
-                setattr(plugin, method, partial(self._call, plugin, method, getattr(plugin, method)))
+    def watched(self, plugin: Plugin) -> Plugin:
+        """The live plugin, with a note taken of what it reads."""
+        wrapper = Wrapper(plugin, lambda method, function: partial(self._call, plugin, method, function))
+        wrapper.start = partial(self._call, plugin, "start", plugin.start)  # type: ignore[method-assign]
+        return wrapper
 
     def _call(self, plugin: Plugin, method: str, function: Callable[..., Any], *arguments: Any) -> Any:
         if method == "start":
             for name in ("get", "list", "watch"):
                 setattr(plugin.handle, name, partial(self._look_up, name, getattr(plugin.handle, name)))
-        self._plant(plugin.handle._cluster, arguments)
+        self._plant(plugin.handle._cache, arguments)
         self._inside, self._last = True, None
         try:
             answer = function(*arguments)
@@ -103,16 +104,16 @@ class Vocabulary:
         version = "v1" if kind in _CORE else "example.com/v1"
         self.objects.setdefault(key, {"apiVersion": version, "kind": kind, "metadata": metadata})
 
-    def _plant(self, cluster: Any, arguments: Iterable[Any]) -> None:
-        for pod in (*cluster.known.values(), *cluster.placed.values(), *filter(_is_pod, arguments)):
+    def _plant(self, cache: Any, arguments: Iterable[Any]) -> None:
+        for pod in (*cache.known.values(), *cache.placed.values(), *filter(_is_pod, arguments)):
             self._swap(pod.signature, "labels", "Pod", "metadata", "labels")
             self._swap(pod, "annotations", "Pod", "metadata", "annotations")
             self._swap(pod.signature, "requests", _RESOURCES)
-        for node in cluster.nodes:
+        for node in cache.nodes:
             self._swap(node, "labels", "Node", "metadata", "labels")
             self._swap(node, "annotations", "Node", "metadata", "annotations")
             self._swap(node, "allocatable", _RESOURCES)
-        for each in (each for objects in cluster.objects.values() for each in objects.values()):
+        for each in (each for objects in cache.objects.values() for each in objects.values()):
             if each.kind not in SCHEMAS and not isinstance(each.manifest.get("spec"), _Section):
                 each.manifest = each.manifest | {
                     part: _Section(each.manifest.get(part) or {}, partial(self._read, (each.kind, part)))

@@ -24,6 +24,7 @@ from workbench.views.why import plot_wakeups
 _FAULTS = {
     "not registered": "{plugin} does not register {event}",
     "hint said no": "{plugin}'s hint said no to {event}",
+    "rule said no": "{plugin} asked for a wake-up on {event}, and a rule of the policy passed the pod over",
     "lost in flight": "{event} came while the pod was being tried, and was lost",
     "not delivered": "the queue does not pass {event} on to a pod that {plugin} refused",
     "unclear": "{plugin} did not wake the pod, which could run after {event}",
@@ -40,8 +41,8 @@ class Miss:
     """In ``scenario``, ``pod`` could run on ``node`` from ``time`` (in seconds), but it sleeps on.
 
     ``plugin`` had refused it for ``reason``, and ``event`` changed that. ``fault`` is ``not registered``,
-    ``hint said no``, ``lost in flight``, ``not delivered`` or ``unclear``. With ``first``, it shows only where the
-    plugin runs before the built-in ones.
+    ``hint said no``, ``rule said no``, ``lost in flight``, ``not delivered`` or ``unclear``. With ``first``, it
+    shows only where the plugin runs before the built-in ones.
     """
 
     plugin: str

@@ -10,7 +10,7 @@ from numbers import Integral
 from os import PathLike
 from random import Random
 
-from workbench.api.policy.policy import Policy, build_setup, choose_policy
+from workbench.api.policy.policy import Policy, choose_policy, configure
 from workbench.hintcheck.draw import History
 from workbench.hintcheck.evidence import Evidence
 from workbench.hintcheck.judging import Finding, Kind, Trial
@@ -23,8 +23,9 @@ from workbench.inputs.privacy import public_config
 from workbench.model.errors import InputError
 from workbench.model.scenario import Scenario
 from workbench.model.schema import Manifest
-from workbench.scheduler.framework.guard import PluginError
-from workbench.scheduler.framework.plugin import BuiltIn, Plugin, extends
+from workbench.scheduler.framework.blame import PluginError
+from workbench.scheduler.framework.guard import is_users
+from workbench.scheduler.framework.plugin import Plugin, extends
 
 Examples = Scenario | str | PathLike[str] | Iterable[Manifest]
 
@@ -100,16 +101,16 @@ class _Search:
     def __init__(
         self, policy: Policy, usual: Policy, suspects: list[str] | None, examples: list[Manifest], seed: int
     ) -> None:
-        self._policy, self._suspects, self._seed, setup = policy, suspects, seed, build_setup(policy)
+        self._policy, self._suspects, self._seed, setup = policy, suspects, seed, configure(policy)
         self._usual = usual
         self._samples = [each for each in examples if each["kind"] in ("Pod", "Node")]
         others = [each for each in examples if each["kind"] not in ("Pod", "Node")]
         if len(others) > _MOST_OBJECTS:
             raise InputError(f"examples: at most {_MOST_OBJECTS} objects beside pods and nodes, not {len(others)}")
-        self._own = [plugin for name, plugin in policy._custom().items() if name in (suspects or [name])]
+        self._own = [plugin for name, plugin in policy.own_plugins.items() if name in (suspects or [name])]
         self._words = Vocabulary(self._own, others)
         self._profiles = [profile.name for profile in setup.profiles]
-        config = policy._config and public_config(policy._config)
+        config = policy.config and public_config(policy.config)
         self._scenario = partial(scenario_of, race=setup.costs.cycle_time(0, 0, 0, ()) * 2 // 3, config=config)
 
     def _draw(self, number: int) -> list[Step]:
@@ -118,9 +119,9 @@ class _Search:
         return History(rng, self._words.theme(rng) if wanted else None, self._samples, self._profiles).steps()
 
     def _learn(self) -> None:
-        def watch(plugin: Plugin) -> None:
-            if not isinstance(plugin, BuiltIn) and plugin.name in (self._suspects or [plugin.name]):
-                self._words.watch(plugin)
+        def watch(plugin: Plugin) -> Plugin:
+            suspect = is_users(plugin) and plugin.name in (self._suspects or [plugin.name])
+            return self._words.watched(plugin) if suspect else plugin
 
         for number in range(_LESSONS if self._own else 0):
             with suppress(PluginError, InputError):

@@ -4,7 +4,6 @@ import os
 import platform
 from contextlib import closing
 
-from workbench import __version__
 from workbench.api.policy.policy import Policy, choose_policy
 from workbench.api.progress import Progress
 from workbench.api.run import Run
@@ -15,6 +14,7 @@ from workbench.lab.player import Player
 from workbench.lab.processes import Binaries
 from workbench.lab.record import Recorder
 from workbench.lab.script import Script
+from workbench.model import __version__
 from workbench.model.errors import InputError, warn
 from workbench.model.kinds import key_of, located, source_of
 from workbench.model.scenario import Scenario

@@ -1,1 +1,3 @@
 """Typed Kubernetes objects, and the quantities, selectors and durations inside them."""
+
+__version__ = "0.1.0"

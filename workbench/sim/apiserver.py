@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any
 
 from workbench.model.decoder import AnyObject, Decoder
 from workbench.model.errors import InputError
@@ -14,11 +14,9 @@ from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest, Note
 from workbench.model.units import Nanoseconds
+from workbench.scheduler.costs import Costs
+from workbench.scheduler.environment import Handler, NominatingInfo
 from workbench.sim.clock import Clock
-from workbench.sim.costs import Costs
-
-Handler: TypeAlias = Callable[[Any, Any], None]
-"""Takes an object before and after a change. It is None before a creation, and after a deletion."""
 
 _OTHER_KINDS = "*"
 
@@ -27,18 +25,26 @@ def pod_key(pod: Pod) -> Key:
     return "Pod", pod.signature.namespace, pod.name
 
 
+@dataclass(slots=True)
+class _Watch:
+    handler: Handler
+    owner: str
+
+
 class ApiServer:
     """A write takes effect at once. The caller spends the time of the call first."""
 
     def __init__(self, clock: Clock, costs: Costs, note: Note) -> None:
-        self._clock, self._costs = clock, costs
-        self._decoder, self._uids = Decoder(note), count()
+        self.costs = costs
+        self._clock = clock
+        self._decoder = Decoder(note)
+        self._uids = count()
         self.objects: defaultdict[str, dict[Key, Any]] = defaultdict(dict)
         """By kind."""
         self.pods: dict[int, Pod] = {}
         """By uid."""
         self._observers: defaultdict[str, list[Handler]] = defaultdict(list)
-        self._watchers: defaultdict[str, list[Handler]] = defaultdict(list)
+        self._watchers: defaultdict[str, list[_Watch]] = defaultdict(list)
         self._delivered: defaultdict[str, Nanoseconds] = defaultdict(int)
         self._loading = False
 
@@ -46,9 +52,25 @@ class ApiServer:
         """Hear of each change as it happens."""
         self._observers[kind].append(handler)
 
-    def watch(self, kind: str, handler: Handler) -> None:
+    def watch(self, kind: str, handler: Handler, owner: str = "") -> None:
         """Hear of each change after the watch's delay, in order. ``"*"`` is every kind but Pod and Node."""
-        self._watchers[kind].append(handler)
+        self._watchers[kind].append(_Watch(handler, owner))
+
+    def disconnect(self, owner: str) -> None:
+        """End an owner's watches. The changes that are on their way reach neither those nor any later watch."""
+        for kind, watches in self._watchers.items():
+            self._watchers[kind] = [each for each in watches if each.owner != owner]
+            for watch in watches:
+                if watch.owner == owner:
+                    watch.handler = lambda old, new: None
+
+    def list_for(self, owner: str, kinds: Iterable[str]) -> None:
+        """Show an owner's new watches the objects that exist, as if each were created now."""
+        for kind in kinds:
+            watches = self._watchers[kind] + ([] if kind in ("Pod", "Node") else self._watchers[_OTHER_KINDS])
+            own = [each for each in watches if each.owner == owner]
+            for existing in list(self.objects[kind].values()):
+                _deliver(own, None, existing)
 
     def load(self, manifests: Iterable[Manifest]) -> None:
         """Create the objects of time 0. Watchers have listed these before they start, so there is no delay."""
@@ -80,7 +102,7 @@ class ApiServer:
         if key in self.objects[key[0]]:
             raise InputError("metadata.name: an object of this name already exists")
         new = self._decoder.decode(manifest, next(self._uids) if key[0] == "Pod" else 0, self._clock.now)
-        self._commit(key, None, new, self._costs.watch_delay)
+        self._commit(key, None, new, self.costs.watch_delay)
         return new
 
     def patch(self, key: Key, merge: Manifest) -> None:
@@ -100,14 +122,14 @@ class ApiServer:
         if isinstance(new, Pod) and new.finished and not old.finished:
             self.delete(key, "failed" if manifest["status"]["phase"] == "Failed" else "completed")
         else:
-            self._commit(key, old, new, self._costs.watch_delay)
+            self._commit(key, old, new, self.costs.watch_delay)
 
     def delete(self, key: Key, reason: str = "deleted") -> None:
         """Remove an object at once. A pod that was already terminating keeps the reason it had."""
         old = self.objects[key[0]][key]
         if isinstance(old, Pod):
             old.end_reason = old.end_reason or reason
-        self._commit(key, old, None, self._costs.watch_delay)
+        self._commit(key, old, None, self.costs.watch_delay)
 
     def terminate(self, pod: Pod, reason: str) -> None:
         """A graceful delete: a bound pod keeps its room until its node has stopped it."""
@@ -116,14 +138,14 @@ class ApiServer:
             return
         if old.terminating or (old.node_name and not old.finished and old.spec.termination_grace_period_seconds):
             new = replace(old, terminating=True, preempted=preempted, end_reason=reason)
-            self._commit(pod_key(pod), old, new, self._costs.echo_delay)
+            self._commit(pod_key(pod), old, new, self.costs.echo_delay)
         else:
             self.delete(pod_key(pod), reason)
 
     def touch(self, pod: Pod) -> None:
         """A write to a pod's status that changes nothing that we model, but that watchers hear of."""
         if old := self.pods.get(pod.uid):
-            self._commit(pod_key(pod), old, replace(old), self._costs.echo_delay)
+            self._commit(pod_key(pod), old, replace(old), self.costs.echo_delay)
 
     def bind(self, pod: Pod, node: str) -> str | None:
         """Why the pod cannot be bound, or None once it is."""
@@ -134,23 +156,23 @@ class ApiServer:
             return f"pod {pod.name} is " + (
                 f'already assigned to node "{old.node_name}"' if old.node_name else "being deleted"
             )
-        self._commit(pod_key(pod), old, old.on_node(node, self._clock.now), self._costs.echo_delay)
+        self._commit(pod_key(pod), old, old.on_node(node, self._clock.now), self.costs.echo_delay)
         return None
 
-    def report(self, pod: Pod, message: str | None, nominated: str | None, *, heard: bool = True) -> None:
-        """Write a pending pod's status. A ``nominated`` of None leaves the nomination, and ``""`` clears it.
+    def patch_pod_status(self, pod: Pod, message: str | None, nominating: NominatingInfo, *, notify: bool) -> None:
+        """Write a pending pod's status.
 
         A write that changes only the message may go unheard, if the caller knows that no watcher would react.
         """
         old = self.pods.get(pod.uid)
         if old is None or old.node_name:
             return
-        nominated = old.nominated_node_name if nominated is None else nominated or None
-        if not heard and nominated == old.nominated_node_name:
+        nominated = nominating.node if nominating.override else old.nominated_node_name
+        if not notify and nominated == old.nominated_node_name:
             old.failure = message or old.failure
         else:
             new = old.with_status(message or old.failure, nominated)
-            self._commit(pod_key(pod), old, new, self._costs.echo_delay, background=True)
+            self._commit(pod_key(pod), old, new, self.costs.echo_delay, background=True)
 
     def _commit(self, key: Key, old: Any, new: Any, delay: Nanoseconds, *, background: bool = False) -> None:
         kind = key[0]
@@ -176,9 +198,9 @@ class ApiServer:
             self._clock.at(time, partial(_deliver, watchers, old, new), background=background)
 
 
-def _deliver(watchers: Iterable[Handler], old: object, new: object) -> None:
-    for watcher in watchers:
-        watcher(old, new)
+def _deliver(watches: Iterable[_Watch], old: object, new: object) -> None:
+    for watch in watches:
+        watch.handler(old, new)
 
 
 def _patched_pod(old: Pod, new: Pod, merge: Manifest) -> Pod:

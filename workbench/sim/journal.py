@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
@@ -13,13 +13,10 @@ _BATCH = 20_000  # values; packing them while they are still in the processor's 
 
 
 class Journal:
-    """Each field is an integer, or is ``coded``: any hashable value, which is kept once and stored as its number.
+    """Each field is an integer, or is ``coded``: any hashable value, which is kept once and stored as its number."""
 
-    With a ``gist``, only what that makes of a coded value is kept.
-    """
-
-    def __init__(self, fields: str, coded: str, gist: Callable[[Any], Hashable] | None = None) -> None:
-        self._fields, self._gist = fields.split(), gist
+    def __init__(self, fields: str, coded: str) -> None:
+        self._fields = fields.split()
         self._codes: dict[str, defaultdict[Any, int]] = {name: defaultdict(count().__next__) for name in coded.split()}
         self._packed: list[NDArray[np.int64]] = []
         self.recent: list[Any] = []
@@ -31,13 +28,12 @@ class Journal:
         return zip(*(self.recent[start + self._fields.index(name) :: width] for name in fields), strict=True)
 
     def pack(self, *, always: bool = False) -> None:
-        recent, width, gist = self.recent, len(self._fields), self._gist
+        recent = self.recent
+        width = len(self._fields)
         if always or len(recent) >= _BATCH:
             for name, codes in self._codes.items():
                 field = slice(self._fields.index(name), None, width)
-                values = recent[field]
-                numbers = {each: codes[gist(each)] for each in dict.fromkeys(values)} if gist else codes
-                recent[field] = map(numbers.__getitem__, values)
+                recent[field] = map(codes.__getitem__, recent[field])
             packed = struct.pack(f"{len(recent)}q", *recent)  # quicker than NumPy's own conversion
             self._packed.append(np.frombuffer(packed, np.int64).reshape(-1, width).T.copy())
             recent.clear()

@@ -37,11 +37,14 @@ class Player:
         changes, now = self._changes, self._clock.now
         while self.played < len(changes) and (change := changes[self.played]).at_ns == now:
             self.played += 1
-            try:
-                self._apply(change)
-            except InputError as error:
-                raise located(error, change.source, change.key) from None
+            self.apply(change)
         self._set_timer()
+
+    def apply(self, change: Change) -> None:
+        try:
+            self._apply(change)
+        except InputError as error:
+            raise located(error, change.source, change.key) from None
 
     def _apply(self, change: Change) -> None:
         key = change.key

@@ -11,8 +11,8 @@ import pyarrow as pa
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.units import SECOND, Nanoseconds
-from workbench.scheduler.framework.algorithm import Outcome
-from workbench.scheduler.queue.entry import IN_FLIGHT, QueuedPod
+from workbench.scheduler.framework.outcome import Outcome
+from workbench.scheduler.queue.queued_pod import IN_FLIGHT, QueuedPod
 from workbench.sim.apiserver import ApiServer
 from workbench.sim.arrow import amount_columns, column, dictionary, distinct, seconds, table
 from workbench.sim.clock import Clock
@@ -21,14 +21,14 @@ from workbench.sim.journal import Journal
 _OF_OUTCOME = ("result", "node", "message", "rejectors", "nominated", "victims", "permit_wait", "permit_result")
 
 
-def _gist(outcome: Outcome) -> tuple[Any, ...]:
-    """Its cells in the table of attempts. All plain binds to one node have the same."""
+def _cells(outcome: Outcome) -> tuple[Any, ...]:
+    """In the table of attempts."""
     return (
         outcome.result,
         outcome.node,
         outcome.message,
-        outcome.rejectors.label,
-        outcome.nominated or None,
+        ",".join(outcome.rejectors.names),
+        outcome.nominating.node,
         None if outcome.victims is None else len(outcome.victims),
         outcome.permit_wait and outcome.permit_wait / SECOND,
         outcome.permit_result,
@@ -47,7 +47,9 @@ class Recorder:
         self._open: dict[str, list[Any]] = {}
         self.tries: Counter[int] = Counter()
         self.moves = Journal("uid time queue event", coded="queue event")
-        self.attempts = Journal("cycle uid outcome api_calls time decided released finished", "outcome", _gist)
+        self.attempts = Journal("cycle uid outcome api_calls time decided released finished", coded="outcome")
+        self.recounts: Counter[str] = Counter()
+        """Events that upstream's metric counts again, although no pod moved."""
         self.move: Callable[[Iterable[Any]], None] = (self.moves.recent if detailed else deque(maxlen=0)).extend
         self.attempt: Callable[[Sequence[Any]], None] = self.attempts.recent.extend if detailed else self._count
         api.observe("Pod", self._on_pod)
@@ -104,7 +106,8 @@ class Recorder:
         return table("moves", {**moves, **texts, "pod": names.take(moves["uid"]), "time": moves["time"] / SECOND})
 
     def _attempt_table(self, names: pa.Array) -> pa.Table:
-        numbers, outcomes = self.attempts.columns(), self.attempts.values("outcome")
+        numbers = self.attempts.columns()
+        outcomes = list(map(_cells, self.attempts.values("outcome")))
         order = np.argsort(numbers["cycle"], kind="stable")  # a binding cycle ends after later pops
         numbers = {name: values[order] for name, values in numbers.items() if name != "cycle"}
 
@@ -141,13 +144,13 @@ class Recorder:
             "node": [pod.node_name for pod in pods],
             "attempts": tries[uids],
             "state": [
-                entry.where if entry else "ended" if uid in ended else "running" if uid in bound else "ignored"
+                entry.queue_name if entry else "ended" if uid in ended else "running" if uid in bound else "ignored"
                 for uid, entry in zip(uids, entries, strict=True)
             ],
             "end_reason": [pod.end_reason if pod.uid in ended else None for pod in pods],
             "message": [None if pod.node_name else why(pod) for pod in pods],
             "in_flight_since": [
-                each.popped_ns / SECOND if each and each.where is IN_FLIGHT else None for each in entries
+                each.popped_ns / SECOND if each and each.queue_name is IN_FLIGHT else None for each in entries
             ],
             **{
                 name: each.take(codes)

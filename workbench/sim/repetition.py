@@ -36,7 +36,7 @@ class Repetition:
     def _moment(self) -> _Moment:
         world = self._world
         counts = world.scheduler.queue.cycle, world.player.played, world.kubelet.completed, world.kubelet.running
-        return _Moment(world.clock.now, world.clock.mark(), *counts)
+        return _Moment(world.clock.now, world.clock.timers_set, *counts)
 
     def look(self, until: float) -> None:
         """Call this every hundred timers or so."""

@@ -15,7 +15,7 @@ from workbench.scheduler.plugins.taint_toleration import TaintToleration
 
 
 def subclass(base, **methods):
-    return type(base.__name__, (base,), {"name": base.__name__, **methods})(base.Args())
+    return type(base.__name__, (base,), {"name": base.__name__, **methods})()
 
 
 @pytest.mark.parametrize("index", [["n0", "n1", "n2"], [2, 0, 1]])
@@ -48,16 +48,25 @@ def test_a_subclass_of_preemption_is_asked_again_after_any_change():
     assert row(run, "a").bound == pytest.approx(660, abs=1)
 
 
-def test_a_subclass_may_change_the_masks_of_its_base():
+def test_a_subclass_may_overrule_the_refusals_of_its_base():
     def spare_n2(self, pod, state, nodes):
         refusals = NodeResourcesFit.filter(self, pod, state, nodes)
-        for mask in refusals.values():
-            mask &= np.array(nodes.names) != "n2"
-        return refusals
+        return {status: mask & (np.array(nodes.names) != "n2") for status, mask in refusals.items()}
 
     objects = [node("n1", 1), node("n2", 1), *(pod(name) for name in "abcd")]
     run = play(objects, plugins=[subclass(NodeResourcesFit, filter=spare_n2)])
     assert sorted(run.pods.node) == ["n1", "n2", "n2", "n2"]
+
+
+def test_what_a_base_class_depends_on_is_not_taken_for_a_subclass_that_answers_otherwise():
+    class Mornings:
+        def filter(self, pod, state, nodes):
+            return wb.Status.unschedulable("not yet") if self.handle.now < 100 else None
+
+    class Late(Mornings, TaintToleration):
+        pass
+
+    assert play([node(), pod("a"), pod("b")], plugins=[Late()], until=400).pods.bound.round().tolist() == [330, 330]
 
 
 def test_a_subclass_may_have_a_start_of_its_own():
@@ -65,13 +74,33 @@ def test_a_subclass_may_have_a_start_of_its_own():
     assert play([node("n1"), node("n2"), pod()], plugins=[mine]).summary["scheduled"] == 1
 
 
-def test_a_subclass_is_asked_for_each_shape_whether_it_idles():
-    mine = subclass(TaintToleration, idle=lambda self, pod, nodes: "vip" in pod.labels)
+def test_a_plugin_that_depends_on_nothing_for_a_signature_is_not_asked_about_it():
+    def depends_on(self, pod):
+        return wb.DependsOn.NOTHING if "vip" in pod.labels else wb.DependsOn.NODES
+
+    mine = subclass(TaintToleration, depends_on=depends_on)
     run = play([node(taints=[TAINT]), pod("a", labels={"vip": "yes"}), pod("b")], plugins=[mine])
     assert run.pods.node.notna().tolist() == [True, False]
 
 
-def test_scoring_ahead_does_not_overflow_on_an_overcommitted_node():
+@pytest.mark.parametrize(("depends_on", "calls"), [("NODES", 1), ("ROOM", 3), ("PODS", 3), ("ANYTHING", 5)])
+def test_a_filter_is_asked_again_only_when_what_it_depends_on_has_changed(depends_on, calls):
+    class Counting(wb.Plugin):
+        calls = 0
+
+        def depends_on(self, pod):
+            return wb.DependsOn[depends_on]
+
+        def filter(self, pod, state, nodes):
+            self.calls += 1
+
+    policy = wb.Policy.kubernetes().with_plugin(Counting(), first=True)
+    simulation = wb.Simulation(wb.Scenario([node(cpu=2), *map(pod, "abcde")], until=1), policy)
+    assert simulation.run().summary["attempts"] == 5
+    assert simulation.plugins["Counting"].calls == calls
+
+
+def test_scoring_does_not_overflow_on_an_overcommitted_node():
     curve = {"shape": [{"utilization": 0, "score": 0}, {"utilization": 100, "score": 10}]}
     strategy = {"type": "RequestedToCapacityRatio", "requestedToCapacityRatio": curve}
     policy = wb.Policy.kubernetes().with_plugin("NodeResourcesFit", args={"scoringStrategy": strategy})
@@ -81,11 +110,40 @@ def test_scoring_ahead_does_not_overflow_on_an_overcommitted_node():
     assert wb.simulate(wb.Scenario([*nodes, resident, *pods]), policy).summary["scheduled"] == 4
 
 
-def test_a_memo_of_the_nodes_alone_follows_any_change_of_a_node():
+def test_a_memo_follows_any_change_of_a_node():
     def notes(every):
         return [each.annotations.get("note") for each in every]
 
     simulation = wb.Simulation(wb.Scenario([node()], [patch(1, "Node", "n1", metadata={"annotations": {"note": "x"}})]))
-    assert simulation.nodes.memo("notes", notes, nodes_only=True) == [None]
+    assert simulation.nodes.memo("notes", notes) == [None]
     simulation.run()
-    assert simulation.nodes.memo("notes", notes, nodes_only=True) == ["x"]
+    assert simulation.nodes.memo("notes", notes) == ["x"]
+
+
+WAYS_TO_COUNT = {
+    "requested": lambda self, nodes: nodes.requested("pods"),
+    "count": lambda self, nodes: nodes.count("all", lambda other: 1),
+    "pods": lambda self, nodes: np.array([len(each.pods) for each in nodes]),
+    "a subset": lambda self, nodes: nodes.subset(np.arange(len(nodes))).requested("pods"),
+    "everywhere": lambda self, nodes: nodes.take(nodes.everywhere.requested("pods")),
+    "the handle's nodes": lambda self, nodes: nodes.take(self.handle.nodes.requested("pods")),
+    "the handle's node": lambda self, nodes: np.array([len(self.handle.node(name).pods) for name in nodes.names]),
+    "pending pods": lambda self, nodes: np.full(len(nodes), 4 - len(self.handle.pending_pods)),
+}
+
+
+@pytest.mark.parametrize("point", ["pre_filter", "filter"])
+@pytest.mark.parametrize("way", WAYS_TO_COUNT)
+def test_a_cacheable_plugin_is_asked_again_however_it_looked_at_pods(way, point):
+    class AtMostTwo(wb.Plugin):
+        def cacheable(self, pod):
+            return True
+
+        def pre_filter(self, pod, state, nodes):
+            state["early"] = point == "pre_filter" and WAYS_TO_COUNT[way](self, nodes)
+
+        def filter(self, pod, state, nodes):
+            counts = state["early"] if point == "pre_filter" else WAYS_TO_COUNT[way](self, nodes)
+            return {wb.Status.unschedulable("full"): counts >= 2}
+
+    assert play([node(), *map(pod, "abcd")], plugins=[AtMostTwo()], until=1).summary["scheduled"] == 2

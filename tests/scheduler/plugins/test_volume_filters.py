@@ -212,8 +212,8 @@ def test_the_indexes_follow_any_history(seed):
 
     def refusals(simulation):
         scheduler = simulation._world.scheduler
-        asked = [each for each in scheduler.cluster.known.values() if not each.node_name]
-        found = [(each.name, scheduler.algorithms["default-scheduler"].diagnose(each)) for each in asked]
+        asked = [each for each in scheduler.cache.known.values() if not each.node_name]
+        found = [(each.name, scheduler.diagnose(each)) for each in asked]
         return {
             (name, diagnosis.nodes.names[row], status.message)
             for name, diagnosis in found

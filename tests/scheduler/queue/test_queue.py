@@ -3,14 +3,15 @@ from dataclasses import replace
 import pytest
 from builders import pod as manifest
 
+from workbench.api.policy.queue_switches import QueuePolicy
 from workbench.model.decoder import Decoder
 from workbench.model.events import ASSIGNED_POD_DELETE, NODE_ADD, Event, On
 from workbench.model.units import SECOND
-from workbench.scheduler.queue.hints import Registry
-from workbench.scheduler.queue.policy import QueuePolicy
-from workbench.scheduler.queue.queue import SchedulingQueue
+from workbench.scheduler.queue.hints import QueueingHintMap, Registration
+from workbench.scheduler.queue.scheduling_queue import SchedulingQueue
 from workbench.sim.clock import Clock
 
+PLACES = ("active", "backoff", "unschedulable", "gated", "in_flight")
 LABELLED = Event("Pod", "label", "UnschedulablePodUpdatePodLabel")
 
 
@@ -27,9 +28,9 @@ class Bench:
             "Picky": [On("Node", "add", hint=self.hint)],
             "Gate": [On("Pod", "label")],
         }
-        policy = QueuePolicy(**settings)
-        self.registry = Registry(events, dict.fromkeys(events, lambda pod: True), filtering=policy.filter_events)
-        self.queue = SchedulingQueue(policy, self.clock, self, self.moves.append)
+        registrations = {name: Registration(each, lambda pod: True) for name, each in events.items()}
+        self.hint_map = QueueingHintMap(registrations, filtering=settings.pop("filter_events", True))
+        self.queue = SchedulingQueue(QueuePolicy(**settings).rules(), self, None, self.clock, self.moves.append)
 
     def hint(self, pod, old, new):
         self.asked += 1
@@ -38,25 +39,25 @@ class Bench:
     def sort_key(self, entry):
         return -entry.pod.priority, entry.timestamp_ns
 
-    def gate(self, pod):
+    def gating_plugin(self, pod):
         return "Gate" if pod.name in self.gated else None
 
-    def nobody(self, pod):
-        return self.registry.nobody
+    def no_rejectors(self, pod):
+        return self.hint_map.no_rejectors
 
     def add(self, name, priority=0):
         self.pods[name] = self.decoder.pod(manifest(name, priority=priority), len(self.pods))
         self.queue.add(self.pods[name], "Add")
 
     def reject(self, entry, *plugins, pending=()):
-        self.queue.requeue(entry, self.registry.rejectors(plugins, pending), self.queue.cycle)
+        self.queue.add_unschedulable(entry, self.hint_map.rejectors(plugins, pending), self.queue.cycle)
 
-    def sleeper(self, name, plugin="Fit", **options):
+    def unschedulable(self, name, plugin="Fit", **options):
         self.add(name, **options)
         self.reject(self.queue.pop(), plugin)
 
     def update(self, name):
-        self.queue.update(self.pods[name], replace(self.pods[name]), [LABELLED], significant=True)
+        self.queue.update(self.pods[name], replace(self.pods[name], annotations={"new": ""}), [LABELLED])
 
     def until(self, seconds):
         while self.clock.step(round(seconds * SECOND)):
@@ -64,7 +65,7 @@ class Bench:
         self.clock.now = round(seconds * SECOND)
 
     def where(self, name):
-        return [place for place, entries in self.queue.contents().items() for each in entries if each.pod.name == name]
+        return [place for place in PLACES for each in self.queue.pods(place) if each.pod.name == name]
 
 
 def test_higher_priority_is_popped_first_and_equals_by_age():
@@ -82,7 +83,7 @@ def test_a_node_added_during_an_attempt_requeues_the_pod(rule, place):
     bench = Bench(in_flight=rule)
     bench.add("a")
     entry = bench.queue.pop()
-    bench.queue.on_event(NODE_ADD, None, "n2")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "n2")
     bench.reject(entry, "Fit")
     assert bench.where("a") == [place]
 
@@ -92,7 +93,7 @@ def test_only_the_log_can_tell_that_an_event_in_flight_was_useless(rule, place):
     bench = Bench(in_flight=rule)
     bench.add("a")
     entry = bench.queue.pop()
-    bench.queue.on_event(NODE_ADD, None, "bad")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "bad")
     bench.reject(entry, "Picky")
     assert bench.where("a") == [place]
 
@@ -102,7 +103,7 @@ def test_each_pod_in_flight_sees_only_the_events_since_its_own_pop():
     bench.add("early")
     bench.add("late")
     early = bench.queue.pop()
-    bench.queue.on_event(NODE_ADD, None, "n2")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "n2")
     bench.reject(bench.queue.pop(), "Fit")
     bench.reject(early, "Fit")
     assert (bench.where("early"), bench.where("late")) == (["backoff"], ["unschedulable"])
@@ -111,24 +112,24 @@ def test_each_pod_in_flight_sees_only_the_events_since_its_own_pop():
 @pytest.mark.parametrize(("filtering", "place"), [(True, "unschedulable"), (False, "backoff")])
 def test_an_event_that_no_rejector_registered_wakes_the_pod_only_without_filtering(filtering, place):
     bench = Bench(filter_events=filtering)
-    bench.sleeper("a")
-    bench.queue.on_event(ASSIGNED_POD_DELETE, "x", None)
+    bench.unschedulable("a")
+    bench.queue.move_all_to_active_or_backoff(ASSIGNED_POD_DELETE, "x", None)
     assert bench.where("a") == [place]
 
 
 def test_a_hint_is_asked_once_for_pods_that_are_alike():
     bench = Bench()
     for name in "abc":
-        bench.sleeper(name, "Picky")
-    bench.queue.on_event(NODE_ADD, None, "good")
-    assert (bench.asked, len(bench.queue.contents()["backoff"])) == (1, 3)
+        bench.unschedulable(name, "Picky")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "good")
+    assert (bench.asked, len(bench.queue.pods("backoff"))) == (1, 3)
 
 
 def test_a_pending_rejector_wakes_its_pod_past_the_backoff():
     bench = Bench()
     bench.add("a")
     bench.reject(bench.queue.pop(), "Fit", pending=("Fit",))
-    bench.queue.on_event(NODE_ADD, None, "n2")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "n2")
     assert bench.where("a") == ["active"]
 
 
@@ -138,8 +139,8 @@ def test_a_pending_rejector_wakes_its_pod_past_the_backoff():
 def test_backoff_ends_at_a_tick(failed, whole, over):
     bench = Bench(whole_second_backoff=whole, pop_from_backoff=False)
     bench.until(failed)
-    bench.sleeper("a")
-    bench.queue.on_event(NODE_ADD, None, "n2")
+    bench.unschedulable("a")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "n2")
     bench.until(over - 0.001)
     assert bench.where("a") == ["backoff"]
     bench.until(over)
@@ -150,8 +151,8 @@ def test_an_idle_scheduler_pops_from_backoff_but_never_a_pod_that_erred():
     bench = Bench()
     bench.add("erred")
     bench.reject(bench.queue.pop())
-    bench.sleeper("refused")
-    bench.queue.on_event(NODE_ADD, None, "n2")
+    bench.unschedulable("refused")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "n2")
     assert bench.queue.pop().pod.name == "refused"
     assert bench.queue.pop() is None
 
@@ -159,7 +160,7 @@ def test_an_idle_scheduler_pops_from_backoff_but_never_a_pod_that_erred():
 def test_the_flush_takes_a_pod_at_the_first_tick_after_its_longest_stay():
     bench = Bench()
     bench.until(5)
-    bench.sleeper("a")
+    bench.unschedulable("a")
     bench.until(329.9)
     assert bench.where("a") == ["unschedulable"]
     bench.until(330)
@@ -168,7 +169,7 @@ def test_the_flush_takes_a_pod_at_the_first_tick_after_its_longest_stay():
 
 def test_idle_time_sets_no_timers():
     bench = Bench(flush_period=None)
-    bench.sleeper("a")
+    bench.unschedulable("a")
     assert not bench.clock.step(10**18)
 
 
@@ -179,7 +180,7 @@ def test_a_gated_pod_ignores_the_flush_and_keeps_its_place_in_line():
     bench.until(1000)
     bench.add("newer")
     bench.gated.clear()
-    bench.queue.on_event(NODE_ADD, None, "n2")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "n2")
     assert bench.where("gated") == ["gated"]
     bench.update("gated")
     assert bench.queue.pop().pod.name == "gated"
@@ -187,8 +188,8 @@ def test_a_gated_pod_ignores_the_flush_and_keeps_its_place_in_line():
 
 def test_activation_skips_backoff_but_not_the_gate():
     bench = Bench()
-    bench.sleeper("a")
-    bench.sleeper("b")
+    bench.unschedulable("a")
+    bench.unschedulable("b")
     bench.gated.add("b")
     bench.queue.activate(bench.pods.values())
     assert (bench.where("a"), bench.where("b")) == (["active"], ["gated"])
@@ -204,9 +205,9 @@ def test_a_pod_activated_in_flight_goes_to_backoff_if_it_fails():
 
 
 @pytest.mark.parametrize(("rule", "place"), [("hints", "unschedulable"), ("wake", "backoff"), ("active", "active")])
-def test_what_its_own_update_does_to_a_sleeping_pod(rule, place):
+def test_what_its_own_update_does_to_an_unschedulable_pod(rule, place):
     bench = Bench(own_update=rule)
-    bench.sleeper("a")
+    bench.unschedulable("a")
     bench.update("a")
     assert bench.where("a") == [place]
 
@@ -223,9 +224,9 @@ def test_without_the_log_an_update_in_flight_adds_the_pod_anew():
 
 def test_a_pod_deleted_in_any_place_is_gone():
     bench = Bench()
-    bench.sleeper("backoff")
-    bench.queue.on_event(NODE_ADD, None, "n2")
-    bench.sleeper("unschedulable")
+    bench.unschedulable("backoff")
+    bench.queue.move_all_to_active_or_backoff(NODE_ADD, None, "n2")
+    bench.unschedulable("unschedulable")
     bench.gated.add("gated")
     for name in ("gated", "in_flight", "active"):
         bench.add(name)
@@ -235,4 +236,4 @@ def test_a_pod_deleted_in_any_place_is_gone():
         bench.queue.delete(pod)
     bench.reject(entry, "Fit")
     bench.until(1000)
-    assert not any(bench.queue.contents().values())
+    assert not any(map(bench.queue.pods, PLACES))

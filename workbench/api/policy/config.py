@@ -59,7 +59,7 @@ class ClientConnection(Model):
     burst: Count = 0
 
 
-class Configuration(Model):
+class ConfigurationFile(Model):
     ignored = """delayCacheUntilActive enableContentionProfiling enableProfiling healthzBindAddress leaderElection
         metricsBindAddress parallelism"""
     api_version: Literal[

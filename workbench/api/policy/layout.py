@@ -117,5 +117,7 @@ def _arguments(profile: ProfileConfig, path: str, note: Note) -> dict[str, Plugi
         if entry.name in args:
             raise InputError(f"{where}.name: {entry.name} is configured twice")
         if _is_built_in(entry.name, f"{where}.name", note):
-            args[entry.name] = validate(BUILT_IN[entry.name].Args, dict(entry.args), f"{where}.args", note)
+            args[entry.name] = validate(
+                getattr(BUILT_IN[entry.name], "Args", PluginArgs), dict(entry.args), f"{where}.args", note
+            )
     return args

@@ -1,33 +1,35 @@
 """Everything about the scheduler that an experiment can change."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from functools import partial
-from itertools import product
 from os import PathLike
 from typing import Any
 
 from workbench.api.policy import switches as flat
-from workbench.api.policy.config import GROUP, KIND, Configuration, ProfileConfig, read_config
-from workbench.api.policy.fingerprint import fingerprint
+from workbench.api.policy.config import GROUP, KIND, ConfigurationFile, ProfileConfig, read_config
+from workbench.api.policy.describe_code import describe_code
 from workbench.api.policy.gates import read_gates
 from workbench.api.policy.layout import without_foreign_args
 from workbench.api.policy.profiles import Custom, ProfileSpec
-from workbench.api.policy.registration import registered_events
+from workbench.api.policy.queue_switches import QueuePolicy, users_rule
+from workbench.api.policy.registration import Hints, register
 from workbench.api.policy.releases import FOLLOWERS, GATES, RELEASES
 from workbench.model.errors import InputError, suggest, warn
+from workbench.model.events import On
 from workbench.model.kinds import source_of
+from workbench.model.pod import Pod
 from workbench.model.schema import Manifest, validate
-from workbench.model.units import SECOND, go_duration, nanoseconds
-from workbench.scheduler.framework.guard import check_methods, guarded
-from workbench.scheduler.framework.plugin import BuiltIn, Plugin
-from workbench.scheduler.framework.profile import CyclePolicy
+from workbench.model.units import SECOND, go_duration
+from workbench.scheduler.cache.nodes import NodeInfo, Nodes
+from workbench.scheduler.costs import Costs
+from workbench.scheduler.framework.guard import check_methods
+from workbench.scheduler.framework.plugin import Plugin
 from workbench.scheduler.plugins import BUILT_IN
-from workbench.scheduler.queue.policy import QueuePolicy
+from workbench.scheduler.scheduler import Configuration
+from workbench.scheduler.settings import CyclePolicy
 from workbench.sim.controllers.policy import ControllerPolicy
-from workbench.sim.costs import Costs
-from workbench.sim.setup import Setup
 
 
 @dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
@@ -44,10 +46,12 @@ class Policy:
 
     release: str
     _set: Mapping[str, Any]
-    _profiles: tuple[ProfileSpec, ...]
+    profiles: tuple[ProfileSpec, ...]
     _percentage: int = 0
+    _hints: tuple[tuple[str, Hints], ...] = ()
     _other_gates: Mapping[str, bool] = dataclasses.field(default_factory=dict)
-    _config: Manifest | None = dataclasses.field(default=None, compare=False)
+    config: Manifest | None = dataclasses.field(default=None, compare=False)
+    """The ``KubeSchedulerConfiguration`` that it was made from, as it was given."""
 
     @classmethod
     def kubernetes(
@@ -70,7 +74,7 @@ class Policy:
         gated, other_gates = read_gates(feature_gates or {}, release, warn)
         manifest = config if config is None or isinstance(config, dict) else read_config(config)
         try:
-            parsed = validate(Configuration, manifest or {}, note=warn)
+            parsed = validate(ConfigurationFile, manifest or {}, note=warn)
             listed = enumerate(parsed.profiles or [ProfileConfig()])
             profiles = tuple(ProfileSpec.read(each, f"profiles[{index}]", warn) for index, each in listed)
             for profile in profiles:
@@ -83,10 +87,10 @@ class Policy:
         return cls(
             release=release,
             _set=gated,
-            _profiles=profiles,
+            profiles=profiles,
             _percentage=parsed.percentage_of_nodes_to_score,
             _other_gates=other_gates,
-            _config=manifest,
+            config=manifest,
         ).replace(
             initial_backoff=parsed.pod_initial_backoff_seconds,
             max_backoff=parsed.pod_max_backoff_seconds,
@@ -95,10 +99,13 @@ class Policy:
         )
 
     def __repr__(self) -> str:
-        parts = [f"{name}={value['name'] if name == 'backoff' else value}" for name, value in self._changes().items()]
-        parts += [f"+{name}" for name in self._custom()]
+        parts = [
+            f"{name}={self.rules[name]['name'] if name in self.rules else value}"
+            for name, value in self._changes().items()
+        ]
+        parts += [f"+{name}" for name in self.own_plugins] + self._hint_names()
         default = [{"schedulerName": "default-scheduler"}]
-        parts += ["own profiles"] if [profile.config for profile in self._profiles] != default else []
+        parts += ["own profiles"] if [profile.config for profile in self.profiles] != default else []
         return f"Policy({', '.join([self.release, *parts])})"
 
     # Changing it.
@@ -153,16 +160,42 @@ class Policy:
 
     def without_plugin(self, name: str, *, profile: str | None = None) -> "Policy":
         """Remove a plugin from every extension point."""
-        if name not in BUILT_IN and name not in self._custom():
-            raise InputError(f"there is no plugin {name!r}{suggest(name, [*BUILT_IN, *self._custom()])}")
+        if name not in BUILT_IN and name not in self.own_plugins:
+            raise InputError(f"there is no plugin {name!r}{suggest(name, [*BUILT_IN, *self.own_plugins])}")
         return self._each_profile(profile, lambda spec: spec.without(name, warn))
 
+    def with_only_scores(self, *names: str, profile: str | None = None) -> "Policy":
+        """Keep these Score plugins, with their weights, and no others. Every plugin goes on filtering."""
+        scoring = list(dict.fromkeys(name for spec in self.profiles for name in spec.arrangement()["score"]))
+        for name in names:
+            if name not in scoring:
+                hint = suggest(name, scoring) if isinstance(name, str) else ""
+                raise InputError(f"{name!r} is not among the Score plugins{hint or ': ' + ', '.join(scoring)}")
+        return self._each_profile(profile, lambda spec: spec.with_only_scores(names, warn))
+
+    def with_hints(self, plugin: str, events: Hints) -> "Policy":
+        """Replace what a plugin registers for some events, and keep the rest of it.
+
+        Parameters
+        ----------
+        events
+            A list of `On`, or a function that makes one from the plugin's handle, for hints that read the cluster.
+        """
+        names = {name for spec in self.profiles for at in spec.arrangement().values() for name in at}
+        if not isinstance(plugin, str) or plugin not in names:
+            raise InputError(f"there is no plugin {plugin!r} in this policy{suggest(str(plugin), names)}")
+        if not callable(events):
+            events = list(events) if isinstance(events, Iterable) else [events]
+            if not all(isinstance(each, On) for each in events):
+                raise InputError("with_hints takes a list of On(...), or a function of the handle that gives one")
+        return dataclasses.replace(self, _hints=(*self._hints, (plugin, events)))
+
     def _each_profile(self, name: str | None, change: Any) -> "Policy":
-        names = [spec.name for spec in self._profiles]
+        names = [spec.name for spec in self.profiles]
         if name is not None and name not in names:
             raise InputError(f"there is no profile {name!r}{suggest(name, names)}")
-        profiles = tuple(change(spec) if name in (None, spec.name) else spec for spec in self._profiles)
-        return dataclasses.replace(self, _profiles=profiles)
+        profiles = tuple(change(spec) if name in (None, spec.name) else spec for spec in self.profiles)
+        return dataclasses.replace(self, profiles=profiles)
 
     # Reading it.
 
@@ -182,8 +215,18 @@ class Policy:
         }
         return changed | ({"percentage_of_nodes_to_score": self._percentage} if self._percentage else {})
 
-    def _custom(self) -> dict[str, Plugin]:
-        return {each.plugin.name: each.plugin for spec in self._profiles for each in spec.custom}
+    @property
+    def own_plugins(self) -> dict[str, Plugin]:
+        """Those that were added as objects, by name."""
+        return {each.plugin.name: each.plugin for spec in self.profiles for each in spec.custom}
+
+    def _hint_names(self) -> list[str]:
+        return list(dict.fromkeys(f"hints of {plugin}" for plugin, _ in self._hints))
+
+    @property
+    def rules(self) -> dict[str, dict[str, Any]]:
+        """The switches that are functions of yours, each with its name and a hash of its source."""
+        return {name: describe_code(value) for name, value in self._set.items() if callable(value)}
 
     @property
     def switches(self) -> dict[str, Any]:
@@ -198,12 +241,14 @@ class Policy:
             "release": self.release,
             "changed": self._changes(),
             "switches": self.switches | {"gating_counts_as_incoming": style.gating_counts_as_incoming},
-            "profiles": [without_foreign_args(deepcopy(spec.config)) for spec in self._profiles],
+            "profiles": [without_foreign_args(deepcopy(spec.config)) for spec in self.profiles],
             "plugins": [
-                {"profile": spec.name, **fingerprint(each.plugin), "weight": each.weight, "first": each.first}
-                for spec in self._profiles
+                {"profile": spec.name, **describe_code(each.plugin), "weight": each.weight, "first": each.first}
+                | ({} if each.scores else {"scores": False})
+                for spec in self.profiles
                 for each in spec.custom
             ],
+            **({"hints": [_describe_hints(*each) for each in self._hints]} if self._hints else {}),
         }
 
     # The same policy for a real kube-scheduler.
@@ -224,8 +269,9 @@ class Policy:
         ours, real = self._values(self._set), self._values(self._expressible())
         differing = [name for name in ours if ours[name] != real[name] and (costs or name not in flat.ASSUMPTIONS)]
         lacking = RELEASES[self.release].config_lacks
-        fields = [name for name in lacking if any(spec.written(name) != spec.config for spec in self._profiles)]
-        return ([name for name in differing if name in self._set] or differing) + fields + list(self._custom())
+        fields = [name for name in lacking if any(spec.written(name) != spec.config for spec in self.profiles)]
+        own = [*self.own_plugins, *self._hint_names()]
+        return ([name for name in differing if name in self._set] or differing) + fields + own
 
     def to_config(self) -> Manifest:
         """A ``KubeSchedulerConfiguration`` for this release. It warns of what it must leave out; see also `flags`."""
@@ -239,7 +285,7 @@ class Policy:
             "podInitialBackoffSeconds": values["initial_backoff"] // SECOND,
             "podMaxBackoffSeconds": values["max_backoff"] // SECOND,
             **({"percentageOfNodesToScore": self._percentage} if self._percentage else {}),
-            "profiles": [spec.written(*RELEASES[self.release].config_lacks) for spec in self._profiles],
+            "profiles": [spec.written(*RELEASES[self.release].config_lacks) for spec in self.profiles],
         }
 
     def flags(self) -> list[str]:
@@ -254,22 +300,35 @@ class Policy:
         return flags
 
 
-def build_setup(policy: Policy) -> Setup:
-    """Live plugins and settings for one run."""
-    values, release = policy._values(policy._set), RELEASES[policy.release]
-    if function := values["backoff"]:
-        values["backoff"] = guarded(
-            function, "the backoff function", "a requeue", lambda time, _: go_duration(nanoseconds(time))
-        )
-    events = partial(registered_events, release, values["queueing_hints"])
-    profiles = [spec.build(policy._percentage, events) for spec in policy._profiles]
-    for profile, (name, attribute, value) in product(profiles, release.plugin_facts):
-        if isinstance(plugin := profile.plugins.get(name), BuiltIn):
-            setattr(plugin, attribute, value)
+def configure(policy: Policy, wrap: Callable[[Plugin], Plugin] = lambda plugin: plugin) -> Configuration:
+    """Live plugins and rules for one scheduler. Each plugin is passed through ``wrap``."""
+    values = policy._values(policy._set)
+    release = RELEASES[policy.release]
+    registering = partial(register, release, values["queueing_hints"], policy._hints)
+    profiles = [spec.build(policy._percentage, release.plugin_facts, registering, wrap) for spec in policy.profiles]
     if len({profile.points["queueSort"][0].name for profile in profiles}) > 1:
         raise InputError("all profiles share one queue, so they need the same queue sort")
-    parts = (flat.part(kind, values) for kind in (QueuePolicy, CyclePolicy, Costs))
-    return Setup(profiles, next(parts), next(parts), next(parts), release.style, flat.part(ControllerPolicy, values))
+    tie_break = values["tie_break"]
+    values["tie_break"] = _first_by_name if tie_break == "first" else users_rule(tie_break, "tie_break", "a tie", _tied)
+    costs = flat.part(Costs, values)
+    rules = flat.part(QueuePolicy, values).rules(costs.timer_slack)
+    return Configuration(profiles, rules, flat.part(CyclePolicy, values), costs, release.style)
+
+
+def controller_policy(policy: Policy) -> ControllerPolicy:
+    part: ControllerPolicy = flat.part(ControllerPolicy, policy._values(policy._set))
+    return part
+
+
+def _first_by_name(pod: Pod, tied: Nodes) -> str:
+    return min(tied.names)
+
+
+def _tied(answer: Any, arguments: tuple[Any, ...]) -> str:
+    name = answer.name if isinstance(answer, NodeInfo) else answer
+    if not isinstance(name, str) or name not in arguments[1].names:
+        raise TypeError(f"expected one of the tied nodes or its name, not {answer!r}")
+    return name
 
 
 def choose_policy(policy: Policy | str | None, config: Manifest | None) -> Policy:
@@ -278,9 +337,15 @@ def choose_policy(policy: Policy | str | None, config: Manifest | None) -> Polic
         return Policy.kubernetes(policy or "1.34", config=config)
     if not isinstance(policy, Policy):
         raise InputError(f"expected a Policy or the name of a release, not {policy!r}")
-    if config is not None and config != policy._config:
+    if config is not None and config != policy.config:
         warn(f"the scenario's {KIND} is not used; build on it with Policy.kubernetes(config=scenario.config)")
     return policy
+
+
+def _describe_hints(plugin: str, events: Hints) -> dict[str, Any]:
+    if callable(events):
+        return {"plugin": plugin, "events": describe_code(events)}
+    return {"plugin": plugin, "events": [{"on": repr(on), "hint": on.hint and describe_code(on.hint)} for on in events]}
 
 
 def _but(switches: Mapping[str, Any], name: str) -> dict[str, Any]:

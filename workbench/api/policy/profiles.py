@@ -9,18 +9,19 @@ from typing import Any, NamedTuple
 from workbench.api.policy.config import ProfileConfig
 from workbench.api.policy.layout import Layout, lay_out
 from workbench.model.errors import InputError
-from workbench.model.events import On
 from workbench.model.schema import Manifest, Note, validate
-from workbench.scheduler.framework.guard import guard
-from workbench.scheduler.framework.plugin import POINTS, Plugin, extends
+from workbench.scheduler.framework.guard import Guarded
+from workbench.scheduler.framework.plugin import POINTS, Configured, Plugin, extends
 from workbench.scheduler.framework.profile import Profile
 from workbench.scheduler.plugins import BUILT_IN, DEFAULT_WEIGHTS
+from workbench.scheduler.queue.hints import Registration
 
 
 class Custom(NamedTuple):
     plugin: Plugin
     weight: int | None
     first: bool
+    scores: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,12 +86,21 @@ class ProfileSpec:
         _put(plugins.setdefault("multiPoint", {}), "disabled", name)
         return spec._rewritten(config, note)
 
+    def with_only_scores(self, names: Sequence[str], note: Note) -> "ProfileSpec":
+        """The others go on filtering."""
+        config = deepcopy(self.config)
+        scoring = [name for name in self.layout.points["score"] if name in names]
+        enabled = [{"name": name, "weight": self.layout.weights[name]} for name in scoring]
+        config.setdefault("plugins", {})["score"] = {"enabled": enabled, "disabled": [{"name": "*"}]}
+        custom = tuple(each._replace(scores=each.plugin.name in names) for each in self.custom)
+        return replace(self._rewritten(config, note), custom=custom)
+
     def arrangement(self) -> dict[str, list[str]]:
         """The names at each extension point. A user's plugin takes the place of a built-in one of its name."""
         points = {point: list(names) for point, names in self.layout.points.items()}
-        for plugin, _, first in self.custom:
+        for plugin, _, first, scores in self.custom:
             for point, names in points.items():
-                if not extends(plugin, point):
+                if not extends(plugin, point) or (point == "score" and not scores):
                     names[:] = [name for name in names if name != plugin.name]
                 elif point == "queueSort":
                     names[:] = [plugin.name]
@@ -102,24 +112,32 @@ class ProfileSpec:
                 raise InputError(f"profile {self.name}: plugins.{point}: a profile needs a plugin here")
         return points
 
-    def build(self, percentage: int, events: Callable[[Plugin], Sequence[On]]) -> Profile:
-        layout, points = self.layout, self.arrangement()
-        plugins: dict[str, Plugin] = {}
-        for plugin, _, _ in self.custom:
-            plugins[plugin.name] = deepcopy(plugin)
-            guard(plugins[plugin.name])
-        for name in (name for point in POINTS for name in points[point]):
-            if name not in plugins:
-                plugins[name] = BUILT_IN[name](layout.args.get(name) or BUILT_IN[name].Args())
-        weights = layout.weights | {each.plugin.name: each.weight for each in self.custom if each.weight}
+    def build(
+        self,
+        percentage: int,
+        facts: Mapping[str, Mapping[str, object]],
+        register: Callable[[Plugin], Registration],
+        wrap: Callable[[Plugin], Plugin],
+    ) -> Profile:
+        """With live plugins. ``facts`` are a release's arguments to built-in ones, by name."""
+        points = self.arrangement()
+        own = {each.plugin.name: Guarded(deepcopy(each.plugin)) for each in self.custom}
+        plugins = {}
+        for name in dict.fromkeys([*(name for point in POINTS for name in points[point]), *own]):
+            plugins[name] = wrap(own.get(name) or self._built_in(name, facts.get(name, {})))
+        weights = self.layout.weights | {each.plugin.name: each.weight for each in self.custom if each.weight}
         return Profile(
             self.name,
+            plugins,
             {point: [plugins[name] for name in names] for point, names in points.items()},
             {name: weights.get(name, 1) for name in points["score"]},
-            events,
+            register,
             self.config.get("percentageOfNodesToScore", percentage),
-            [plugin for plugin in plugins.values() if not any(extends(plugin, point) for point in POINTS)],
         )
+
+    def _built_in(self, name: str, facts: Mapping[str, object]) -> Plugin:
+        kind = BUILT_IN[name]
+        return kind(self.layout.args.get(name), **facts) if issubclass(kind, Configured) else kind(**facts)
 
 
 def _drop(holder: Manifest, field: str, name: str) -> None:

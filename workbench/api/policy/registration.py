@@ -1,34 +1,66 @@
-"""The events that a plugin is woken by under a policy: its own, as a release and the hint switch bend them."""
+"""The events that a plugin is woken by under a policy: its own, as a release and the user's hints bend them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from functools import partial
+from typing import TypeAlias
 
 from workbench.api.policy.releases import Release
 from workbench.model.events import NODE_ADD, Event, On
-from workbench.scheduler.framework.guard import guarded
-from workbench.scheduler.framework.plugin import BuiltIn, Plugin
+from workbench.model.pod import Pod
+from workbench.scheduler.cache.memos import Bounded
+from workbench.scheduler.framework.blame import guarded
+from workbench.scheduler.framework.guard import checked_events, guarded_hints, is_users, unwrapped
+from workbench.scheduler.framework.handle import Handle
+from workbench.scheduler.framework.plugin import DependsOn, Plugin
+from workbench.scheduler.plugins import BUILT_IN
+from workbench.scheduler.queue.hints import Registration
+
+Hints: TypeAlias = Sequence[On] | Callable[[Handle], Iterable[On]]
+"""Registrations, or a function that makes them from a plugin's handle."""
 
 _TAINT = Event("Node", "taint", "")
 
 
-def registered_events(release: Release, hints: bool, plugin: Plugin) -> list[On]:
-    if isinstance(plugin, BuiltIn):
-        events = _built_in(release, hints, plugin)
-    else:
-        who = f"plugin {plugin.name}"
-        events = [
-            On(on.kind, *on.actions, hint=on.hint and guarded(on.hint, who, f"its hint {on}")) for on in plugin.events()
-        ]
+def register(release: Release, hints: bool, replaced: Sequence[tuple[str, Hints]], plugin: Plugin) -> Registration:
+    """``replaced`` are the user's hints for any plugins, by name."""
+    who = f"plugin {plugin.name}"
+    is_built_in = isinstance(unwrapped(plugin), BUILT_IN.get(plugin.name, ()))
+    events = _built_in(release, hints, plugin) if is_built_in else list(plugin.events())
+    if is_users(plugin):
+        events = guarded_hints(events, who)
+    own = [deepcopy(each) for name, each in replaced if name == plugin.name]
+    for each in own:
+        given = guarded(each, who, "its hints", checked_events)(plugin.handle) if callable(each) else each
+        events = [*_without(events, given), *guarded_hints(given, who)]
     if not hints:
         events = [On(on.kind, *on.actions) for on in events]
     # A new node often carries a start-up taint, and its addition then wakes nobody.
     if release.taint_rule and _wants(events, NODE_ADD) and not _wants(events, _TAINT):
         events.append(On("Node", "taint"))
-    return events
+    return Registration(events, (lambda pod: False) if own else partial(_shares_hints, plugin, Bounded(4096)))
 
 
-def _wants(events: list[On], event: Event) -> bool:
+def _shares_hints(plugin: Plugin, known: Bounded[DependsOn], pod: Pod) -> bool:
+    depends_on = known.get(pod.signature) or known.keep(pod.signature, plugin.depends_on(pod))
+    return depends_on is not DependsOn.ANYTHING
+
+
+def _wants(events: Iterable[On], event: Event) -> bool:
     return any(on.matches(event) for on in events)
 
 
-def _built_in(release: Release, hints: bool, plugin: BuiltIn) -> list[On]:
+def _without(events: list[On], others: Sequence[On]) -> list[On]:
+    """Less the actions that the others register. A wider registration, such as of any update, stays."""
+    kept = []
+    for on in events:
+        actions = [each for each in on.actions if not _wants(others, Event(on.kind, each, ""))]
+        if actions:
+            kept.append(On(on.kind, *actions, hint=on.hint))
+    return kept
+
+
+def _built_in(release: Release, hints: bool, plugin: Plugin) -> list[On]:
     if not hints and plugin.name in release.without_hints:
         return list(release.without_hints[plugin.name])
     events = []

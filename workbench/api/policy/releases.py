@@ -5,8 +5,8 @@ from typing import Any
 
 from workbench.model.events import Hint, On
 from workbench.model.units import SECOND
+from workbench.scheduler.framework.events import EventStyle
 from workbench.scheduler.plugins.inter_pod_affinity import has_a_topology_key
-from workbench.sim.changes import EventStyle
 
 # A feature gate is several switches. Setting the first of a group sets the others, unless they are set too.
 FOLLOWERS: dict[tuple[str, bool], dict[str, Any]] = {
@@ -55,8 +55,8 @@ class Release:
     """What built-in plugins registered before there were hints."""
     taint_rule: bool = True
     """Whether a plugin that registers node additions is given taint changes too."""
-    plugin_facts: tuple[tuple[str, str, object], ...] = ()
-    """Plugin, attribute and value, where an older plugin's behaviour shows in the queue."""
+    plugin_facts: dict[str, dict[str, object]] = field(default_factory=dict)
+    """By plugin, arguments to its constructor, where an older plugin's behaviour shows in the queue."""
 
     def before(self, switches: dict[str, Any], **facts: Any) -> "Release":
         return replace(self, switches=self.switches | switches, **facts)
@@ -127,7 +127,7 @@ _1_25 = _1_30.before(
     style=replace(_1_30.style, first_node_change_only=True),
     without_hints=_EVENTS_1_25,
     taint_rule=False,
-    plugin_facts=(("VolumeRestrictions", "minds_missing_claims", False),),
+    plugin_facts={"VolumeRestrictions": {"minds_missing_claims": False}},
 )
 _1_20 = _1_25.before(
     {
@@ -142,7 +142,7 @@ _1_20 = _1_25.before(
     has_max_stay_flag=False,
     config_version="v1beta1",
     config_lacks=("multiPoint", "scoringStrategy"),
-    plugin_facts=(*_1_25.plugin_facts, ("DefaultPreemption", "gives_up_nomination", False)),
+    plugin_facts=_1_25.plugin_facts | {"DefaultPreemption": {"gives_up_nomination": False}},
 )
 
 RELEASES = {"1.20": _1_20, "1.25": _1_25, "1.30": _1_30, "1.32": _1_32, "1.34": _1_34}

@@ -8,21 +8,29 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
-from workbench.api.policy.fingerprint import fingerprint
-from workbench.model.errors import InputError, suggest
+from workbench.api.policy.describe_code import describe_code
+from workbench.api.policy.queue_switches import QueuePolicy
+from workbench.model.errors import InputError, suggest, within
 from workbench.model.units import go_duration, nanoseconds
-from workbench.scheduler.framework.profile import CyclePolicy
-from workbench.scheduler.queue.policy import QueuePolicy
+from workbench.scheduler.costs import Costs
+from workbench.scheduler.settings import CyclePolicy
 from workbench.sim.controllers.policy import ControllerPolicy
-from workbench.sim.costs import Costs
 
 _PARTS = (QueuePolicy(), CyclePolicy(), Costs(), ControllerPolicy())
 _TYPES = {field.name: field.type for part in _PARTS for field in fields(part)}
 DEFAULTS = {field.name: getattr(part, field.name) for part in _PARTS for field in fields(part)}
+DEFAULTS["tie_break"] = "random"
 ASSUMPTIONS = tuple(field.name for field in fields(Costs) if field.name not in ("qps", "burst"))
 """Facts about a machine, and no settings of a scheduler."""
 
 _NOT_DURATIONS = ("qps", "burst", "controller_qps", "controller_burst")
+_RULES = ("backoff", "wake", "flush")
+_CHOICES = {
+    "in_flight": ("log", "counter", "flag", "none"),
+    "own_update": ("hints", "wake", "active"),
+    "tie_break": ("random", "first"),
+}
+"""Each of these may also be a function."""
 _PERIODS = ("flush_period", "backoff_flush_period")
 
 
@@ -33,13 +41,17 @@ def part(kind: type[Any], switches: Mapping[str, Any]) -> Any:
 def parse(name: str, value: Any) -> Any:
     if name not in _TYPES:
         raise InputError(f"there is no switch {name!r}{suggest(name, _TYPES)}")
-    try:
+    with within(name):
         return _parse(name, _TYPES[name], value)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _parse(name: str, kind: Any, value: Any) -> Any:
+    if name in _CHOICES:
+        options = _CHOICES[name]
+        is_option = isinstance(value, str) and value in options
+        return _require(is_option or _is_rule(value), value, f"one of {', '.join(map(repr, options))}, or a function")
+    if name in _RULES:
+        return _require(value is None or _is_rule(value), value, "a function, or None")
     if value is None and type(None) in get_args(kind):
         return None
     if kind is bool:
@@ -48,8 +60,6 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
         return _require(value in get_args(kind), value, f"one of {', '.join(map(repr, get_args(kind)))}")
     number = isinstance(value, Real) and not isinstance(value, bool)
     match name:
-        case "backoff":
-            return _require(callable(value), value, "a function of a Failure, or None")
         case "qps" | "controller_qps":
             return float(
                 _require(number and 1e-6 <= value < math.inf, value, "a number from 1e-6, or None for no limit")
@@ -66,6 +76,12 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
     return time
 
 
+def _is_rule(value: object) -> bool:
+    if isinstance(value, type):
+        raise InputError(f"expected a function or an object, not the class {value.__name__}; write {value.__name__}()")
+    return callable(value)
+
+
 def _require(holds: object, value: Any, expected: str) -> Any:
     if not holds:
         raise InputError(f"expected {expected}, not {value!r}")
@@ -75,7 +91,7 @@ def _require(holds: object, value: Any, expected: str) -> Any:
 def show(name: str, value: Any) -> Any:
     """The value as plain JSON. Except for a function, `parse` reads it back."""
     if callable(value):
-        return fingerprint(value)
+        return describe_code(value)
     if isinstance(value, Mapping):
         return {plugin: go_duration(cost) for plugin, cost in value.items()}
     return go_duration(value) if type(value) is int and name not in _NOT_DURATIONS else value

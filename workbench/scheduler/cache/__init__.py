@@ -1,1 +1,4 @@
-"""The cache of the scheduler: the columnar node table, the pods on it, and the other objects it watches."""
+"""What the scheduler believes the cluster to be: its nodes as columns, the pods on them, and other objects.
+
+Upstream: backend/cache.
+"""

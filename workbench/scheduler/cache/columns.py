@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from workbench.model.node import Node
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.alike import Tagged, likeness, tags_of
 from workbench.scheduler.cache.summaries import Limit, Limits, Totals
+from workbench.scheduler.cache.tags import Tagged, tags_of
 
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -44,19 +44,17 @@ def wrapped(number: int) -> int:
 class Column:
     """For each node, ``of_node(node)`` plus the sum of ``of_pod(pod)`` over its pods."""
 
-    __slots__ = (
-        *("cells", "floor", "highest_limit", "limits", "of_node", "of_pod", "read_only", "totals", "values", "watched"),
-    )
-
     def __init__(self, of_node: OfNode, of_pod: OfPod | None, values: Array) -> None:
-        self.of_node, self.of_pod = of_node, of_pod
+        self.of_node = of_node
+        self.of_pod = of_pod
         self.set(values)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Column, (self.of_node, self.of_pod, self.values)  # a memoryview cannot be copied
 
     def set(self, values: Array) -> None:
-        self.values, self.read_only = values, values.view()
+        self.values = values
+        self.read_only = values.view()
         self.read_only.flags.writeable = False
         if self.of_pod:  # only pods change single cells
             self.cells = values.data  # several times quicker than NumPy for one cell
@@ -76,7 +74,8 @@ class Column:
         self.set(np.concatenate([self.values[:row], cells, self.values[row + drop :]]))
 
     def limit(self, amount: int, *, under: bool) -> Limit:
-        self.watched, self.highest_limit = True, max(self.highest_limit, amount)
+        self.watched = True
+        self.highest_limit = max(self.highest_limit, amount)
         if under and len(self.values):
             self.floor = self.values.item(self.values.argmin())
         return self.limits.add(self.values, amount, under=under)
@@ -101,13 +100,13 @@ class Columns:
         """The keys of the weights by tag, once any column has a tag."""
 
     def create(
-        self, key: Hashable, created: Column, rows: Mapping[Any, int], alike: Iterable[Mapping[int, Pod]]
+        self, key: Hashable, created: Column, rows: Mapping[Any, int], classes: Iterable[Mapping[int, Pod]]
     ) -> Column:
         """``created`` holds the nodes' part so far."""
         if len(self.by_key) >= _MOST_COLUMNS:
             self.clear()
         if of_pod := created.of_pod:
-            for pods in alike:
+            for pods in classes:
                 if weight := of_pod(next(iter(pods.values()))):
                     for pod in pods.values():
                         if pod.node_name in rows:
@@ -137,12 +136,12 @@ class Columns:
 
     def weights(self, pod: Pod) -> list[tuple[Column, int]]:
         """The columns that count this pod, and what it adds to each."""
-        key = likeness(pod)
+        key = pod.signature, pod.terminating
         if (found := self._weights.get(key)) is None:
             if len(self._weights) >= _MOST_SIGNATURES:
                 self._forget_weights(None)
             columns = self._counting[None]
-            for tag in tags_of(key) if self._has_tags() else ():
+            for tag in tags_of(pod.signature) if self._has_tags() else ():
                 columns = columns + self._counting.get(tag, [])
                 self._weighed[tag].add(key)
             found = self._weights[key] = [

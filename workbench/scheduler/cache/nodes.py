@@ -7,53 +7,60 @@ import numpy as np
 
 from workbench.model.node import Node
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.cluster import Cluster
+from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.columns import Array, BySize, Column, Mask, OfNode, OfPod, wrapped, zero
+from workbench.scheduler.cache.memos import one_label
 from workbench.scheduler.cache.summaries import totals_of
-from workbench.scheduler.cache.surveys import one_label
 
 T = TypeVar("T")
-_MOST_MEMOS = 1024
 
 
 class Nodes:
     """Some or all of the nodes. Each method gives an array with one entry for each; do not change it.
 
     Amounts are millicores of cpu and whole units of all else. The resource ``"pods"`` counts pods.
+
+    Upstream: snapshot.go, and the list of NodeInfo that a plugin is given.
     """
 
-    __slots__ = ("_cluster", "_columns", "rows")
+    __slots__ = ("_cache", "_columns", "rows")
     hypothetical = False
     """Whether pods have been added or removed, as for preemption. Each node is then its own "what if"."""
 
-    def __init__(self, cluster: Cluster, rows: Array | None = None) -> None:
-        self._cluster, self._columns, self.rows = cluster, cluster.columns.by_key, rows
+    def __init__(self, cache: Cache, rows: Array | None = None) -> None:
+        self._cache = cache
+        self._columns = cache.columns_by_key
+        self.rows = rows
 
     def __len__(self) -> int:
-        return len(self._cluster.nodes if self.rows is None else self.rows)
+        return len(self._cache.nodes if self.rows is None else self.rows)
 
     def __iter__(self) -> Iterator["NodeInfo"]:
         return (NodeInfo(self, position, node) for position, node in enumerate(self.plain()))
 
+    def get(self, name: str | None) -> "NodeInfo | None":
+        """The node of this name, if it is among these."""
+        row = self._cache.rows.get(name)
+        if row is None or self.rows is None:
+            return None if row is None else self[row]
+        return next((self[position] for position in np.flatnonzero(self.rows == row).tolist()), None)
+
     def __getitem__(self, position: int) -> "NodeInfo":
-        return NodeInfo(self, position, self._cluster.nodes[position if self.rows is None else self.rows[position]])
+        return NodeInfo(self, position, self._cache.nodes[position if self.rows is None else self.rows[position]])
 
     def __repr__(self) -> str:
-        return f"Nodes({len(self)} of {len(self._cluster.nodes)})"
+        return f"Nodes({len(self)} of {len(self._cache.nodes)})"
 
     def plain(self) -> list[Node]:
         """The nodes without their pods."""
-        nodes = self._cluster.nodes
+        nodes = self._cache.nodes
         return nodes if self.rows is None else [nodes[row] for row in self.rows.tolist()]
 
     def _read(self, column: Column) -> Array:
-        if column.of_pod:
-            self._cluster.pod_reads += 1
         return column.read_only if self.rows is None else column.values[self.rows]
 
     def _pods(self, position: int, node: Node) -> list[Pod]:
-        self._cluster.pod_reads += 1
-        return list(self._cluster.pods_on[node.name].values())
+        return list(self._cache.pods_on[node.name].values())
 
     @property
     def names(self) -> list[str]:
@@ -62,23 +69,22 @@ class Nodes:
     @property
     def everywhere(self) -> "Nodes":
         """All the nodes, as they really are."""
-        return (Summarised if self._cluster.summarises else Nodes)(self._cluster)
+        return (Summarised if self._cache.shortcuts else Nodes)(self._cache)
 
-    def stamps(self) -> list[int]:
+    def generations(self) -> list[int]:
         """For each node, a number that changes whenever its pods or nominations do."""
-        self._cluster.pod_reads += 1
-        return [self._cluster.stamps.get(node.name, 0) for node in self.plain()]
+        return [self._cache.pod_generations.get(node.name, 0) for node in self.plain()]
 
     def take(self, values: Array) -> Array:
         """These nodes' entries, from an array over `everywhere`."""
         return values if self.rows is None else values.take(self.rows)
 
     def subset(self, positions: Array) -> "Nodes":
-        return Nodes(self._cluster, positions if self.rows is None else self.rows[positions])
+        return Nodes(self._cache, positions if self.rows is None else self.rows[positions])
 
     def what_if(self, positions: Array) -> "WhatIf":
         """Some of these nodes, to add pods to and remove pods from."""
-        return WhatIf(self._cluster, positions if self.rows is None else self.rows[positions])
+        return WhatIf(self._cache, positions if self.rows is None else self.rows[positions])
 
     def _create(self, what: str, resource: str) -> Column:
         sign = {"allocatable": 0, "requested": 1, "free": -1}[what]
@@ -86,7 +92,7 @@ class Nodes:
         of_pod = (
             (lambda pod: sign) if resource == "pods" else lambda pod: sign * pod.signature.requests.get(resource, 0)
         )
-        return self._cluster.column((what, resource), of_node, of_pod if sign else None)
+        return self._cache.column((what, resource), of_node, of_pod if sign else None)
 
     def allocatable(self, resource: str) -> Array:
         return self._read(self._columns.get(("allocatable", resource)) or self._create("allocatable", resource))
@@ -116,13 +122,17 @@ class Nodes:
     def _keyed(self, key: Hashable, of_node: OfNode, of_pod: OfPod | None) -> Column:
         """Each module has keys of its own, so that a user's cannot meet a built-in plugin's."""
         key = getattr(of_pod or of_node, "__module__", None), key
-        return self._columns.get(key) or self._cluster.column(key, of_node, of_pod)
+        return self._columns.get(key) or self._cache.column(key, of_node, of_pod)
 
-    def short_of(self, resource: str, amount: int) -> Mask | None:
+    def with_nominees(self, priority: int) -> Mask | None:
+        """The nodes that a pod of at least this priority is nominated to, or perhaps None if there are none."""
+        return self.take(self._cache.nominated_totals(None, priority)) > 0 if self._cache.nominations else None
+
+    def insufficient(self, resource: str, amount: int) -> Mask | None:
         """The nodes with less than this free, or perhaps None if there are none."""
         return self.free(resource) < amount
 
-    def holding(self, key: Hashable, of_pod: OfPod) -> Mask | None:
+    def has_matching_pod(self, key: Hashable, of_pod: OfPod) -> Mask | None:
         """The nodes whose `count` is above 0, or None if there are none."""
         mask = self.count(key, of_pod) > 0
         return mask if np.count_nonzero(mask) else None
@@ -140,25 +150,21 @@ class Nodes:
             numbers: dict[str | None, int] = {None: 0}
             return np.array([numbers.setdefault(node.labels.get(label), len(numbers)) for node in nodes.plain()], int)
 
-        return self.take(self.survey(("domains", label), number, [one_label(label)]))
+        return self.take(self.memo(("domains", label), number, [one_label(label)]))
 
-    def memo(self, key: Hashable, compute: Callable[["Nodes"], T], *, nodes_only: bool = False) -> T:
-        """``compute(everywhere)``, which must not look at pods. It is kept until any other object changes.
+    def memo(self, key: Hashable, compute: Callable[["Nodes"], T], reads: Collection[str] | None = None) -> T:
+        """``compute(everywhere)``, which must not look at pods. It is kept until a node or other object changes.
 
-        Plugins may pass ``nodes_only``, which changes nothing; `survey` keeps a value for longer.
+        If it ``reads`` only some of ``labels``, ``taints``, ``unschedulable`` and ``images``, beside the nodes'
+        names and allocatable, it is kept until one of those changes.
         """
-        memos = self._cluster.memos
-        if key not in memos:
-            if len(memos) >= _MOST_MEMOS:
-                memos.clear()
-            memos[key] = compute(self.everywhere)
-        value: T = memos[key]
-        return value
-
-    def survey(self, key: Hashable, compute: Callable[["Nodes"], T], reads: Collection[str]) -> T:
-        """Like `memo`, but kept until a node comes, goes, is resized, or changes in something that it ``reads``."""
-        surveys = self._cluster.surveys
-        value: T = surveys.values[key] if key in surveys.values else surveys.keep(key, compute(self.everywhere), reads)
+        memos = self._cache.memos
+        value: T
+        if reads is None:
+            kept = memos.of_anything
+            value = kept[key] if key in kept else kept.keep(key, compute(self.everywhere))
+        else:
+            value, _ = memos.of_nodes.get(key) or memos.of_nodes.keep(key, (compute(self.everywhere), reads))
         return value
 
 
@@ -167,32 +173,29 @@ class Summarised(Nodes):
 
     __slots__ = ()
 
-    def short_of(self, resource: str, amount: int) -> Mask | None:
+    def insufficient(self, resource: str, amount: int) -> Mask | None:
         column = self._columns.get(("free", resource)) or self._create("free", resource)
-        self._cluster.pod_reads += 1
         if amount <= column.floor:
             return None
         return (column.limits.under.get(amount) or column.limit(amount, under=True)).mask()
 
-    def holding(self, key: Hashable, of_pod: OfPod) -> Mask | None:
+    def has_matching_pod(self, key: Hashable, of_pod: OfPod) -> Mask | None:
         column = self._keyed(key, zero, of_pod)
-        self._cluster.pod_reads += 1
         return (column.limits.reached.get(1) or column.limit(1, under=False)).mask()
 
     def totals(self, key: Hashable, of_pod: OfPod, groups: Array, size: int = 0) -> Array:
-        self._cluster.pod_reads += 1
         return self._keyed(key, zero, of_pod).summed(groups, size)
 
 
 class WhatIf(Nodes):
-    """The cluster itself does not change. Reading these nodes does not count as looking at the cluster's pods."""
+    """Nodes with pods added or removed, each on its own. The cache does not change."""
 
     __slots__ = ("_adjusted", "_changes", "_yields_to")
     hypothetical = True
     rows: Array
 
-    def __init__(self, cluster: Cluster, rows: Array) -> None:
-        super().__init__(cluster, rows)
+    def __init__(self, cache: Cache, rows: Array) -> None:
+        super().__init__(cache, rows)
         self._changes: dict[int, dict[int, tuple[Pod, int]]] = {}
         self._adjusted: dict[Column, Array] = {}
         self._yields_to: int | None = None
@@ -205,19 +208,20 @@ class WhatIf(Nodes):
 
     def add_nominees(self, pod: Pod) -> None:
         """Add the other pods that are nominated to these nodes, unless this pod outranks them."""
-        cluster, self._yields_to = self._cluster, pod.priority
+        cache = self._cache
+        self._yields_to = pod.priority
         for column, values in self._adjusted.items():
-            values += cluster.held(column, pod.priority).take(self.rows)
-        if own := cluster.nominations.get(pod.uid):
-            for position in np.flatnonzero(self.rows == cluster.rows.get(own[1], -1)).tolist():
-                self.remove(position, own[0])
+            values += cache.nominated_totals(column, pod.priority).take(self.rows)
+        if own := cache.nominations.get(pod.uid):
+            for position in np.flatnonzero(self.rows == cache.rows.get(own.node_name, -1)).tolist():
+                self.remove(position, own)
 
     def _change(self, position: int, pod: Pod, sign: int) -> None:
         changes = self._changes.setdefault(position, {})
         if changes.pop(pod.uid, None) is None:
             changes[pod.uid] = pod, sign
         if self._adjusted:
-            for column, weight in self._cluster.columns.weights(pod):
+            for column, weight in self._cache.columns.weights(pod):
                 if (values := self._adjusted.get(column)) is not None:
                     values[position] = wrapped(values.item(position) + sign * weight)
 
@@ -225,7 +229,7 @@ class WhatIf(Nodes):
         changes = self._changes.get(position, {})
         if self._yields_to is None:
             return changes
-        nominees = self._cluster.nominees_on.get(node.name, {})
+        nominees = self._cache.nominees_on.get(node.name, {})
         added = {uid: (pod, 1) for uid, pod in nominees.items() if pod.priority >= self._yields_to}
         return {uid: change for uid, change in (changes | added).items() if not (uid in changes and uid in added)}
 
@@ -240,7 +244,7 @@ class WhatIf(Nodes):
         if column not in self._adjusted:
             values = self._adjusted[column] = column.values[self.rows]
             if self._yields_to is not None:
-                values += self._cluster.held(column, self._yields_to).take(self.rows)
+                values += self._cache.nominated_totals(column, self._yields_to).take(self.rows)
             for position, changes in self._changes.items():
                 change = sum([sign * weigh(pod) for pod, sign in changes.values()])
                 values[position] = wrapped(values.item(position) + change)
@@ -248,12 +252,13 @@ class WhatIf(Nodes):
 
     def _pods(self, position: int, node: Node) -> list[Pod]:
         changes = self._changes_at(position, node)
-        kept = [pod for uid, pod in self._cluster.pods_on[node.name].items() if uid not in changes]
+        kept = [pod for uid, pod in self._cache.pods_on[node.name].items() if uid not in changes]
         return kept + [pod for pod, sign in changes.values() if sign > 0]
 
     def subset(self, positions: Array) -> "WhatIf":
-        part = WhatIf(self._cluster, self.rows[positions])
-        part._yields_to, changes = self._yields_to, self._changes
+        part = WhatIf(self._cache, self.rows[positions])
+        part._yields_to = self._yields_to
+        changes = self._changes
         part._changes = {new: dict(changes[old]) for new, old in enumerate(positions.tolist()) if old in changes}
         part._adjusted = {column: values[positions] for column, values in self._adjusted.items()}
         return part
@@ -267,7 +272,9 @@ class NodeInfo:
     __slots__ = ("_nodes", "node", "position")
 
     def __init__(self, nodes: Nodes, position: int, node: Node) -> None:
-        self._nodes, self.position, self.node = nodes, position, node
+        self._nodes = nodes
+        self.position = position
+        self.node = node
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.node, name)

@@ -1,1 +1,4 @@
-"""Extension points, and the scheduling and binding cycles that run them."""
+"""The extension points, and how each runs its plugins. ``interface.py`` has all that a plugin may import.
+
+Upstream: framework, with framework/runtime.
+"""

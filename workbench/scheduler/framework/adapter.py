@@ -10,8 +10,8 @@ from workbench.model.events import On
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.columns import Array, Mask
 from workbench.scheduler.cache.nodes import NodeInfo, Nodes
-from workbench.scheduler.framework.plugin import CycleState, Plugin, Refusals
-from workbench.scheduler.framework.status import Status
+from workbench.scheduler.framework.plugin import CycleState, Plugin
+from workbench.scheduler.framework.status import Refusals, Status
 
 
 def per_node(

@@ -1,102 +1,69 @@
-"""From the choice of a node to the bind: Reserve and Permit, then the binding cycle."""
-
-from collections.abc import Generator
-from dataclasses import replace
-from typing import Any
+"""Reserve to PostBind: an assumed pod's way to its node. A step that fails raises `PluginFailure`."""
 
 from workbench.model.pod import Pod
-from workbench.scheduler.framework.algorithm import Algorithm, Outcome
-from workbench.scheduler.framework.diagnosis import unavailable
-from workbench.scheduler.framework.permits import Permits, Waiting
-from workbench.scheduler.framework.status import PENDING, REJECTS, SKIP, SUCCESS, WAIT, Status
+from workbench.model.units import Nanoseconds
+from workbench.scheduler.environment import Process
+from workbench.scheduler.framework.profile import Cycle
+from workbench.scheduler.framework.status import SKIP, SUCCESS, WAIT, PluginFailure, Status
 
 
-class Binding:
-    """One assumed pod's way to its node. A step that fails turns ``outcome`` into that failure."""
+def run_reserve_plugins(cycle: Cycle, pod: Pod, node: str) -> None:
+    """Upstream: runtime/framework.go, RunReservePluginsReserve."""
+    for plugin in cycle.profile.points["reserve"]:
+        status = plugin.reserve(pod, cycle.states[plugin.name], node)
+        if status and status.code != SUCCESS:
+            raise PluginFailure("Reserve", plugin.name, status)
 
-    __slots__ = (
-        "_blames",
-        "_node",
-        "_plan",
-        "_points",
-        "_registry",
-        "_shared",
-        "api_calls",
-        "outcome",
-        "pod",
-        "waiting",
-    )
 
-    def __init__(self, algorithm: Algorithm, pod: Pod, outcome: Outcome, *, blames: bool) -> None:
-        assert outcome.node
-        self._plan, self._shared = algorithm.latest
-        self._points, self._registry, self._blames = self._plan.profile.points, algorithm.registry, blames
-        self.pod, self.outcome, self._node = pod, outcome, outcome.node
-        self.waiting: Waiting | None = None
-        self.api_calls = 0
+def run_unreserve_plugins(cycle: Cycle, pod: Pod, node: str) -> None:
+    """All of them, the last first, also those that never reserved.
 
-    def reserve_and_permit(self, permits: Permits) -> bool:
-        """The end of the scheduling cycle. A pod told to wait is on the waiting list before the next pop."""
-        pod, node = self.pod, self._node
-        for plugin in self._points["reserve"]:
-            status = plugin.reserve(pod, self._plan.state_of(plugin, self._shared), node)
-            if status and status.code != SUCCESS:
-                return self._refused("Reserve", plugin.name, status)
-        timeouts = {}
-        for plugin in self._points["permit"]:
-            status = plugin.permit(pod, self._plan.state_of(plugin, self._shared), node)
-            if status and status.code == WAIT:
-                timeouts[plugin.name] = status.timeout_ns
-            elif status and status.code != SUCCESS:
-                return self._refused("Permit", plugin.name, status)
-        if timeouts:
-            self.waiting = permits.hold(pod, timeouts)
-        return True
+    Upstream: runtime/framework.go, RunReservePluginsUnreserve.
+    """
+    for plugin in reversed(cycle.profile.points["reserve"]):
+        plugin.unreserve(pod, cycle.states[plugin.name], node)
 
-    def permitted(self, waited: int) -> bool:
-        """The wait on Permit is over."""
-        refusal = self.waiting.refusal if self.waiting else None
-        self.outcome.permit_wait, self.outcome.permit_result = waited, refusal[1].code if refusal else SUCCESS
-        return self._refused("Permit", *refusal) if refusal else True
 
-    def bind(self) -> Generator[Any, None, bool]:
-        pod, node = self.pod, self._node
-        for plugin in self._points["preBind"]:
-            answer = plugin.pre_bind(pod, self._plan.state_of(plugin, self._shared), node)
-            status = answer if answer is None or isinstance(answer, Status) else (yield from answer)
-            if status and status.code != SUCCESS:
-                return self._failed("PreBind", plugin.name, status)
-        for plugin in self._points["bind"]:
-            answer = plugin.bind(pod, self._plan.state_of(plugin, self._shared), node)
-            status = answer if answer is None or isinstance(answer, Status) else (yield from answer)
-            if status is None or status.code == SUCCESS:
-                return True
-            if status.code != SKIP:
-                return self._failed("Bind", plugin.name, status)
-        return self.abandon("every Bind plugin skipped the pod")
+def run_permit_plugins(cycle: Cycle, pod: Pod, node: str) -> dict[str, Nanoseconds]:
+    """This gives the timeouts of the plugins that make the pod wait.
 
-    def post_bind(self) -> None:
-        for plugin in self._points["postBind"]:
-            plugin.post_bind(self.pod, self._plan.state_of(plugin, self._shared), self._node)
+    Upstream: runtime/framework.go, RunPermitPlugins.
+    """
+    timeouts = {}
+    for plugin in cycle.profile.points["permit"]:
+        status = plugin.permit(pod, cycle.states[plugin.name], node)
+        if status and status.code == WAIT:
+            timeouts[plugin.name] = status.timeout_ns
+        elif status and status.code != SUCCESS:
+            raise PluginFailure("Permit", plugin.name, status)
+    return timeouts
 
-    def unreserve(self) -> None:
-        for plugin in reversed(self._points["reserve"]):
-            plugin.unreserve(self.pod, self._plan.state_of(plugin, self._shared), self._node)
 
-    def abandon(self, message: str, result: str = "error") -> bool:
-        self.outcome = replace(self.outcome, result=result, message=message, nominated="")
-        return False
+def run_pre_bind_plugins(cycle: Cycle, pod: Pod, node: str) -> Process:
+    """Upstream: runtime/framework.go, RunPreBindPlugins."""
+    for plugin in cycle.profile.points["preBind"]:
+        answer = plugin.pre_bind(pod, cycle.states[plugin.name], node)
+        status = answer if answer is None or isinstance(answer, Status) else (yield from answer)
+        if status and status.code != SUCCESS:
+            raise PluginFailure("PreBind", plugin.name, status)
 
-    def _failed(self, point: str, plugin: str, status: Status) -> bool:
-        """A failure that leaves no rejectors."""
-        if status.code in REJECTS:
-            return self.abandon(status.message, "unschedulable")
-        return self.abandon(f'running {point} plugin "{plugin}": {status.message}')
 
-    def _refused(self, point: str, plugin: str, status: Status) -> bool:
-        if status.code not in REJECTS:
-            return self._failed(point, plugin, status)
-        self.abandon(unavailable(1, ((status.reasons, 1),)), "unschedulable")
-        if self._blames and plugin:
-            self.outcome.rejectors = self._registry.rejectors((plugin,), (plugin,) if status.code == PENDING else ())
-        return False
+def run_bind_plugins(cycle: Cycle, pod: Pod, node: str) -> Process:
+    """The first plugin that does not skip the pod binds it.
+
+    Upstream: runtime/framework.go, RunBindPlugins.
+    """
+    for plugin in cycle.profile.points["bind"]:
+        answer = plugin.bind(pod, cycle.states[plugin.name], node)
+        status = answer if answer is None or isinstance(answer, Status) else (yield from answer)
+        if status is None or status.code == SUCCESS:
+            return
+        if status.code != SKIP:
+            raise PluginFailure("Bind", plugin.name, status)
+    raise PluginFailure("Bind", "", Status.error("every Bind plugin skipped the pod"))
+
+
+def run_post_bind_plugins(cycle: Cycle, pod: Pod, node: str) -> None:
+    """Upstream: runtime/framework.go, RunPostBindPlugins."""
+    for plugin in cycle.profile.points["postBind"]:
+        plugin.post_bind(pod, cycle.states[plugin.name], node)

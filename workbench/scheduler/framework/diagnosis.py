@@ -1,62 +1,63 @@
 """Why nodes were refused, and the ``FailedScheduling`` message that says so."""
 
 from collections import Counter
-from collections.abc import Callable
-from functools import lru_cache, reduce
-from operator import gt
-from typing import TypeAlias
+from functools import lru_cache
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from workbench.scheduler.cache.columns import Array, Mask
 from workbench.scheduler.cache.nodes import Nodes, WhatIf
-from workbench.scheduler.framework.plugin import Refusals
-from workbench.scheduler.framework.status import ERROR, PENDING, UNSCHEDULABLE, Status
+from workbench.scheduler.framework.status import ERROR, PENDING, UNSCHEDULABLE, PluginFailure, Refusals, Status
 
 Histogram: TypeAlias = tuple[tuple[tuple[str, ...], int], ...]
 """Reasons, and how many nodes gave them."""
 
 
+def count(mask: Mask) -> int:
+    """On a hundred nodes, this takes a third of the time of NumPy's own count, and a tenth of that of ``any``."""
+    return mask.tobytes().count(True) if len(mask) < 500 else int(np.count_nonzero(mask))
+
+
 class Diagnosis:
-    """The filters' verdicts on some nodes. The first plugin to refuse a node is the one that counts."""
+    """The filters' verdicts on some nodes. The first plugin to refuse a node is the one that counts.
 
-    __slots__ = ("_marks", "_retry", "local", "nodes", "outright", "refused")
+    Upstream: types.go, Diagnosis.
+    """
 
-    def __init__(self, nodes: Nodes, retry: Callable[[WhatIf], "Diagnosis"]) -> None:
-        self.nodes, self._retry = nodes, retry
-        self.outright: Status | None = None
+    __slots__ = ("_verdicts", "filters", "nodes", "pre_filter_status", "refused")
+
+    def __init__(self, nodes: Nodes, filters: "Filters") -> None:
+        self.nodes = nodes
+        self.pre_filter_status: Status | None = None
         """PreFilter's refusal of the pod, if there was one."""
-        self.local = False
-        """After `retry`: whether each verdict follows from the pod's signature and that node's own pods alone."""
         self.refused: Mask | None = None
         """None if no node is."""
-        self._marks: list[tuple[tuple[str, ...], Status, Mask, bytes]] = []
-        """Plugins, what they said, of which nodes that nobody refused before them, and that mask's bytes.
-
-        Searching or counting those takes a fraction of the time that a call into NumPy does.
-        """
+        self.filters = filters
+        self._verdicts: list[tuple[tuple[str, ...], Status, Mask, int]] = []
+        """Plugins, what they said, of which nodes that nobody refused before them, and how many those are."""
 
     def add(self, plugins: tuple[str, ...], refusals: Refusals) -> None:
-        before = refused = self.refused
+        """A node that these refusals mark several times gets all their reasons."""
+        open_before = None if self.refused is None else ~self.refused
         for status, mask in refusals.items():
-            if before is not None:
-                mask = mask > before
-            if 1 in (flags := mask.tobytes()):
-                self._marks.append((plugins, status, mask, flags))
-                refused = mask if refused is None else refused | mask
-        self.refused = refused
+            if open_before is not None:
+                mask = mask & open_before
+            if size := count(mask):
+                self._verdicts.append((plugins, status, mask, size))
+                self.refused = mask if self.refused is None else self.refused | mask
 
     def add_part(self, part: "Diagnosis", positions: Array) -> None:
         """Take over the verdicts on some nodes that nobody has refused yet."""
-        for plugins, status, mask, _ in part._marks:
+        for plugins, status, mask, size in part._verdicts:
             whole = np.zeros(len(self.nodes), bool)
             whole[positions] = mask
-            self._marks.append((plugins, status, whole, whole.tobytes()))
+            self._verdicts.append((plugins, status, whole, size))
             self.refused = whole if self.refused is None else self.refused | whole
 
     @property
     def none_fit(self) -> bool:
-        return self.refused is not None and 0 not in self.refused.tobytes()
+        return self.refused is not None and count(self.refused) == len(self.refused)
 
     @property
     def feasible(self) -> Mask:
@@ -65,25 +66,30 @@ class Diagnosis:
     @property
     def resolvable(self) -> Mask:
         """The nodes on which evicting pods might help."""
-        hopeless = [mask for _, status, mask, _ in self._marks if status.code != UNSCHEDULABLE]
-        return reduce(gt, hopeless, ~self.feasible)
+        resolvable = ~self.feasible
+        for _, status, mask, _ in self._verdicts:
+            if status.code != UNSCHEDULABLE:
+                resolvable &= ~mask
+        return resolvable
 
     def count_unresolvable(self) -> int:
-        counts = [flags.count(1) for _, status, _, flags in self._marks if status.code != UNSCHEDULABLE]
-        return sum(counts) if len(counts) < 2 else int(np.count_nonzero(~self.feasible > self.resolvable))
+        sizes = [size for _, status, _, size in self._verdicts if status.code != UNSCHEDULABLE]
+        return sum(sizes) if len(sizes) < 2 else count(~self.feasible & ~self.resolvable)
 
-    def error(self) -> tuple[str, Status] | None:
-        """A plugin's error on any node."""
-        return next(((plugins[0], status) for plugins, status, _, _ in self._marks if status.code == ERROR), None)
+    def raise_errors(self) -> None:
+        """A filter's error on any node ends the attempt."""
+        for plugins, status, _, _ in self._verdicts:
+            if status.code == ERROR:
+                raise PluginFailure("Filter", plugins[0], status)
 
     def statuses(self) -> dict[int, tuple[str, Status]]:
         """For each refused node, by its position: the plugin that refused it, and what it said."""
         found: dict[int, tuple[str, Status]] = {}
-        for plugins, status, mask, _ in self._marks:
+        for plugins, status, mask, _ in self._verdicts:
             for position in mask.nonzero()[0].tolist():
                 merged = status
                 if position in found:
-                    earlier = found[position][1]
+                    _, earlier = found[position]
                     code = status.code if earlier.code == UNSCHEDULABLE else earlier.code
                     merged = Status(code, earlier.reasons + status.reasons)
                 found[position] = ",".join(plugins), merged
@@ -94,8 +100,8 @@ class Diagnosis:
         histogram: Histogram = ()
         names: tuple[str, ...] = ()
         pending: tuple[str, ...] = ()
-        for plugins, status, _, flags in self._marks:
-            histogram += ((status.reasons, flags.count(1)),)
+        for plugins, status, _, size in self._verdicts:
+            histogram += ((status.reasons, size),)
             names += plugins
             if status.code == PENDING:
                 pending += plugins
@@ -103,18 +109,32 @@ class Diagnosis:
 
     def retry(self, nodes: WhatIf) -> "Diagnosis":
         """Run the filters again for the same pod, on nodes with pods added or removed."""
-        return self._retry(nodes)
+        return self.filters.retry(nodes)
+
+    def is_local(self) -> bool:
+        """Whether each verdict follows from the pod's signature and that node's own pods alone."""
+        return self.filters.are_local()
+
+
+class Filters(Protocol):
+    """Those that gave a diagnosis."""
+
+    def retry(self, nodes: WhatIf) -> Diagnosis: ...
+
+    def are_local(self) -> bool: ...
 
 
 @lru_cache(maxsize=1 << 14)
 def unavailable(nodes: int, histogram: Histogram) -> str:
     """The sentence that counts nodes by reason.
 
+    Upstream: types.go, FitError's Error.
+
     >>> unavailable(12, ((("Insufficient cpu",), 2), (("Too many pods",), 11)))
     '0/12 nodes are available: 11 Too many pods, 2 Insufficient cpu.'
     """
     counts: Counter[str] = Counter()
-    for reasons, count in histogram:
-        counts.update(dict.fromkeys(reasons, count))
-    body = ", ".join(sorted(f"{count} {reason}" for reason, count in counts.items() if count))
+    for reasons, size in histogram:
+        counts.update(dict.fromkeys(reasons, size))
+    body = ", ".join(sorted(f"{size} {reason}" for reason, size in counts.items() if size))
     return f"0/{nodes} nodes are available:" + (f" {body}." if body else "")

@@ -1,159 +1,152 @@
-"""PreFilter and Filter: which nodes can take a pod."""
+"""PreFilter, Filter and PostFilter: which nodes can take a pod, and what to do if none can."""
 
 from copy import deepcopy
-from math import inf
+from dataclasses import dataclass
 
 import numpy as np
 
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.cluster import Cluster
 from workbench.scheduler.cache.columns import Mask
 from workbench.scheduler.cache.nodes import Nodes, WhatIf
+from workbench.scheduler.environment import KEEP_NOMINATION
 from workbench.scheduler.framework.diagnosis import Diagnosis
-from workbench.scheduler.framework.plan import Plan, Step
-from workbench.scheduler.framework.plugin import CycleState, Refusals, defines
-from workbench.scheduler.framework.status import SKIP, SUCCESS, UNRESOLVABLE, UNSCHEDULABLE, Status
+from workbench.scheduler.framework.plugin import DependsOn, Plugin, defines
+from workbench.scheduler.framework.profile import Cycle
+from workbench.scheduler.framework.status import (
+    REJECTS,
+    SKIP,
+    SUCCESS,
+    UNRESOLVABLE,
+    UNSCHEDULABLE,
+    PluginFailure,
+    Refusals,
+    Status,
+)
 
 
-class CycleError(Exception):
-    """A plugin answered with an error, which ends the attempt."""
+def run_pre_filter_plugins(cycle: Cycle, nodes: Nodes) -> Diagnosis:
+    """Each plugin may skip its own filter, refuse the pod, or name the only nodes worth examining.
 
-    def __init__(self, point: str, plugin: str, status: Status) -> None:
-        named = f'"{plugin}" filter plugin' if point == "Filter" else f'{point} plugin "{plugin}"'
-        super().__init__(f"running {named}: {status.message}")
-        self.plugin = plugin
+    Upstream: runtime/framework.go, RunPreFilterPlugins.
+    """
+    diagnosis = Diagnosis(nodes, _Filters(cycle))
+    refused_by: tuple[str, ...] = ()
+    narrowed_by: tuple[str, ...] = ()
+    names: set[str] | None = None
+    for plugin in cycle.profile.points["preFilter"]:
+        answer = plugin.pre_filter(cycle.pod, cycle.states[plugin.name], nodes)
+        if answer is None:
+            continue
+        if not isinstance(answer, Status):
+            narrowed_by += (plugin.name,)
+            names = set(answer) if names is None else names & set(answer)
+        elif answer.code == SKIP:
+            cycle.skipped.add(plugin.name)
+        elif answer.code in (UNSCHEDULABLE, UNRESOLVABLE):
+            diagnosis.pre_filter_status = answer
+            refused_by = (plugin.name,)
+            if answer.code == UNRESOLVABLE:
+                break  # after any other refusal, preemption needs the later plugins' state
+        elif answer.code != SUCCESS:
+            raise PluginFailure("PreFilter", plugin.name, answer)
+    if diagnosis.pre_filter_status:
+        diagnosis.add(refused_by + narrowed_by, {diagnosis.pre_filter_status: np.ones(len(nodes), bool)})
+    elif names is not None:
+        _narrow(cycle, diagnosis, tuple(sorted(narrowed_by)), names)
+    return diagnosis
 
 
-class Filtering:
-    """The filters of one attempt."""
+def _narrow(cycle: Cycle, diagnosis: Diagnosis, plugins: tuple[str, ...], names: set[str]) -> None:
+    cycle.narrowed_by = plugins
+    cycle.candidates = np.zeros(len(diagnosis.nodes), bool)
+    cycle.candidates[[node.position for node in map(diagnosis.nodes.get, names) if node]] = True
+    status = Status.unresolvable(f"node(s) didn't satisfy plugin(s) [{' '.join(plugins)}]")
+    if not names:
+        how = f"plugin {plugins[0]}" if len(plugins) == 1 else f"plugin(s) [{' '.join(plugins)}] simultaneously"
+        status = diagnosis.pre_filter_status = Status.unresolvable(f"node(s) didn't satisfy {how}")
+    diagnosis.add(plugins, {status: ~cycle.candidates})
 
-    __slots__ = ("_cluster", "_nodes", "_plan", "_pod", "_state", "candidates", "narrowers")
 
-    def __init__(self, cluster: Cluster, nodes: Nodes, plan: Plan, pod: Pod, state: CycleState) -> None:
-        self._cluster, self._nodes, self._plan, self._pod, self._state = cluster, nodes, plan, pod, state
-        self.candidates: Mask | None = None
-        """The nodes that PreFilter left, if it narrowed them."""
-        self.narrowers: tuple[str, ...] = ()
-        """They count among a failed pod's rejectors, even if they left every node."""
+def run_filter_plugins_with_nominated_pods(cycle: Cycle, diagnosis: Diagnosis) -> None:
+    """A node must pass the filters both with and without the pods nominated to it that this pod does not outrank.
 
-    def run(self) -> Diagnosis:
-        diagnosis = Diagnosis(self._nodes, self._retry)
-        if self._plan.preparing:
-            self._pre_filter(diagnosis)
-        if diagnosis.outright is None:
-            if self._cluster.nominations:
-                self._filter_with_nominees(diagnosis)
-            self._filter(diagnosis)
+    Upstream: runtime/framework.go, RunFilterPluginsWithNominatedPods.
+    """
+    crowded = diagnosis.nodes.with_nominees(cycle.pod.priority)
+    if crowded is not None and len(positions := (crowded & diagnosis.feasible).nonzero()[0]):
+        nodes = diagnosis.nodes.what_if(positions)
+        nodes.add_nominees(cycle.pod)
+        with_nominees = Diagnosis(nodes, diagnosis.filters)
+        run_filter_plugins(cycle, with_nominees)
+        diagnosis.add_part(with_nominees, positions)
+    run_filter_plugins(cycle, diagnosis)
+
+
+def run_filter_plugins(cycle: Cycle, diagnosis: Diagnosis) -> None:
+    """Add each filter's refusals to the diagnosis.
+
+    Upstream: runtime/framework.go, RunFilterPlugins.
+    """
+    for plugin in cycle.profile.points["filter"]:
+        if plugin.name in cycle.skipped:
+            continue
+        cycle.worked.add(plugin.name)
+        if plugin.name not in cycle.uncacheable:
+            if refusals := _filter(cycle, plugin, diagnosis.nodes):
+                diagnosis.add((plugin.name,), refusals)
+        elif len(positions := diagnosis.feasible.nonzero()[0]):
+            remaining = Diagnosis(diagnosis.nodes.subset(positions), diagnosis.filters)
+            remaining.add((plugin.name,), _filter(cycle, plugin, remaining.nodes) or {})
+            diagnosis.add_part(remaining, positions)
+
+
+def _filter(cycle: Cycle, plugin: Plugin, nodes: Nodes) -> Refusals | None:
+    pod = cycle.pod
+    state = cycle.states[plugin.name]
+    if not (isinstance(nodes, WhatIf) and (defines(plugin, "add_pod") or defines(plugin, "remove_pod"))):
+        return plugin.filter(pod, state, nodes)
+    # The plugin keeps its own counts, so each node's "what if" needs a state of its own.
+    merged: dict[Status, Mask] = {}
+    for position, changes in enumerate(nodes.changes):
+        own = deepcopy(state)
+        for other, sign in changes.values():
+            (plugin.add_pod if sign > 0 else plugin.remove_pod)(pod, own, other)
+        for status, mask in (plugin.filter(pod, own, nodes.subset(np.array([position]))) or {}).items():
+            merged.setdefault(status, np.zeros(len(nodes), bool))[position] = mask[0]
+    return merged
+
+
+@dataclass(slots=True)
+class _Filters:
+    cycle: Cycle
+
+    def retry(self, nodes: WhatIf) -> Diagnosis:
+        diagnosis = Diagnosis(nodes, self)
+        run_filter_plugins_with_nominated_pods(self.cycle, diagnosis)
         return diagnosis
 
-    def _pre_filter(self, diagnosis: Diagnosis) -> None:
-        cluster, plan, settled = self._cluster, self._plan, []
-        refusers: tuple[str, ...] = ()
-        narrowers: tuple[str, ...] = ()
-        names: set[str] | None = None
-        for step in plan.preparing:
-            if step.prepared_until < cluster.version:
-                step.state, reads = {} if step.cached else self._state, cluster.pod_reads
-                step.prepared = step.plugin.pre_filter(self._pod, step.state, self._nodes)
-                step.prepared_until, step.filtered_until = step.holds_until(cluster, reads), -1
-            answer = step.prepared
-            code = SUCCESS if answer is None else answer.code if isinstance(answer, Status) else None
-            step.skipped = code == SKIP
-            if code in (SUCCESS, SKIP):
-                settled += [step] if step.prepared_until is inf else []
-            elif code is None:
-                narrowers, names = narrowers + step.names, set(answer) if names is None else names & set(answer)
-            elif code in (UNSCHEDULABLE, UNRESOLVABLE):
-                diagnosis.outright, refusers = answer, step.names
-                if code == UNRESOLVABLE:
-                    break
-            else:
-                raise CycleError("PreFilter", step.plugin.name, answer)
-        if settled:
-            plan.preparing = [step for step in plan.preparing if step not in settled]
-            plan.filtering = [step for step in plan.filtering if not (step.skipped and step in settled)]
-        if diagnosis.outright:
-            diagnosis.add(refusers + narrowers, {diagnosis.outright: np.ones(len(self._nodes), bool)})
-        elif names is not None:
-            self._narrow(diagnosis, tuple(sorted(narrowers)), names)
+    def are_local(self) -> bool:
+        profile = self.cycle.profile
+        plugins = (profile.plugins[each.name] for each in profile.points["filter"])
+        return all(each.depends_on(self.cycle.pod) <= DependsOn.ROOM for each in plugins)
 
-    def _narrow(self, diagnosis: Diagnosis, plugins: tuple[str, ...], names: set[str]) -> None:
-        self.candidates, self.narrowers = np.zeros(len(self._nodes), bool), plugins
-        self.candidates[[self._cluster.rows[name] for name in names if name in self._cluster.rows]] = True
-        status = Status.unresolvable(f"node(s) didn't satisfy plugin(s) [{' '.join(plugins)}]")
-        if not names:
-            how = f"plugin {plugins[0]}" if len(plugins) == 1 else f"plugin(s) [{' '.join(plugins)}] simultaneously"
-            diagnosis.outright = status = Status.unresolvable(f"node(s) didn't satisfy {how}")
-        diagnosis.add(plugins, {status: ~self.candidates})
 
-    def _filter(self, diagnosis: Diagnosis) -> None:
-        """On all nodes as they are, where answers can be shared."""
-        cluster, plan = self._cluster, self._plan
-        for step in plan.filtering:
-            if step.skipped:
-                continue
-            if not step.cached:
-                self._filter_remaining(diagnosis, step)
-                continue
-            if step.filtered_until < cluster.version:
-                reads = cluster.pod_reads
-                step.refusals = step.plugin.filter(self._pod, step.state, self._nodes)
-                step.filtered_until = min(step.holds_until(cluster, reads), step.prepared_until)
-                if step.filtered_until is inf:
-                    step.refusals = {status: mask for status, mask in (step.refusals or {}).items() if mask.any()}
-                    if not step.refusals:
-                        plan.filtering = [each for each in plan.filtering if each is not step]
-            if step.refusals:
-                diagnosis.add(step.names, step.refusals)
+def run_post_filter_plugins(cycle: Cycle, diagnosis: Diagnosis, *, unresolvable_stops: bool) -> Status:
+    """Ask each plugin until one succeeds. This gives their reasons together, and the last nomination and victims.
 
-    def _filter_remaining(self, diagnosis: Diagnosis, step: Step) -> None:
-        """Show a plugin only the nodes that no earlier plugin refused."""
-        positions = np.flatnonzero(diagnosis.feasible)
-        part = Diagnosis(diagnosis.nodes.subset(positions), self._retry)
-        if len(positions) and (refusals := self._call(step, part.nodes)):
-            part.add(step.names, refusals)
-            diagnosis.add_part(part, positions)
-
-    def _call(self, step: Step, nodes: Nodes) -> Refusals | None:
-        plugin, state = step.plugin, step.state if step.cached else self._state
-        if not (isinstance(nodes, WhatIf) and (defines(plugin, "add_pod") or defines(plugin, "remove_pod"))):
-            return plugin.filter(self._pod, state, nodes)
-        # The plugin keeps its own counts, so each node's "what if" needs a state of its own.
-        merged: dict[Status, Mask] = {}
-        for position, changes in enumerate(nodes.changes):
-            own = {key: value if isinstance(key, Step) else deepcopy(value) for key, value in state.items()}
-            for other, sign in changes.values():
-                (plugin.add_pod if sign > 0 else plugin.remove_pod)(self._pod, own, other)
-            for status, mask in (plugin.filter(self._pod, own, nodes.subset(np.array([position]))) or {}).items():
-                merged.setdefault(status, np.zeros(len(nodes), bool))[position] = mask[0]
-        return merged
-
-    def _filter_hypothetical(self, diagnosis: Diagnosis) -> None:
-        for step in self._plan.filtering:
-            if step.skipped:
-                continue
-            if not step.cached:
-                self._filter_remaining(diagnosis, step)
-            elif refusals := self._call(step, diagnosis.nodes):
-                diagnosis.add(step.names, refusals)
-
-    def _filter_with_nominees(self, diagnosis: Diagnosis) -> None:
-        """A node must also have room for the pods nominated to it, unless this pod outranks them."""
-        crowd = diagnosis.nodes.take(self._cluster.held(None, self._pod.priority)) > 0
-        positions = (crowd if diagnosis.refused is None else crowd > diagnosis.refused).nonzero()[0]
-        if not len(positions):
-            return
-        crowded = diagnosis.nodes.what_if(positions)
-        crowded.add_nominees(self._pod)
-        with_them = Diagnosis(crowded, self._retry)
-        self._filter_hypothetical(with_them)
-        diagnosis.add_part(with_them, positions)
-
-    def _retry(self, nodes: WhatIf) -> Diagnosis:
-        diagnosis, reads = Diagnosis(nodes, self._retry), self._cluster.pod_reads
-        if self._cluster.nominations:
-            self._filter_with_nominees(diagnosis)
-        self._filter_hypothetical(diagnosis)
-        fixed = all(step.cached and step.prepared_until is inf for step in self._plan.filtering)
-        diagnosis.local = fixed and reads == self._cluster.pod_reads
-        return diagnosis
+    Upstream: runtime/framework.go, RunPostFilterPlugins.
+    """
+    reasons: tuple[str, ...] = ()
+    nominating = KEEP_NOMINATION
+    victims: tuple[Pod, ...] | None = None
+    for plugin in cycle.profile.points["postFilter"]:
+        status = plugin.post_filter(cycle.pod, cycle.states[plugin.name], diagnosis) or Status.success()
+        if status.nominating.override:
+            nominating = status.nominating
+        if status.victims is not None:
+            victims = status.victims
+        if status.code not in REJECTS or (status.code == UNRESOLVABLE and unresolvable_stops):
+            reasons = () if status.code == SUCCESS else status.reasons
+            break
+        reasons += status.reasons
+    return Status(UNSCHEDULABLE, reasons, nominating=nominating, victims=victims)

@@ -1,8 +1,7 @@
-"""Wraps a user's plugin, so that a fault in it says where it happened, and a wrong answer is caught at once."""
+"""Wrappers around a plugin. `Guarded` catches a user's fault or wrong answer at once, and says where it was."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Generator, Iterable, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,55 @@ import numpy as np
 from workbench.model.errors import InputError, closest
 from workbench.model.events import On
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.columns import GUARD
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import POINTS, Plugin, Slow, defines
+from workbench.scheduler.framework.blame import Check, anything, guarded
+from workbench.scheduler.framework.handle import Handle
+from workbench.scheduler.framework.plugin import POINTS, DependsOn, Plugin, defines
 from workbench.scheduler.framework.status import REJECTS, SUCCESS, Status
 
-_OTHERS = ("start", "events", "cacheable", "add_pod", "remove_pod", "normalize_score", "unreserve")
+_OTHERS = ("start", "events", "cacheable", "depends_on", "add_pod", "remove_pod", "normalize_score", "unreserve")
 METHODS = (*POINTS.values(), *_OTHERS)
 
-POINT: ContextVar[str] = ContextVar("point", default="")
-"""Where a user's plugin is running."""
+
+class Wrapper(Plugin):
+    """Stands in for a plugin, with each method that it defines passed through ``wrap(name, method)``."""
+
+    def __init__(self, inner: Plugin, wrap: Callable[[str, Callable[..., Any]], Callable[..., Any]]) -> None:
+        self.inner = inner
+        self.name = inner.name
+        self.dynamic_order = inner.dynamic_order
+        self.scores_by_load = inner.scores_by_load
+        for method in METHODS:
+            if defines(inner, method):
+                setattr(self, method, wrap(method, getattr(inner, method)))
+
+    @property
+    def handle(self) -> Handle:
+        return self.inner.handle
+
+    @handle.setter
+    def handle(self, handle: Handle) -> None:
+        self.inner.handle = handle
 
 
-class PluginError(RuntimeError):
-    """A plugin or a backoff function raised an exception, or gave an answer of the wrong form."""
+class Guarded(Wrapper):
+    def __init__(self, inner: Plugin) -> None:
+        def guard(method: str, function: Callable[..., Any]) -> Callable[..., Any]:
+            point = "QueueSort" if method == "sort_key" else method.title().replace("_", "")
+            check = _comparable() if method == "sort_key" else _CHECKS.get(method, anything)
+            return guarded(function, f"plugin {inner.name}", point, check)
+
+        super().__init__(inner, guard)
+        if defines(inner, "score"):
+            self.normalize_score = guard("normalize_score", inner.normalize_score)  # type: ignore[method-assign]
+
+
+def unwrapped(plugin: Plugin) -> Plugin:
+    return unwrapped(plugin.inner) if isinstance(plugin, Wrapper) else plugin
+
+
+def is_users(plugin: Plugin) -> bool:
+    """Whether it came from `Policy.with_plugin` as an object."""
+    return isinstance(plugin, Guarded) or (isinstance(plugin, Wrapper) and is_users(plugin.inner))
 
 
 def check_methods(plugin: Plugin) -> None:
@@ -36,64 +70,8 @@ def check_methods(plugin: Plugin) -> None:
         raise InputError(f"plugin {plugin.name} defines none of {', '.join(POINTS.values())}")
 
 
-def guard(plugin: Plugin) -> None:
-    for method in METHODS:
-        if defines(plugin, method):
-            point = "QueueSort" if method == "sort_key" else method.title().replace("_", "")
-            check = _comparable() if method == "sort_key" else _CHECKS.get(method, _anything)
-            setattr(plugin, method, guarded(getattr(plugin, method), f"plugin {plugin.name}", point, check))
-
-
-def _anything(answer: Any, arguments: tuple[Any, ...]) -> Any:
-    return answer
-
-
-def guarded(
-    function: Callable[..., Any], who: str, point: str, check: Callable[[Any, tuple[Any, ...]], Any] = _anything
-) -> Callable[..., Any]:
-    def blame(error: Exception, arguments: tuple[Any, ...]) -> PluginError:
-        pods = (each for argument in arguments if isinstance(each := getattr(argument, "pod", argument), Pod))
-        pod = next((f" for pod {each.key}" for each in pods), "")
-        return PluginError(f"{who} failed in {point}{pod}: {type(error).__name__}: {error}")
-
-    def slowly(steps: Slow, arguments: tuple[Any, ...]) -> Slow:
-        try:
-            while isinstance(step := next(steps), int) and _comes_from_the_handle(steps):
-                yield step
-            raise TypeError("write `yield from handle.sleep(...)`, and not `yield`")
-        except StopIteration as stop:
-            answer = stop.value
-        except Exception as error:
-            raise blame(error, arguments) from error
-        status: Status | None = checked(lambda: answer, arguments)
-        return status
-
-    def of_column(reader: Callable[..., Any]) -> Callable[..., Any]:
-        return guarded(reader, who, f"a column that it made in {point}")
-
-    def checked(produce: Callable[[], Any], arguments: tuple[Any, ...]) -> Any:
-        outer = GUARD.set(of_column), POINT.set(point)
-        try:
-            answer = produce()
-            if isinstance(answer, Generator) and point in ("PreBind", "Bind"):
-                return slowly(answer, arguments)
-            if isinstance(answer, Generator) and point != "Events":
-                raise TypeError("only pre_bind and bind can be generators, and take time")
-            return check(answer, arguments)
-        except PluginError:
-            raise
-        except Exception as error:
-            raise blame(error, arguments) from error
-        finally:
-            GUARD.reset(outer[0])
-            POINT.reset(outer[1])
-
-    return lambda *arguments: checked(lambda: function(*arguments), arguments)
-
-
-def _comes_from_the_handle(steps: Any) -> bool:
-    """A bare ``yield 2`` would pass for two nanoseconds."""
-    return bool(steps.gi_yieldfrom) or steps.gi_frame.f_globals.get("__name__", "").startswith("workbench.")
+def guarded_hints(events: Iterable[On], who: str) -> list[On]:
+    return [On(on.kind, *on.actions, hint=on.hint and guarded(on.hint, who, f"its hint {on}")) for on in events]
 
 
 def _status(answer: Any, arguments: tuple[Any, ...]) -> Status | None:
@@ -106,18 +84,14 @@ def _status(answer: Any, arguments: tuple[Any, ...]) -> Status | None:
 
 def _post_filter(answer: Any, arguments: tuple[Any, ...]) -> Status | None:
     status = _status(answer, arguments)
-    if status and status.node and status.node not in arguments[2].nodes.survey("names", _names, ()):
-        raise TypeError(f"expected the name of a node to nominate, not {status.node!r}")
+    if status and (node := status.nominating.node) and not (isinstance(node, str) and arguments[2].nodes.get(node)):
+        raise TypeError(f"expected the name of a node to nominate, not {node!r}")
     if status and not all(isinstance(victim, Pod) for victim in status.victims or ()):
         raise TypeError("the victims must be pods, as from node.pods")
     return status
 
 
-def _names(nodes: Nodes) -> set[str]:
-    return set(nodes.names)
-
-
-def _comparable() -> Callable[[Any, tuple[Any, ...]], Any]:
+def _comparable() -> Check:
     """Each sort key is tried against the one before, so that a misfit fails here and not inside a heap."""
     latest: deque[Any] = deque(maxlen=2)
 
@@ -159,22 +133,42 @@ def _scores(answer: Any, arguments: tuple[Any, ...]) -> Any:
     scores = np.asarray(answer)
     if scores.dtype.kind not in "biuf" or scores.shape not in ((), (len(arguments[2]),)) or (scores % 1 != 0).any():
         raise TypeError(f"expected a whole number for each of the {len(arguments[2])} nodes")
-    return scores.astype(np.int64) if scores.shape else int(scores)
+    return scores.astype(np.int64) if scores.shape else _in_range(int(scores))
 
 
-def _events(answer: Iterable[On], arguments: tuple[Any, ...]) -> list[On]:
+def _normalized_scores(answer: Any, arguments: tuple[Any, ...]) -> Any:
+    scores = _scores(answer, arguments)
+    return _in_range(scores) if isinstance(scores, np.ndarray) else scores
+
+
+def _in_range(scores: Any) -> Any:
+    """As upstream, a final score out of range is an error of the attempt, and not of the run."""
+    for extreme in (np.min(scores), np.max(scores)):
+        if not 0 <= extreme <= 100:
+            return Status.error(f"score {extreme} is outside the range 0 to 100")
+    return scores
+
+
+def _depends_on(answer: Any, arguments: tuple[Any, ...]) -> DependsOn:
+    if not isinstance(answer, DependsOn):
+        raise TypeError(f"expected one of DependsOn, not {answer!r}")
+    return answer
+
+
+def checked_events(answer: Iterable[On], arguments: tuple[Any, ...]) -> list[On]:
     events = list(answer)
     if not all(isinstance(each, On) for each in events):
         raise TypeError("expected a list of On(...)")
     return events
 
 
-_CHECKS: dict[str, Callable[[Any, tuple[Any, ...]], Any]] = {
+_CHECKS: dict[str, Check] = {
     **dict.fromkeys(["pre_enqueue", "pre_score", "reserve", "permit", "pre_bind", "bind"], _status),
     "post_filter": _post_filter,
     "pre_filter": _pre_filter,
     "filter": _filter,
     "score": _scores,
-    "normalize_score": _scores,
-    "events": _events,
+    "normalize_score": _normalized_scores,
+    "events": checked_events,
+    "depends_on": _depends_on,
 }

@@ -1,27 +1,22 @@
 """The base class of plugins, built in or not. ``docs/plugins.md`` is the guide to writing one."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Generator, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Collection, Iterable
+from enum import IntEnum
+from typing import Any, TypeAlias
 
 from workbench.model.events import On
 from workbench.model.pod import Pod
 from workbench.model.schema import Model
-from workbench.scheduler.cache.columns import Array, Mask
+from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.status import Status
-from workbench.scheduler.queue.entry import QueuedPod
-
-if TYPE_CHECKING:
-    from workbench.scheduler.framework.diagnosis import Diagnosis
-    from workbench.scheduler.framework.handle import Handle
+from workbench.scheduler.client import Slow
+from workbench.scheduler.framework.diagnosis import Diagnosis
+from workbench.scheduler.framework.handle import Handle
+from workbench.scheduler.framework.status import Refusals, Status
+from workbench.scheduler.queue.queued_pod import QueuedPod
 
 CycleState: TypeAlias = dict[Any, Any]
 """Scratch space that lasts for one attempt, from PreFilter to PostBind."""
-Refusals: TypeAlias = Mapping[Status, Mask]
-Slow: TypeAlias = Generator[Any, None, Status | None]
-"""A step that takes time, as a generator that does ``yield from handle.sleep(...)`` and the like."""
 
 POINTS = {
     "preEnqueue": "pre_enqueue",
@@ -39,11 +34,35 @@ POINTS = {
 }
 """The method behind each extension point of a ``KubeSchedulerConfiguration``."""
 
+_REJECTING = ("pre_enqueue", "pre_filter", "filter", "reserve", "permit")
+
+
+class DependsOn(IntEnum):
+    """What can change a plugin's PreFilter, Filter and PostFilter answers for pods of one signature.
+
+    Below `ANYTHING`, such pods share those answers and the plugin's hints, and its cycle state is its own.
+    """
+
+    NOTHING = 0
+    """It neither refuses nor ranks a node for them, and has nothing to reserve, until a node or object changes."""
+    NODES = 1
+    """The nodes, and objects other than pods."""
+    ROOM = 2
+    """In Filter, also each node's own pods, where one more can close that node and never open it."""
+    VICTIMS = 3
+    """In PostFilter, also the diagnosis and the pods of lower priority."""
+    PODS = 4
+    """Also any bound, assumed or nominated pod."""
+    ANYTHING = 5
+    """Also the time, the pod's name or the plugin's memory. It sees only nodes that no earlier filter refused."""
+
 
 class Plugin:
     """Subclass this, define the methods that you need, and add an instance with `Policy.with_plugin`.
 
     Each run works on its own deep copy of the instance.
+
+    Upstream: interface.go, which has an interface for each extension point.
 
     Examples
     --------
@@ -65,6 +84,13 @@ class Plugin:
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
             cls.name = cls.__name__
+        # What a base class declares need not hold for other answers than its own.
+        declaring = next(each for each in cls.__mro__ if "depends_on" in vars(each))
+        answers = *POINTS.values(), "normalize_score", "cacheable"
+        if issubclass(declaring, Plugin) and any(
+            getattr(cls, each) is not getattr(declaring, each) for each in answers
+        ):
+            cls.depends_on = Plugin.depends_on  # type: ignore[method-assign]
 
     def __repr__(self) -> str:
         return f"<plugin {self.name}>"
@@ -73,17 +99,20 @@ class Plugin:
         """Called once, at time 0."""
 
     def events(self) -> Iterable[On]:
-        """The changes that may help a pod that this plugin refused. By default, all."""
-        return [On("*")]
+        """The changes that may help a pod that this plugin refused. By default all, if it can refuse one."""
+        return [On("*")] if any(defines(self, method) for method in _REJECTING) else []
 
     def cacheable(self, pod: Pod) -> bool:
-        """Whether pods of this one's signature may share this plugin's work.
+        """Whether pods with this one's signature may share this plugin's work. `depends_on` can say more.
 
         Say yes if its filters, scores and hints depend only on the pod's namespace, labels and spec, on ``nodes``,
         and on objects other than pods from the handle; not on the time, the pod's name or the plugin's own memory.
-        The plugin then has a cycle state of its own, which other plugins do not see.
         """
         return False
+
+    def depends_on(self, pod: Pod) -> DependsOn:
+        """For pods with this one's signature. It is asked again when a node or object changes, and may read no pod."""
+        return DependsOn.PODS if self.cacheable(pod) else DependsOn.ANYTHING
 
     def pre_enqueue(self, pod: Pod) -> Status | None:
         """Any refusal gates the pod."""
@@ -151,33 +180,10 @@ class PluginArgs(Model):
     ignored = "apiVersion kind"
 
 
-class BuiltIn(Plugin):
-    """One of kube-scheduler's own plugins. It uses the same methods as any other, but runs without a guard."""
+class Configured(Plugin):
+    """A plugin that a ``KubeSchedulerConfiguration`` can give arguments."""
 
-    Args: type[PluginArgs] = PluginArgs
-    monotone = False
-    """Whether a pod's coming can only close its own node to other pods, and its going can only open it."""
+    Args: type[PluginArgs]
 
-    idle_reads_pod = True
-    """If not, `idle` is asked once for an epoch of the cluster."""
-
-    def __init__(self, args: Any) -> None:
-        self.args = args
-
-    def cacheable(self, pod: Pod) -> bool:
-        return True
-
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        """Whether it is sure to neither refuse nor rank a node for this signature, and to have nothing to reserve.
-
-        Only a shortcut, which saves asking at each extension point. It must not look at other pods.
-        """
-        return False
-
-    def events(self) -> Iterable[On]:
-        return []
-
-
-def is_stock(plugin: Plugin) -> bool:
-    """Whether it is built in, and no user's subclass. Only of those is it known what they read and write."""
-    return type(plugin).__module__.startswith("workbench.scheduler.plugins.")
+    def __init__(self, args: PluginArgs | None = None) -> None:
+        self.args = args or self.Args()

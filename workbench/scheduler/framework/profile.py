@@ -1,62 +1,72 @@
-"""A profile: the plugins at each extension point, ready to run."""
+"""A profile's plugins at each extension point, and one attempt's way through them."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 
-from workbench.model.events import On
-from workbench.scheduler.framework.plugin import POINTS, BuiltIn, Plugin, is_stock
-
-
-@dataclass(frozen=True, slots=True)
-class CyclePolicy:
-    """How the two cycles behave. The defaults are those of Kubernetes 1.34; ``docs/policy.md`` describes each."""
-
-    background_requeue: bool = False
-    nominate_in_memory: bool = True
-    nominated_node_first: bool = True
-    freed_nomination_wakes: bool = True
-    binding_failure_wakes: bool = True
-    reserve_rejectors: bool = True
-    unresolvable_stops_post_filter: bool = True
-    async_preemption: bool = True
-    mark_victims: bool = True
-    pre_check: bool = False
-    bound_pods_wake_all: bool = True
+from workbench.model.pod import Pod
+from workbench.scheduler.cache.columns import Array, Mask
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.plugin import CycleState, DependsOn, Plugin
+from workbench.scheduler.queue.hints import Registration
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Profile:
+    """Upstream: runtime/framework.go, frameworkImpl."""
+
     name: str
+    plugins: Mapping[str, Plugin]
+    """Also those at no extension point, which act through their handle."""
     points: Mapping[str, Sequence[Plugin]]
     """By the names in `POINTS`."""
     weights: Mapping[str, int]
-    events: Callable[[Plugin], Sequence[On]]
-    """What a plugin registers under this policy."""
+    register: Callable[[Plugin], Registration]
+    """What a plugin registers under this policy, once it has started."""
     percentage_of_nodes_to_score: int = 0
-    bystanders: Sequence[Plugin] = ()
-    """Plugins at no extension point, which act through their handle."""
-    plugins: Mapping[str, Plugin] = field(init=False)
-    only_pre_scoring: Sequence[Plugin] = field(init=False)
-    scores_any_node: bool = field(init=False)
-    """Whether the scores that go by load may be asked of nodes that do not fit. A user's plugin never is."""
 
-    def __post_init__(self) -> None:
-        self.plugins = {plugin.name: plugin for point in POINTS for plugin in self.points[point]}
-        self.plugins |= {plugin.name: plugin for plugin in self.bystanders}
-        idle = (plugin for plugin in self.points["preScore"] if plugin not in self.points["score"])
-        self.only_pre_scoring = [plugin for plugin in idle if not isinstance(plugin, BuiltIn)]
-        self.scores_any_node = all(is_stock(each) for each in self.points["score"] if each.scores_by_load)
+    def num_feasible_nodes_to_find(self, candidates: int) -> int:
+        """After how many feasible nodes the search stops.
 
-    def without(self, idle: Container[Plugin]) -> "Profile":
-        """For the two cycles alone, so without the queue's plugins too."""
-        points = {point: [each for each in plugins if each not in idle] for point, plugins in self.points.items()}
-        return replace(self, points=points | {"preEnqueue": [], "queueSort": []}, bystanders=())
-
-    def nodes_to_find(self, candidates: int) -> int:
-        """After how many feasible nodes the search stops."""
-        if not self.points["score"]:
+        Upstream: schedule_one.go, numFeasibleNodesToFind.
+        """
+        if not self.weights:
             return 1
         if candidates < 100:
             return candidates
         percentage = self.percentage_of_nodes_to_score or max(5, 50 - candidates // 125)
         return max(100, candidates * percentage // 100)
+
+    def uncacheable(self, pod: Pod) -> list[str]:
+        return [name for name, plugin in self.plugins.items() if plugin.depends_on(pod) is DependsOn.ANYTHING]
+
+
+class Cycle:
+    """What one attempt has found so far.
+
+    Upstream: cycle_state.go, CycleState.
+    """
+
+    candidates: Mask | None = None
+    """The nodes that PreFilter left, if it narrowed them."""
+    narrowed_by: tuple[str, ...] = ()
+    """The plugins that did. They count among a failed pod's rejectors, even if they left every node."""
+    feasible: Nodes
+    """The nodes that the search found."""
+    scores: Mapping[str, Array | int] = {}
+    """Of those, by plugin, normalised and weighted."""
+
+    def __init__(self, profile: Profile, pod: Pod, uncacheable: Collection[str]) -> None:
+        self.profile = profile
+        self.pod = pod
+        self.uncacheable = uncacheable
+        """The plugins that depend on anything."""
+        self.states: defaultdict[str, CycleState] = defaultdict(dict)
+        """By plugin. The uncacheable ones share one."""
+        self.skipped: set[str] = set()
+        """The filters that their PreFilter has skipped."""
+        self.worked: set[str] = set()
+        """The plugins that have filtered or ranked nodes, which takes virtual time."""
+        if uncacheable:
+            shared: CycleState = {}
+            self.states.update(dict.fromkeys(uncacheable, shared))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from workbench.scheduler.cache.cluster import Cluster
+from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.columns import Array, Mask
 
 _TIES = 0  # the spawn key of this purpose; workloads use the others
@@ -12,21 +12,25 @@ _BLOCK = 1024
 
 
 class Search:
-    def __init__(self, cluster: Cluster, seed: int, cycle: Callable[[], int]) -> None:
-        self._cluster, self._cycle = cluster, cycle
+    def __init__(self, cache: Cache, seed: int, cycle: Callable[[], int]) -> None:
+        self._cache = cache
+        self._cycle = cycle
         self._key = int(np.random.SeedSequence(seed, spawn_key=(_TIES,)).generate_state(1, np.uint64)[0])
         self._block = -1
         self._words: Array
-        self.start = 0
+        self.next_start_node_index = 0
         """Where the next search begins. It goes on by the number of nodes examined."""
 
-    def window(self, refused: Mask | None, candidates: Mask | None, wanted: int) -> tuple[Array, int]:
-        """The rows of the first ``wanted`` feasible nodes, and how many nodes were examined to find them."""
-        size = len(self._cluster.nodes)
-        start = self.start = self.start % size
+    def find_feasible(self, refused: Mask | None, candidates: Mask | None, wanted: int) -> tuple[Array, int]:
+        """The rows of the first ``wanted`` feasible nodes, and how many nodes were examined to find them.
+
+        Upstream: schedule_one.go, findNodesThatPassFilters.
+        """
+        size = len(self._cache.nodes)
+        start = self.next_start_node_index = self.next_start_node_index % size
         if wanted >= size:
             return np.arange(size) if refused is None else (~refused).nonzero()[0], size
-        order = self._cluster.search_order()
+        order = self._cache.search_order()
         if refused is None:
             return order[start : start + wanted], wanted
         feasible = size - int(np.count_nonzero(refused))
@@ -54,6 +58,7 @@ class Search:
             words = np.arange(block * _BLOCK, (block + 1) * _BLOCK, dtype=np.uint64) * 0x9E3779B97F4A7C15 + self._key
             words = (words ^ words >> 30) * 0xBF58476D1CE4E5B9
             words = (words ^ words >> 27) * 0x94D049BB133111EB
-            self._block, self._words = block, words ^ words >> 31
+            self._words = words ^ words >> 31
+            self._block = block
         word: int = self._words.item(place)
         return word * choices >> 64

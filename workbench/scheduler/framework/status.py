@@ -1,11 +1,13 @@
 """What a plugin answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, TypeAlias
 
 from workbench.model.pod import Pod
 from workbench.model.units import SECOND, Duration, Nanoseconds, nanoseconds
+from workbench.scheduler.cache.columns import Mask
+from workbench.scheduler.environment import KEEP_NOMINATION, NominatingInfo
 
 SUCCESS: Final = "Success"
 ERROR: Final = "Error"
@@ -23,6 +25,8 @@ _LONGEST_WAIT = 900 * SECOND
 class Status:
     """A plugin's answer, with upstream's codes. Make one with a class method; ``None`` also means success.
 
+    Upstream: interface.go, Status, with PostFilterResult.
+
     Examples
     --------
     >>> Status.unschedulable("node(s) were too hot")
@@ -32,8 +36,7 @@ class Status:
     code: str = SUCCESS
     reasons: tuple[str, ...] = ()
     timeout_ns: Nanoseconds = 0
-    node: str | None = None
-    """From PostFilter: the node to nominate, or ``""`` to give up a nomination."""
+    nominating: NominatingInfo = KEEP_NOMINATION
     victims: tuple[Pod, ...] | None = None
 
     def __repr__(self) -> str:
@@ -80,7 +83,21 @@ class Status:
     @classmethod
     def nominate(cls, node: str, victims: Iterable[Pod] = ()) -> "Status":
         """From PostFilter: hold room for the pod on this node, and evict these pods from it."""
-        return cls(node=node, victims=tuple(victims))
+        return cls(nominating=NominatingInfo(True, node or None), victims=tuple(victims))
 
 
 SKIPPED: Final = Status.skip()
+
+Refusals: TypeAlias = Mapping[Status, Mask]
+"""A filter's answer: each refusal, with a boolean array that marks its nodes."""
+
+
+class PluginFailure(Exception):
+    """A plugin's status has ended the attempt. Its text is upstream's for an error."""
+
+    def __init__(self, point: str, plugin: str, status: Status) -> None:
+        named = f'"{plugin}" filter plugin' if point == "Filter" else f'{point} plugin "{plugin}"'
+        super().__init__(f"running {named}: {status.message}" if plugin else status.message)
+        self.point = point
+        self.plugin = plugin
+        self.status = status

@@ -1,6 +1,6 @@
 """kube-scheduler's own plugins, one a file, under their upstream names."""
 
-from workbench.scheduler.framework.plugin import BuiltIn
+from workbench.scheduler.framework.interface import Plugin
 from workbench.scheduler.plugins.default_binder import DefaultBinder
 from workbench.scheduler.plugins.default_preemption import DefaultPreemption
 from workbench.scheduler.plugins.dynamic_resources import DynamicResources
@@ -21,7 +21,7 @@ from workbench.scheduler.plugins.volume_binding import VolumeBinding
 from workbench.scheduler.plugins.volume_restrictions import VolumeRestrictions
 from workbench.scheduler.plugins.volume_zone import VolumeZone
 
-DEFAULT_WEIGHTS: dict[type[BuiltIn], int] = {
+DEFAULT_WEIGHTS: dict[type[Plugin], int] = {
     SchedulingGates: 1,
     PrioritySort: 1,
     NodeUnschedulable: 1,

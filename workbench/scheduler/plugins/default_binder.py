@@ -1,9 +1,12 @@
 """Binds a pod with one API call."""
 
 from workbench.model.pod import Pod
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Slow
+from workbench.scheduler.framework.interface import CycleState, DependsOn, Plugin, Slow
 
 
-class DefaultBinder(BuiltIn):
+class DefaultBinder(Plugin):
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.NODES
+
     def bind(self, pod: Pod, state: CycleState, node: str) -> Slow:
         return self.handle.bind(pod, node)

@@ -14,10 +14,20 @@ from workbench.model.events import On
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Count
-from workbench.scheduler.cache.columns import Array
-from workbench.scheduler.framework.diagnosis import Diagnosis, Histogram, unavailable
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs
-from workbench.scheduler.framework.status import UNSCHEDULABLE, Status
+from workbench.scheduler.framework.interface import (
+    CLEAR_NOMINATION,
+    KEEP_NOMINATION,
+    UNSCHEDULABLE,
+    Array,
+    Configured,
+    CycleState,
+    DependsOn,
+    Diagnosis,
+    Histogram,
+    PluginArgs,
+    Status,
+    unavailable,
+)
 
 _NOT_HELPFUL = ("Preemption is not helpful for scheduling",)
 _NO_VICTIMS = ("No preemption victims found for incoming pod",)
@@ -54,12 +64,11 @@ def _importance(pod: Pod) -> tuple[int, float]:
 @lru_cache(maxsize=1024)
 def _no_candidate(size: int, hopeless: int, refusals: Histogram, gives_up: bool) -> Status:
     message = unavailable(size, (*refusals, (_NOT_HELPFUL, hopeless)))
-    return Status(
-        UNSCHEDULABLE, (f"preemption: {message}",), node="" if gives_up or hopeless == size else None, victims=()
-    )
+    nominating = CLEAR_NOMINATION if gives_up or hopeless == size else KEEP_NOMINATION
+    return Status(UNSCHEDULABLE, (f"preemption: {message}",), nominating=nominating, victims=())
 
 
-class DefaultPreemption(BuiltIn):
+class DefaultPreemption(Configured):
     class Args(PluginArgs):
         min_candidate_nodes_percentage: StrictInt = Field(default=10, ge=0, le=100)
         min_candidate_nodes_absolute: Count = 100
@@ -71,25 +80,32 @@ class DefaultPreemption(BuiltIn):
             return self
 
     args: Args
-    gives_up_nomination = True
-    """If False, a pod that finds no victims keeps its nomination, unless no eviction could help on any node."""
+
+    def __init__(self, args: Args | None = None, *, gives_up_nomination: bool = True) -> None:
+        super().__init__(args)
+        self.gives_up_nomination = gives_up_nomination
+        """If False, a pod that finds no victims keeps its nomination, unless no eviction could help on any node."""
+
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.VICTIMS
 
     def events(self) -> list[On]:
         # This only lets the other rejectors judge a pod that is gated while its victims are evicted.
         return [On("Pod", "delete", hint=lambda pod, old, new: False)]
 
     def pre_enqueue(self, pod: Pod) -> Status | None:
-        return _EVICTING if pod.uid in self.handle.evicting else None
+        return _EVICTING if self.handle.is_preempting(pod) else None
 
     def post_filter(self, pod: Pod, state: CycleState, diagnosis: Diagnosis) -> Status:
-        """With nobody to evict this must read no other pod, since a failure is then repeated without asking."""
+        """Upstream: framework/preemption, Evaluator's Preempt."""
         if pod.spec.preemption_policy == "Never":
             return _NEVER
         if pod.nominated_node_name and self._awaits_victims(pod, diagnosis):
             return _WAITING
-        size, hopeless, lowest = len(diagnosis.nodes), diagnosis.count_unresolvable(), self.handle.lowest_priority
+        size = len(diagnosis.nodes)
+        hopeless = diagnosis.count_unresolvable()
         refusals: Histogram = ((_NO_VICTIMS, size - hopeless),)
-        if hopeless < size and lowest is not None and lowest < pod.priority:
+        if hopeless < size and self.handle.has_pod_below(pod.priority):
             candidates, refusals = self._search(pod, state, diagnosis, diagnosis.resolvable.nonzero()[0])
             if candidates:
                 best = min(candidates, key=attrgetter("cost"))
@@ -124,18 +140,24 @@ class DefaultPreemption(BuiltIn):
         return candidates, tuple(refusals.items())
 
     def _findings(self, pod: Pod, state: CycleState, diagnosis: Diagnosis, rows: Array) -> list[Finding]:
-        """What was found for a pod of this signature still holds, if only that node mattered and it has not changed."""
-        known: dict[int, tuple[int, Finding]] = (
-            {} if self.handle.is_nominated(pod) else state.setdefault("findings", {})
-        )
-        stamps = dict(zip(rows.tolist(), diagnosis.nodes.subset(rows).stamps(), strict=True))
-        if stale := [row for row, stamp in stamps.items() if row not in known or known[row][0] != stamp]:
-            findings, local = self._try(pod, diagnosis, np.array(stale))
-            known.update((row, (stamps[row] if local else -1, each)) for row, each in zip(stale, findings, strict=True))
-        return [known[row][1] for row in stamps]
+        """What was found for this signature still holds, if only that node mattered and it has not changed.
 
-    def _try(self, pod: Pod, diagnosis: Diagnosis, rows: Array) -> tuple[list[Finding], bool]:
-        """Empty each node of lower pods, then put them back one by one. All nodes go through each round together."""
+        With 500 pods that preempt, that makes a run eight times as fast.
+        """
+        if self.handle.is_nominated(pod) or not diagnosis.is_local():
+            return self._select_victims(pod, diagnosis, rows)
+        known: dict[int, tuple[int, Finding]] = state.setdefault("findings", {})
+        generations = dict(zip(rows.tolist(), diagnosis.nodes.subset(rows).generations(), strict=True))
+        if stale := [row for row, now in generations.items() if row not in known or known[row][0] != now]:
+            for row, finding in zip(stale, self._select_victims(pod, diagnosis, np.array(stale)), strict=True):
+                known[row] = generations[row], finding
+        return [known[row][1] for row in generations]
+
+    def _select_victims(self, pod: Pod, diagnosis: Diagnosis, rows: Array) -> list[Finding]:
+        """Empty each node of lower pods, then put them back one by one. All nodes go through each round together.
+
+        Upstream: SelectVictimsOnNode.
+        """
         trial, budgets = diagnosis.nodes.what_if(rows), self.handle.list("PodDisruptionBudget")
         lower = [[other for other in node.pods if other.priority < pod.priority] for node in trial]
         for position, pods in enumerate(lower):
@@ -161,7 +183,7 @@ class DefaultPreemption(BuiltIn):
         for position, marked in victims.items():
             if marked:
                 findings[position] = Candidate.of(trial[position].node.name, marked)
-        return findings, emptied.local
+        return findings
 
 
 def _reprieve_order(pods: list[Pod], budgets: Sequence[Resource]) -> list[tuple[Pod, bool]]:

@@ -3,15 +3,13 @@
 import numpy as np
 
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.columns import Array
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState
+from workbench.scheduler.framework.interface import Array, CycleState, DependsOn, Nodes, Plugin
 
 _LOW, _HIGH_PER_CONTAINER = 23 * 2**20, 1000 * 2**20
 
 
 def _worth(nodes: Nodes) -> dict[str, int]:
-    return nodes.survey("images", _scaled_sizes, ["images"])
+    return nodes.memo("images", _scaled_sizes, ["images"])
 
 
 def _scaled_sizes(nodes: Nodes) -> dict[str, int]:
@@ -31,11 +29,9 @@ def _has(nodes: Nodes, image: str) -> Array:
     return nodes.column(("image", image), lambda node: image in node.images)
 
 
-class ImageLocality(BuiltIn):
-    idle_reads_pod = False
-
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not _worth(nodes)
+class ImageLocality(Plugin):
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.NODES if _worth(self.handle.nodes) else DependsOn.NOTHING
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
         worth, spec = _worth(nodes), pod.spec

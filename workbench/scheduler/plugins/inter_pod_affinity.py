@@ -1,6 +1,6 @@
 """Draws pods to, or keeps them from, the domains where certain other pods run."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,12 +9,22 @@ from pydantic import Field, StrictBool, StrictInt
 from workbench.model.events import On
 from workbench.model.node import Node
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.alike import tagged
-from workbench.scheduler.cache.columns import Array, Mask, OfPod
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.cache.terms import Term, terms_of
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
-from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.framework.interface import (
+    SKIPPED,
+    Array,
+    Configured,
+    CycleState,
+    DependsOn,
+    Mask,
+    Nodes,
+    OfPod,
+    PluginArgs,
+    Refusals,
+    Status,
+    Term,
+    tagged,
+    terms_of,
+)
 
 _FAR = Status.unresolvable("node(s) didn't match pod affinity rules")
 _NEAR = Status.unschedulable("node(s) didn't match pod anti-affinity rules")
@@ -27,7 +37,7 @@ class Census:
     def __init__(self, key: Hashable, counts: OfPod, label: str, nodes: Nodes) -> None:
         self._key, self._counts = key, counts
         self.domains = nodes.everywhere.domains(label)
-        self._one_node_each = nodes.survey(("own domains", label), self._all_apart, ["labels"])
+        self._one_node_each = nodes.memo(("own domains", label), self._all_apart, ["labels"])
 
     def _all_apart(self, nodes: Nodes) -> bool:
         return bool(self.domains.all() and self.domains.max(initial=0) == len(nodes))
@@ -49,11 +59,11 @@ class Census:
 
     def occupied(self, nodes: Nodes) -> Mask | None:
         """The nodes whose domain has such a pod, or perhaps None if there are none."""
-        return nodes.holding(self._key, self._counts) if self._one_node_each else self.in_domain(nodes) > 0
+        return nodes.has_matching_pod(self._key, self._counts) if self._one_node_each else self.in_domain(nodes) > 0
 
     def finds_any(self, every: Nodes) -> bool:
         if self._one_node_each:
-            return every.holding(self._key, self._counts) is not None
+            return every.has_matching_pod(self._key, self._counts) is not None
         return bool(every.totals(self._key, self._counts, self.domains).any())
 
 
@@ -70,13 +80,12 @@ def _owners(term: Term, nodes: Nodes) -> Census:
     return Census(("owns", term.identity), counts, term.rule.topology_key, nodes)
 
 
-class InterPodAffinity(BuiltIn):
+class InterPodAffinity(Configured):
     class Args(PluginArgs):
         hard_pod_affinity_weight: StrictInt = Field(default=1, ge=0, le=100)
         ignore_preferred_terms_of_existing_pods: StrictBool = False
 
     args: Args
-    idle_reads_pod = False
 
     def _matches_all(self, terms: Sequence[Term], other: Pod) -> bool:
         """For the incoming pod's terms. Upstream also tries a namespace selector on no labels, and takes either."""
@@ -92,14 +101,11 @@ class InterPodAffinity(BuiltIn):
         counts = tagged(terms[0].demand, partial(self._matches_all, terms))
         return Census(("matched by", *(term.identity for term in terms)), counts, label, nodes)
 
-    def _aimed_at(self, pod: Pod, wanted: Callable[[Term], object], nodes: Nodes) -> list[tuple[Term, Census]]:
-        """Other pods' terms that match this pod, each with the count of its owners."""
-        labels, demands = self._labels(pod), {None, *pod.labels.items()}
-        return [
-            (term, _owners(term, nodes))
-            for term in self.handle.affinity_terms
-            if term.demand in demands and wanted(term) and term.matches(pod, labels)
-        ]
+    def _aimed_at(self, pod: Pod) -> list[Term]:
+        """Other pods' terms that match this pod."""
+        labels = self._labels(pod)
+        demands = {None, *pod.labels.items()}
+        return [term for term in self.handle.affinity_terms if term.demand in demands and term.matches(pod, labels)]
 
     def _prepare_filter(self, pod: Pod, nodes: Nodes) -> CycleState:
         near = _own(pod, "affinity")
@@ -107,13 +113,19 @@ class InterPodAffinity(BuiltIn):
             "near": [self._matched_by(near, term.rule.topology_key, nodes) for term in near],
             "own peer": self._matches_all(near, pod),
             "far": [self._matched_by([term], term.rule.topology_key, nodes) for term in _own(pod, "anti-affinity")],
-            "repelling": [
-                census for _, census in self._aimed_at(pod, lambda term: term.role == "anti-affinity", nodes)
-            ],
+            "repelling": [_owners(term, nodes) for term in self._aimed_at(pod) if term.role == "anti-affinity"],
         }
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not self.handle.affinity_terms
+    def depends_on(self, pod: Pod) -> DependsOn:
+        if not self.handle.affinity_terms:
+            return DependsOn.NOTHING
+        own = {term.role for term in terms_of(pod.signature)}
+        if own - {"preferred"}:
+            return DependsOn.PODS
+        others = {term.role for term in self._aimed_at(pod)}
+        if "anti-affinity" in others:
+            return DependsOn.PODS
+        return DependsOn.NODES if own or others else DependsOn.NOTHING
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         if not self.handle.affinity_terms:
@@ -134,7 +146,7 @@ class InterPodAffinity(BuiltIn):
                     crowded = occupied if crowded is None else crowded | occupied
             if crowded is not None:
                 for earlier in refusals.values():
-                    crowded = crowded > earlier  # a node gets only its first reason
+                    crowded = crowded & ~earlier  # a node gets only its first reason
                 refusals[status] = crowded
         return refusals
 
@@ -145,7 +157,8 @@ class InterPodAffinity(BuiltIn):
         own = [(term, self._matched_by([term], term.rule.topology_key, nodes)) for term in _own(pod, "preferred")]
         if not own and self.args.ignore_preferred_terms_of_existing_pods:
             return []
-        return [(self._weight(term), census) for term, census in own + self._aimed_at(pod, self._weight, nodes)]
+        others = [(term, _owners(term, nodes)) for term in self._aimed_at(pod) if self._weight(term)]
+        return [(self._weight(term), census) for term, census in own + others]
 
     def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         if not self.handle.affinity_terms:

@@ -7,10 +7,18 @@ from workbench.model import affinity
 from workbench.model.events import On
 from workbench.model.node import Node
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.columns import Array, Mask
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
-from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.framework.interface import (
+    SKIPPED,
+    Array,
+    Configured,
+    CycleState,
+    DependsOn,
+    Mask,
+    Nodes,
+    PluginArgs,
+    Refusals,
+    Status,
+)
 from workbench.scheduler.plugins.taint_toleration import percent_of_highest
 
 _NOT_ENFORCED = Status.unresolvable("node(s) didn't match scheduler-enforced node affinity")
@@ -23,7 +31,7 @@ def selected(pod: Pod, nodes: Nodes) -> Mask:
     return nodes.column(("selected", spec.node_rules), lambda node: spec.selects_node(node.name, node.labels))
 
 
-class NodeAffinity(BuiltIn):
+class NodeAffinity(Configured):
     class Args(PluginArgs):
         added_affinity: affinity.NodeAffinity = Field(default_factory=affinity.NodeAffinity)
 
@@ -40,9 +48,11 @@ class NodeAffinity(BuiltIn):
         matched = old is not None and pod.spec.selects_node(old.name, old.labels)
         return not matched and self._enforced(new) and pod.spec.selects_node(new.name, new.labels)
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        own, added = pod.spec.affinity.node_affinity, self.args.added_affinity
-        return not (pod.spec.node_selector or own.required or own.preferred or added.required or added.preferred)
+    def depends_on(self, pod: Pod) -> DependsOn:
+        own = pod.spec.affinity.node_affinity
+        added = self.args.added_affinity
+        has_rules = pod.spec.node_selector or own.required or own.preferred or added.required or added.preferred
+        return DependsOn.NODES if has_rules else DependsOn.NOTHING
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | set[str] | None:
         if not (pod.spec.node_rules or self.args.added_affinity.required):

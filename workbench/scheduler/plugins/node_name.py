@@ -2,18 +2,15 @@
 
 from workbench.model.events import On
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState
+from workbench.scheduler.framework.interface import CycleState, DependsOn, Nodes, Plugin
 
 
-class NodeName(BuiltIn):
-    idle_reads_pod = False
-
+class NodeName(Plugin):
     def events(self) -> list[On]:
         return [On("Node", "add")]
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return True
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.NOTHING
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> None:
         """A pod that names a node counts as bound and is never queued, so there is nothing to refuse."""

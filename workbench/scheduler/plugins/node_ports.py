@@ -2,20 +2,26 @@
 
 from workbench.model.events import On
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.fit import ports_conflict
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Refusals
-from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.framework.interface import (
+    SKIPPED,
+    CycleState,
+    DependsOn,
+    Nodes,
+    Plugin,
+    Refusals,
+    Status,
+    ports_conflict,
+)
 
 _TAKEN = Status.unschedulable("node(s) didn't have free ports for the requested pod ports")
 
 
-class NodePorts(BuiltIn):
+class NodePorts(Plugin):
     def events(self) -> list[On]:
         return [On("Pod", "delete", hint=lambda pod, old, new: ports_conflict(pod, old)), On("Node", "add")]
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not (pod.spec.init_containers or any(each.ports for each in pod.spec.containers))
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.ROOM if pod.spec.host_ports else DependsOn.NOTHING
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         return None if pod.spec.host_ports else SKIPPED

@@ -8,15 +8,22 @@ import numpy as np
 from pydantic import model_validator
 
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.columns import Array, BySize, OfNode
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs
+from workbench.scheduler.framework.interface import (
+    Array,
+    BySize,
+    Configured,
+    CycleState,
+    DependsOn,
+    Nodes,
+    OfNode,
+    PluginArgs,
+)
 from workbench.scheduler.plugins.resources import WeightedResource, is_scored, listed, smallest
 
 _ONE, _TWO, _HUNDRED = np.array(1.0), np.array(2.0), np.array(100.0)  # quicker operands than floats
 
 
-class NodeResourcesBalancedAllocation(BuiltIn):
+class NodeResourcesBalancedAllocation(Configured):
     class Args(PluginArgs):
         resources: tuple[WeightedResource, ...] = ()
 
@@ -32,6 +39,9 @@ class NodeResourcesBalancedAllocation(BuiltIn):
     @cached_property
     def _listed(self) -> list[str]:
         return [name for name, _ in listed(self.args.resources)]
+
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.NODES
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
         if "asks" not in state:

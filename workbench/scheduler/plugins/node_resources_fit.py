@@ -13,11 +13,21 @@ from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.requests import pod_requests
 from workbench.model.schema import Model
-from workbench.scheduler.cache.columns import Array, BySize, Mask, OfNode, OfPod
-from workbench.scheduler.cache.fit import has_room
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
-from workbench.scheduler.framework.status import Status
+from workbench.scheduler.framework.interface import (
+    Array,
+    BySize,
+    Configured,
+    CycleState,
+    DependsOn,
+    Mask,
+    Nodes,
+    OfNode,
+    OfPod,
+    PluginArgs,
+    Refusals,
+    Status,
+    has_room,
+)
 from workbench.scheduler.plugins.resources import WeightedResource, is_scored, listed, smallest
 
 _TOO_SMALL = Status.unresolvable()  # adds no reason, but tells preemption not to try
@@ -64,7 +74,7 @@ def _operand(amount: int) -> Array:
     return np.array(min(amount, _LARGEST))
 
 
-class NodeResourcesFit(BuiltIn):
+class NodeResourcesFit(Configured):
     class Args(PluginArgs):
         ignored_resources: tuple[str, ...] = ()
         ignored_resource_groups: tuple[str, ...] = ()
@@ -78,7 +88,6 @@ class NodeResourcesFit(BuiltIn):
 
     args: Args
     scores_by_load = True
-    monotone = True
 
     def start(self) -> None:
         self._strategy = self.args.scoring_strategy
@@ -86,6 +95,9 @@ class NodeResourcesFit(BuiltIn):
         self._refusal = cache(self._new_refusal)
         curve = self._strategy.requested_to_capacity_ratio
         self._curve = np.array([curve.at(percent) for percent in range(101)] if curve else [])
+
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.ROOM
 
     def events(self) -> list[On]:
         # Any pod that leaves frees a place in its node's pod count, so no deletion can be ruled out.
@@ -122,7 +134,7 @@ class NodeResourcesFit(BuiltIn):
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
         refusals: dict[Status, Mask] = {}
         for status, name, amount in state["asks"]:
-            if (short := nodes.short_of(name, amount)) is not None:
+            if (short := nodes.insufficient(name, amount)) is not None:
                 refusals[status] = short
         if state["too small"] is not None:
             refusals[_TOO_SMALL] = nodes.take(state["too small"])

@@ -4,17 +4,12 @@ from workbench.model.events import On
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.selectors import Taint
-from workbench.scheduler.cache.columns import Mask
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Refusals
-from workbench.scheduler.framework.status import Status
+from workbench.scheduler.framework.interface import CycleState, DependsOn, Mask, Nodes, Plugin, Refusals, Status
 
 _CORDONED = Status.unresolvable("node(s) were unschedulable")
 
 
-class NodeUnschedulable(BuiltIn):
-    idle_reads_pod = False
-
+class NodeUnschedulable(Plugin):
     def start(self) -> None:
         self._taint = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 
@@ -24,8 +19,9 @@ class NodeUnschedulable(BuiltIn):
             On("Pod", "toleration", hint=lambda pod, old, new: new.uid == pod.uid and self._tolerates(new)),
         ]
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not nodes.survey("any cordoned", lambda every: _cordoned(every).any(), ["unschedulable"])
+    def depends_on(self, pod: Pod) -> DependsOn:
+        any_cordoned = self.handle.nodes.memo("any cordoned", lambda every: _cordoned(every).any(), ["unschedulable"])
+        return DependsOn.NODES if any_cordoned else DependsOn.NOTHING
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
         return None if self._tolerates(pod) else {_CORDONED: _cordoned(nodes)}

@@ -12,10 +12,18 @@ from workbench.model.pod import Pod
 from workbench.model.podspec import Volume
 from workbench.model.resource import Resource
 from workbench.model.storage import CLAIM, CLASS, IN_TREE, VOLUME, VolumeSpec
-from workbench.scheduler.cache.columns import Array, Mask
-from workbench.scheduler.cache.nodes import Nodes, WhatIf
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Refusals
-from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.framework.interface import (
+    SKIPPED,
+    Array,
+    CycleState,
+    DependsOn,
+    Mask,
+    Nodes,
+    Plugin,
+    Refusals,
+    Status,
+    WhatIf,
+)
 from workbench.scheduler.plugins.volumes.claims import all_claims, not_found, uses_claim
 from workbench.scheduler.plugins.volumes.indexes import ByNode, Feed, Mounts, NodeFeed, Topology
 
@@ -50,18 +58,15 @@ def _may_take_its_place(pod: Pod, old: Resource, new: None) -> bool:
     )
 
 
-class NodeVolumeLimits(BuiltIn):
+class NodeVolumeLimits(Plugin):
     def start(self) -> None:
-        self._nodes, self._mounts = NodeFeed(self.handle), Mounts(self.handle, self._disks)
+        self._nodes, self._mounts = NodeFeed(self.handle), Mounts(self._disks)
         self._feeds = {kind: Feed(self.handle, kind) for kind in ("CSINode", "VolumeAttachment", CLAIM, VOLUME, CLASS)}
         self._limits: defaultdict[str, ByNode] = defaultdict(lambda: ByNode(_NO_LIMIT))
         self._counts: defaultdict[str, ByNode] = defaultdict(ByNode)
         self._attachments: defaultdict[str, set[Resource]] = defaultdict(set)
         self._readers: defaultdict[Key, set[str]] = defaultdict(set)
         """The nodes whose counts rest on each object."""
-
-    def cacheable(self, pod: Pod) -> bool:
-        return all(volume.ephemeral is None for volume in pod.spec.volumes)
 
     def events(self) -> list[On]:
         return [
@@ -72,8 +77,10 @@ class NodeVolumeLimits(BuiltIn):
             On("VolumeAttachment", "delete", hint=_may_take_its_place),
         ]
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not pod.spec.volumes
+    def depends_on(self, pod: Pod) -> DependsOn:
+        if any(volume.ephemeral for volume in pod.spec.volumes):
+            return DependsOn.ANYTHING  # the claim is named after the pod
+        return DependsOn.PODS if _attaches(pod) else DependsOn.NOTHING
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         return None if _attaches(pod) else SKIPPED
@@ -85,7 +92,7 @@ class NodeVolumeLimits(BuiltIn):
                 return {missing: np.ones(len(nodes), bool)}
         self._read_limits()
         disks = {disk for disk in self._disks(pod) if disk.driver in self._limits}
-        topology, over = self._recount() if disks else Topology([]), np.zeros(len(nodes), bool)
+        topology, over = self._recount(nodes) if disks else Topology([]), np.zeros(len(nodes), bool)
         for driver in {disk.driver for disk in disks}:
             over |= self._over_limit(driver, {disk for disk in disks if disk.driver == driver}, topology, nodes)
         return {_TOO_MANY: over}
@@ -142,7 +149,7 @@ class NodeVolumeLimits(BuiltIn):
             for driver, count in each.typed.limits.items():
                 self._limits[driver][each.name] = count
 
-    def _recount(self) -> Topology:
+    def _recount(self, nodes: Nodes) -> Topology:
         topology, stale = self._nodes.topology(), set()
         for each in set.union(*self._feeds["VolumeAttachment"].news()):
             self._attachments[each.typed.spec.node_name] ^= {each}
@@ -150,7 +157,7 @@ class NodeVolumeLimits(BuiltIn):
         for kind in CLAIM, VOLUME, CLASS:
             for each in set.union(*self._feeds[kind].news()):
                 stale |= self._readers.pop((kind, each.namespace, each.name), set())
-        for name in self._mounts.refresh(topology, stale):
+        for name in self._mounts.refresh(nodes, topology, stale):
             counts = self._count(name, self._mounts.on_node[name])
             for driver in {*counts, *self._counts}:
                 self._counts[driver][name] = counts[driver]

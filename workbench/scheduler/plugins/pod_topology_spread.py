@@ -15,12 +15,20 @@ from workbench.model.node import HOSTNAME, ZONE, Node
 from workbench.model.pod import Pod
 from workbench.model.schema import validate
 from workbench.model.selectors import LabelSelector, has_labels
-from workbench.scheduler.cache.alike import tagged
-from workbench.scheduler.cache.columns import Array, Mask, OfPod
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.cache.terms import demand_of
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals
-from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.framework.interface import (
+    SKIPPED,
+    Array,
+    Configured,
+    CycleState,
+    DependsOn,
+    Mask,
+    Nodes,
+    OfPod,
+    PluginArgs,
+    Refusals,
+    Status,
+    tagged,
+)
 from workbench.scheduler.plugins.node_affinity import selected
 from workbench.scheduler.plugins.taint_toleration import HARD, count_untolerated
 
@@ -52,7 +60,7 @@ class Spread(NamedTuple):
         """How each node's "what if" changes its count. Here upstream counts terminating pods and empty selectors."""
         rule, namespace = self.rule, pod.namespace
         key = "selected by", namespace, rule.label_selector and rule.label_selector.identity
-        demand = demand_of(rule.label_selector)
+        demand = rule.label_selector and rule.label_selector.demand
         counts = tagged(demand, lambda other: other.namespace == namespace and _selects(rule, other))
         after, before = nodes.count(key, counts), nodes.everywhere.count(key, counts)
         change: Array = (after - nodes.take(before)) * (nodes.take(self.counted_in) > 0)
@@ -82,8 +90,8 @@ def _layout(pod: Pod, rule: SpreadConstraint, labelled: Mask, every: Nodes) -> L
         eligible = eligible & (count_untolerated(pod, every, *HARD) == 0)
     vacant = np.full(domains.max() + 1, _FAR)
     vacant[domains[eligible]], vacant[0] = 0, _FAR
-    # A few zones take turns at being full, so the same flags keep coming back.
-    nodes_in = lru_cache(8)(lambda flags: np.frombuffer(flags, bool).take(domains))
+    # A few zones take turns at being full, so the same flags keep coming back. The masks are read-only.
+    nodes_in = lru_cache(8)(lambda flags: np.frombuffer(np.frombuffer(flags, bool).take(domains).tobytes(), bool))
     return domains, domains * eligible, vacant, nodes_in
 
 
@@ -92,7 +100,7 @@ def _labelled(keys: Sequence[str], every: Nodes) -> Mask:
     return labelled
 
 
-class PodTopologySpread(BuiltIn):
+class PodTopologySpread(Configured):
     class Args(PluginArgs):
         default_constraints: tuple[SpreadConstraint, ...] = ()
         defaulting_type: Literal["System", "List"] = "System"
@@ -152,7 +160,7 @@ class PodTopologySpread(BuiltIn):
         spec = pod.spec
         lenient = not spec.topology_spread_constraints and self.args.defaulting_type == "System"
         keys = () if lenient else tuple(rule.topology_key for rule in rules)
-        labelled = nodes.survey(("labelled", keys), partial(_labelled, keys), ["labels"])
+        labelled = nodes.memo(("labelled", keys), partial(_labelled, keys), ["labels"])
         spreads = []
         for rule in rules:
             honoured = (
@@ -160,7 +168,7 @@ class PodTopologySpread(BuiltIn):
                 rule.node_taints_policy == "Honor" and spec.tolerations,
             )
             key = "layout", keys, rule.topology_key, honoured
-            layout = nodes.survey(key, partial(_layout, pod, rule, labelled), ["labels", "taints"])
+            layout = nodes.memo(key, partial(_layout, pod, rule, labelled), ["labels", "taints"])
             allowed = rule.max_skew - _selects(rule, pod)
             spreads.append(Spread(rule, allowed, _counted(pod, rule.label_selector), *layout))
         return spreads, None if labelled.all() else labelled
@@ -168,11 +176,13 @@ class PodTopologySpread(BuiltIn):
     def _memo(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
         return nodes.memo((self, pod.signature, when), lambda every: self._spreads(pod, every, when))
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not (pod.spec.topology_spread_constraints or (self._defaults and self._default_selector(pod)))
+    def depends_on(self, pod: Pod) -> DependsOn:
+        if not (pod.spec.topology_spread_constraints or (self._defaults and self._default_selector(pod))):
+            return DependsOn.NOTHING
+        return DependsOn.PODS if self._rules(pod, "DoNotSchedule") else DependsOn.NODES
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
-        state["spreads"], state["all keys"] = self._spreads(pod, nodes, "DoNotSchedule")
+        state["spreads"], state["all keys"] = self._memo(pod, nodes, "DoNotSchedule")
         return None if state["spreads"] else SKIPPED
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
@@ -181,8 +191,8 @@ class PodTopologySpread(BuiltIn):
         # A node gets the reason of the first constraint that it fails.
         unlabelled = skewed = np.zeros(len(nodes), bool)
         for spread in state["spreads"]:
-            unlabelled = unlabelled | ((nodes.take(spread.domains) == 0) > skewed)
-            skewed = skewed | (_too_skewed(pod, spread, nodes) > unlabelled)
+            unlabelled = unlabelled | ((nodes.take(spread.domains) == 0) & ~skewed)
+            skewed = skewed | (_too_skewed(pod, spread, nodes) & ~unlabelled)
         return {_UNLABELLED: unlabelled, _SKEWED: skewed}
 
     def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
@@ -245,7 +255,7 @@ def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
     too_few = rule.min_domains > 1 and np.count_nonzero(spread.vacant == 0) < rule.min_domains
     if not nodes.hypothetical:
         over = counts > spread.allowed + (0 if too_few else ranked.item(ranked.argmin()))
-        return nodes.take(spread.nodes_in(over.tobytes()).copy())  # a subclass may write into what it is given
+        return nodes.take(spread.nodes_in(over.tobytes()))
     # Each node is its own "what if": only its own domain's count moves, and the lowest count may move with it.
     domains = nodes.take(spread.domains)
     own = counts[domains] + spread.shift(pod, nodes)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pydantic import Field, StrictInt
 
 from workbench.model.schema import Model
-from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.interface import Nodes
 
 _ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
 
@@ -27,7 +27,7 @@ def is_scored(resource: str, requests: Mapping[str, int]) -> bool:
 
 def smallest(nodes: Nodes) -> Mapping[str, int]:
     """For each resource, the least that any node of the cluster has."""
-    return nodes.survey("smallest", _Smallest, ())
+    return nodes.memo("smallest", _Smallest, ())
 
 
 class _Smallest(dict[str, int]):

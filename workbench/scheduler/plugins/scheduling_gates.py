@@ -2,11 +2,13 @@
 
 from workbench.model.events import On
 from workbench.model.pod import Pod
-from workbench.scheduler.framework.plugin import BuiltIn
-from workbench.scheduler.framework.status import Status
+from workbench.scheduler.framework.interface import DependsOn, Plugin, Status
 
 
-class SchedulingGates(BuiltIn):
+class SchedulingGates(Plugin):
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.NOTHING
+
     def events(self) -> list[On]:
         return [On("Pod", "gates", hint=lambda pod, old, new: new.uid == pod.uid)]
 

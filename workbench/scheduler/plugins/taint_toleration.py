@@ -4,10 +4,7 @@ from workbench.model.events import On
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.selectors import untolerated
-from workbench.scheduler.cache.columns import Array
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Refusals
-from workbench.scheduler.framework.status import Status
+from workbench.scheduler.framework.interface import Array, CycleState, DependsOn, Nodes, Plugin, Refusals, Status
 
 _TAINTED = Status.unresolvable("node(s) had untolerated taint(s)")
 HARD = ("NoSchedule", "NoExecute")
@@ -20,7 +17,7 @@ def count_untolerated(pod: Pod, nodes: Nodes, *effects: str) -> Array:
 
 
 def _effects(nodes: Nodes) -> set[str]:
-    return nodes.survey(
+    return nodes.memo(
         "taint effects", lambda every: {taint.effect for node in every.plain() for taint in node.taints}, ["taints"]
     )
 
@@ -30,17 +27,15 @@ def percent_of_highest(scores: Array) -> Array:
     return percent
 
 
-class TaintToleration(BuiltIn):
-    idle_reads_pod = False
-
+class TaintToleration(Plugin):
     def events(self) -> list[On]:
         return [
             On("Node", "add", "taint", hint=_now_tolerated),
             On("Pod", "toleration", hint=lambda pod, old, new: new.uid == pod.uid),
         ]
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not _effects(nodes)
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.NODES if _effects(self.handle.nodes) else DependsOn.NOTHING
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
         return None if _effects(nodes).isdisjoint(HARD) else {_TAINTED: count_untolerated(pod, nodes, *HARD) > 0}

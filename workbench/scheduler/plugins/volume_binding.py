@@ -10,10 +10,18 @@ from workbench.model.events import On
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.storage import CLAIM, CLASS, VOLUME
-from workbench.scheduler.cache.columns import Mask
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, PluginArgs, Refusals, Slow
-from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.framework.interface import (
+    SKIPPED,
+    Configured,
+    CycleState,
+    DependsOn,
+    Mask,
+    Nodes,
+    PluginArgs,
+    Refusals,
+    Slow,
+    Status,
+)
 from workbench.scheduler.plugins.volumes.claims import all_claims, not_found, uses_claim
 from workbench.scheduler.plugins.volumes.prebind import Choices, bind_claims
 from workbench.scheduler.plugins.volumes.supply import Match, Supply
@@ -57,7 +65,7 @@ def _capacity_grew(pod: Pod, old: Resource | None, new: Resource) -> bool:
     return old is None or new.typed.largest > old.typed.largest
 
 
-class VolumeBinding(BuiltIn):
+class VolumeBinding(Configured):
     class Args(PluginArgs):
         # The shape is for a score that needs a feature gate, which is off.
         ignored = "apiVersion kind shape"
@@ -67,9 +75,6 @@ class VolumeBinding(BuiltIn):
 
     def start(self) -> None:
         self._supply = Supply(self.handle)
-
-    def cacheable(self, pod: Pod) -> bool:
-        return not all_claims(pod)
 
     def events(self) -> list[On]:
         return [
@@ -82,8 +87,8 @@ class VolumeBinding(BuiltIn):
             On("CSIStorageCapacity", "add", "update", hint=_capacity_grew),
         ]
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not pod.spec.volumes
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.ANYTHING if pod.spec.volumes and all_claims(pod) else DependsOn.NOTHING
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         claims: list[Resource] = []

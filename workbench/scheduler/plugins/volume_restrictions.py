@@ -7,9 +7,16 @@ import numpy as np
 from workbench.model.events import On
 from workbench.model.pod import Pod
 from workbench.model.storage import CLAIM
-from workbench.scheduler.cache.nodes import Nodes, WhatIf
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Refusals
-from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.framework.interface import (
+    SKIPPED,
+    CycleState,
+    DependsOn,
+    Nodes,
+    Plugin,
+    Refusals,
+    Status,
+    WhatIf,
+)
 from workbench.scheduler.plugins.volumes.claims import named_claims, names_claim, not_found
 from workbench.scheduler.plugins.volumes.indexes import Mounts, NodeFeed
 
@@ -48,17 +55,18 @@ def _was_in_the_way(pod: Pod, old: Pod, new: None) -> bool:
     )
 
 
-class VolumeRestrictions(BuiltIn):
-    minds_missing_claims = True
+class VolumeRestrictions(Plugin):
+    def __init__(self, *, minds_missing_claims: bool = True) -> None:
+        self.minds_missing_claims = minds_missing_claims
 
     def start(self) -> None:
-        self._nodes, self._mounts = NodeFeed(self.handle), Mounts(self.handle, _held)
+        self._nodes, self._mounts = NodeFeed(self.handle), Mounts(_held)
 
     def events(self) -> list[On]:
         return [On("Pod", "delete", hint=_was_in_the_way), On("Node", "add"), On(CLAIM, "add", hint=names_claim)]
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not pod.spec.volumes
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.PODS if pod.spec.volumes and _held(pod) else DependsOn.NOTHING
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         exclusive = state["exclusive"] = set()
@@ -71,7 +79,7 @@ class VolumeRestrictions(BuiltIn):
         if not (exclusive or clashing):
             return SKIPPED
         topology = self._nodes.topology()
-        self._mounts.refresh(topology)
+        self._mounts.refresh(nodes, topology)
         state["in use"] = sum(self._mounts.holding(topology, [(pod.namespace, name)]).any() for name in exclusive)
         state["disk taken"] = self._mounts.holding(topology, clashing)
         return None if clashing or state["in use"] else SKIPPED

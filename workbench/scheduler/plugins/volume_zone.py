@@ -7,9 +7,7 @@ from workbench.model.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.storage import CLAIM, CLASS, VOLUME
-from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.framework.plugin import BuiltIn, CycleState, Refusals
-from workbench.scheduler.framework.status import SKIPPED, Status
+from workbench.scheduler.framework.interface import SKIPPED, CycleState, DependsOn, Nodes, Plugin, Refusals, Status
 from workbench.scheduler.plugins.volumes.claims import named_claims, names_claim, not_found
 
 Zones: TypeAlias = frozenset[tuple[str, frozenset[str]]]
@@ -33,7 +31,7 @@ def _outside(node: Node, zones: Zones) -> bool:
     )
 
 
-class VolumeZone(BuiltIn):
+class VolumeZone(Plugin):
     def events(self) -> list[On]:
         return [
             On(CLASS, "add", hint=lambda pod, old, new: new.typed.waits),
@@ -42,8 +40,8 @@ class VolumeZone(BuiltIn):
             On(VOLUME, "add", "update", hint=lambda pod, old, new: old is None or _zones(old) != _zones(new)),
         ]
 
-    def idle(self, pod: Pod, nodes: Nodes) -> bool:
-        return not pod.spec.volumes
+    def depends_on(self, pod: Pod) -> DependsOn:
+        return DependsOn.NODES if pod.spec.volumes else DependsOn.NOTHING
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         zones: Zones = frozenset()

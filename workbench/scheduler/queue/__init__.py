@@ -1,1 +1,4 @@
-"""The three queues and their rules. Nothing here knows of nodes."""
+"""The three queues, and the rules that decide how pods move between them.
+
+Upstream: backend/queue.
+"""

@@ -5,51 +5,57 @@ from heapq import heappop, heappush
 from typing import Any
 
 from workbench.model.units import Nanoseconds
-from workbench.scheduler.queue.entry import QueuedPod
+from workbench.scheduler.queue.queued_pod import QueuedPod
 
 
 class Heap:
     """Pods by when they are due, then by the queue sort, then by age.
 
-    A pod leaves by losing its ``slot``; its item is thrown away when it comes to the top.
+    A pod leaves by losing its ``heap_item``, which is thrown away when it comes to the top.
+    With a ``fresh_key``, the pods that are due first are sorted anew at each pop.
     """
 
     def __init__(self, fresh_key: Callable[[QueuedPod], Any] | None = None) -> None:
         self.items: list[tuple[Nanoseconds, Any, int, QueuedPod]] = []
         self._fresh_key = fresh_key
 
-    def push(self, entry: QueuedPod, due: Nanoseconds = 0) -> None:
-        entry.slot = item = (due, entry.key, entry.uid, entry)
+    def push(self, queued: QueuedPod, due: Nanoseconds = 0) -> None:
+        item = queued.heap_item = (due, queued.sort_key, queued.uid, queued)
         heappush(self.items, item)
 
     def next_due(self) -> Nanoseconds | None:
-        items = self.items
-        while items and items[0][3].slot is not items[0]:
-            heappop(items)
-        return items[0][0] if items else None
+        while self.items:
+            due, _, _, queued = item = self.items[0]
+            if queued.heap_item is item:
+                return due
+            heappop(self.items)
+        return None
 
     def pop(self) -> QueuedPod | None:
-        items = self.items
         if self._fresh_key and (due := self.next_due()) is not None:
-            for entry in self.pop_due(due):
-                entry.key = self._fresh_key(entry)
-                self.push(entry, due)
-        while items:
-            item = heappop(items)
-            entry = item[3]
-            if entry.slot is item:
-                entry.slot = None
-                return entry
+            for queued in self.pop_due(due):
+                queued.sort_key = self._fresh_key(queued)
+                self.push(queued, due)
+        while self.items:
+            _, _, _, queued = item = heappop(self.items)
+            if queued.heap_item is item:
+                queued.heap_item = None
+                return queued
         return None
 
     def pop_due(self, time: Nanoseconds) -> list[QueuedPod]:
-        entries = []
+        popped = []
         while (due := self.next_due()) is not None and due <= time:
-            entries.append(heappop(self.items)[3])
-            entries[-1].slot = None
-        return entries
+            _, _, _, queued = heappop(self.items)
+            queued.heap_item = None
+            popped.append(queued)
+        return popped
 
     def in_order(self) -> list[QueuedPod]:
-        key = self._fresh_key or (lambda entry: entry.key)
-        live = ((item[0], key(item[3]), *item[2:]) for item in self.items if item[3].slot is item)
-        return [item[3] for item in sorted(live)]
+        """The pods, as they would leave now."""
+        items = []
+        for item in self.items:
+            due, key, uid, queued = item
+            if queued.heap_item is item:
+                items.append((due, self._fresh_key(queued) if self._fresh_key else key, uid, queued))
+        return [queued for _, _, _, queued in sorted(items)]

@@ -1,35 +1,55 @@
-"""Who wakes on an event: a sleeping pod is judged by the plugins that refused it."""
+"""Queueing hints: the plugins that refused a pod say whether an event is worth another attempt."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import IntEnum
+from typing import Final, NamedTuple
 
 from workbench.model.events import Event, Hint, On
 from workbench.model.pod import Pod
 
-Wake: TypeAlias = int
-"""What an event does to a sleeping pod. A greater one is more urgent."""
-STAY, AFTER_BACKOFF, AT_ONCE = 0, 1, 2
+
+class QueueingStrategy(IntEnum):
+    """What becomes of an unschedulable pod. A greater one is more urgent.
+
+    Upstream: scheduling_queue.go, queueingStrategy.
+    """
+
+    SKIP = 0
+    """It stays."""
+    AFTER_BACKOFF = 1
+    """It goes to the backoff queue or, if its backoff is over, to the active queue."""
+    IMMEDIATELY = 2
+    """It goes to the active queue."""
 
 
-class Listener(NamedTuple):
+SKIP: Final = QueueingStrategy.SKIP
+AFTER_BACKOFF: Final = QueueingStrategy.AFTER_BACKOFF
+IMMEDIATELY: Final = QueueingStrategy.IMMEDIATELY
+
+
+class Registration(NamedTuple):
+    """The events of one plugin."""
+
+    events: Sequence[On]
+    shares_hints: Callable[[Pod], bool]
+    """Whether its hints say the same of all pods with this one's signature."""
+
+
+class QueueingHintFunction(NamedTuple):
     hint: Hint | None
-    wake: Wake
-    shared: Callable[[Pod], bool] | None
-    """Whether the hint says the same of every pod of this one's signature. None if it always does."""
+    strategy: QueueingStrategy
+    """If the hint says yes, or there is none."""
+    is_shared: Callable[[Pod], bool] | None = None
 
 
-_ANYONE = (Listener(None, AFTER_BACKOFF, None),)
+class QueueingHintMap:
+    """The events that each plugin of one profile has registered. Without ``filtering``, any event wakes any pod."""
 
-
-class Registry:
-    """The events that each plugin of one profile has registered."""
-
-    def __init__(
-        self, events: Mapping[str, Sequence[On]], shared: Mapping[str, Callable[[Pod], bool]], *, filtering: bool
-    ) -> None:
-        self.events, self.shared, self.filtering = events, shared, filtering
+    def __init__(self, registrations: Mapping[str, Registration], *, filtering: bool) -> None:
+        self.registrations = registrations
+        self.filtering = filtering
         self._interned: dict[object, Rejectors] = {}
-        self.nobody = self.rejectors(())
+        self.no_rejectors = self.rejectors(())
 
     def rejectors(self, names: tuple[str, ...], pending: tuple[str, ...] = (), gate: str = "") -> "Rejectors":
         key = names, pending, gate
@@ -38,48 +58,59 @@ class Registry:
             self._interned[key] = self._interned.setdefault(tidy, Rejectors(self, *tidy))
         return self._interned[key]
 
-    def registers(self, plugin: str, event: Event) -> list[On]:
-        return [on for on in self.events.get(plugin, ()) if on.matches(event)]
+    def registered(self, plugin: str, event: Event) -> list[On]:
+        registration = self.registrations.get(plugin)
+        return [on for on in registration.events if on.matches(event)] if registration else []
 
 
 class Rejectors:
-    """The plugins that refused a pod's last attempt. Equal sets are one object."""
+    """The names of the plugins that refused a pod's last attempt. Equal sets are one object.
 
-    __slots__ = ("_listeners", "gate", "label", "names", "pending", "registry")
+    Upstream: QueuedPodInfo's UnschedulablePlugins, PendingPlugins and GatingPlugin.
+    """
 
-    def __init__(self, registry: Registry, names: tuple[str, ...], pending: tuple[str, ...], gate: str) -> None:
-        self.registry, self.names, self.pending, self.gate = registry, names, pending, gate
-        self.label = ",".join(names)
-        self._listeners: dict[Event, Sequence[Listener]] = {}
+    def __init__(self, hint_map: QueueingHintMap, names: tuple[str, ...], pending: tuple[str, ...], gate: str) -> None:
+        self.hint_map = hint_map
+        self.names = names
+        self.pending = pending
+        self.gate = gate
+        self._hints: dict[Event, list[QueueingHintFunction]] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __repr__(self) -> str:
+        return f"Rejectors({', '.join(self.names)})"
 
     def gated_by(self, plugin: str) -> "Rejectors":
-        return self.registry.rejectors((*self.names, plugin), self.pending, plugin)
+        return self.hint_map.rejectors((*self.names, plugin), self.pending, plugin)
 
-    def listeners(self, event: Event) -> Sequence[Listener]:
+    def is_pod_worth_requeuing(self, pod: Pod, event: Event, old: object, new: object) -> QueueingStrategy:
+        """Ask the plugins that refused the pod whether the event could help it.
+
+        Upstream: scheduling_queue.go, isPodWorthRequeuing.
+        """
+        return ask(self.hints_for(event), pod, old, new)
+
+    def hints_for(self, event: Event) -> list[QueueingHintFunction]:
         """The hints to ask about this event, the most urgent first."""
-        if event not in self._listeners:
-            self._listeners[event] = self._find(event)
-        return self._listeners[event]
+        if event not in self._hints:
+            self._hints[event] = sorted(self._find_hints(event), key=lambda each: -each.strategy)
+        return self._hints[event]
 
-    def _find(self, event: Event) -> Sequence[Listener]:
-        registry = self.registry
-        if not (self.names and registry.filtering):
-            return _ANYONE
-        if self.gate and not registry.registers(self.gate, event):
-            return ()
-        found = (
-            Listener(on.hint, AT_ONCE if name in self.pending else AFTER_BACKOFF, on.hint and registry.shared.get(name))
-            for name in self.names
-            for on in registry.registers(name, event)
-        )
-        return sorted(found, key=lambda listener: -listener.wake)
-
-    def judge(self, pod: Pod, event: Event, old: object, new: object) -> Wake:
-        return ask(self.listeners(event), pod, old, new)
+    def _find_hints(self, event: Event) -> Iterator[QueueingHintFunction]:
+        hint_map = self.hint_map
+        if not (self.names and hint_map.filtering):
+            yield QueueingHintFunction(None, AFTER_BACKOFF)
+        elif not self.gate or hint_map.registered(self.gate, event):
+            for name in self.names:
+                strategy = IMMEDIATELY if name in self.pending else AFTER_BACKOFF
+                for on in hint_map.registered(name, event):
+                    yield QueueingHintFunction(on.hint, strategy, on.hint and hint_map.registrations[name].shares_hints)
 
 
-def ask(listeners: Sequence[Listener], pod: Pod, old: object, new: object) -> Wake:
-    for hint, wake, _ in listeners:
+def ask(hints: Sequence[QueueingHintFunction], pod: Pod, old: object, new: object) -> QueueingStrategy:
+    for hint, strategy, _ in hints:
         if hint is None or hint(pod, old, new):
-            return wake
-    return STAY
+            return strategy
+    return SKIP

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 
 from workbench.model.pod import PodSignature
 from workbench.model.selectors import LabelSelector
-from workbench.scheduler.cache.cluster import Cluster
+from workbench.scheduler.cache.cache import Cache
 
 
 def _keys(selectors: Iterable[LabelSelector | None]) -> set[str]:
@@ -16,16 +16,16 @@ def _keys(selectors: Iterable[LabelSelector | None]) -> set[str]:
 
 
 class Likeness:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
         self._read: set[str] = set()
         self._firsts: dict[Hashable, PodSignature] = {}
 
     def refresh(self) -> bool:
         """Whether a new selector reads a new label, so that earlier answers are void."""
-        cluster = self._cluster
-        read = _keys(term.rule.label_selector for term in cluster.terms.terms.values())
-        read.update(key for each in cluster.objects.get("Service", {}).values() for key in each.typed.spec.selector)
+        cache = self._cache
+        read = _keys(term.rule.label_selector for term in cache.terms.terms.values())
+        read.update(key for each in cache.objects.get("Service", {}).values() for key in each.typed.spec.selector)
         if read <= self._read:
             return False
         self._read |= read

@@ -11,7 +11,9 @@ from itertools import count, islice
 import pyarrow as pa
 
 from workbench.model.pod import Pod, PodSignature
-from workbench.scheduler.framework.plugin import BuiltIn, Plugin
+from workbench.scheduler.environment import SCHEDULER
+from workbench.scheduler.framework.guard import is_users
+from workbench.scheduler.framework.plugin import DependsOn, Plugin
 from workbench.scheduler.framework.profile import Profile
 from workbench.sim.attribution.ledger import BINDING, IGNORED, PERMIT, Ledger
 from workbench.sim.attribution.likeness import Likeness
@@ -49,59 +51,71 @@ class Observer:
     """With ``ask_all=False``, users' filters are never called, and their latest refusal of a pod stands."""
 
     def __init__(self, world: World, *, ask_all: bool) -> None:
-        self._world, self._clock, self._ask_all = world, world.clock, ask_all
-        self._scheduler, self._cluster = world.scheduler, world.scheduler.cluster
-        self._ledger, self._numbers = Ledger(), count()
+        self._world = world
+        self._clock = world.clock
+        self._ask_all = ask_all
+        self._ledger = Ledger()
+        self._numbers = count()
+        self.follow_scheduler()
+
+    def follow_scheduler(self) -> None:
+        """Start afresh, at time 0 or after a restart."""
+        world = self._world
+        self._scheduler = world.scheduler
+        self._cache = world.scheduler.cache
         self._families: dict[Hashable, Family] = {}
         self._idle: dict[Hashable, Family] = {}
         self._family_of: dict[int, Hashable] = {}
         self._profiles: dict[Hashable, Profile] = {}
         self._journal: list[tuple[Pod, int]] = []
-        self._cluster.journal = self._journal
+        self._cache.on_placement.append(lambda pod, sign: self._journal.append((pod, sign)))
         self._filled: list[int] = []
-        self._changed = dict.fromkeys(self._cluster.known)
+        self._changed = dict.fromkeys(self._cache.known)
         """The pods that may have changed group."""
         self._holding: dict[int, str] = {}
-        self._version = self._epoch = -1
+        self._generation = self._node_generation = -1
         self._tried: dict[int, int] = {}
         """The cycle of each pod that is a group of its own and in flight."""
         self._individuals = False
         profiles = (each.profile for each in self._scheduler.algorithms.values())
-        self._likeness = None if has_own_filters(profiles) else Likeness(self._cluster)
-        world.api.watch("Pod", lambda old, new: self._changed.setdefault((new or old).uid))
+        self._likeness = None if has_own_filters(profiles) else Likeness(self._cache)
+        world.api.watch("Pod", lambda old, new: self._changed.setdefault((new or old).uid), SCHEDULER)
 
     def step(self, until: float, timers: int) -> bool:
         """`World.step`, with a look at the cluster before time moves on."""
-        self._clock.leap_until = -1  # a leap would skip that look
         for _ in range(timers):
-            if (
-                self._cluster.version != self._version or self._changed or self._holding or self._individuals
-            ) and self._clock.moment_is_over():
-                self._look()
+            self.look()
             if not self._world.step(until):
                 return False
         return True
+
+    def look(self) -> None:
+        """Judge what has changed, unless more is to happen at this very time."""
+        changed = self._cache.generation != self._generation or self._changed or self._holding or self._individuals
+        if changed and self._clock.moment_is_over():
+            self._look()
 
     def tables(self, recorded: dict[str, pa.Table]) -> dict[str, pa.Table]:
         return self._ledger.tables(recorded, self._clock.now)
 
     def _look(self) -> None:
-        cluster, changed = self._cluster, self._changed
-        holding = dict.fromkeys(cluster.nominations, "nominated")
-        holding.update(dict.fromkeys(self._scheduler.permits.waiting, "waiting"))
+        cache = self._cache
+        changed = self._changed
+        holding = dict.fromkeys(cache.nominations, "nominated")
+        holding.update(dict.fromkeys(self._scheduler.waiting_pods, "waiting"))
         if holding != self._holding:
             changed.update(dict.fromkeys(sorted(uid for uid, _ in holding.items() ^ self._holding.items())))
         changed.update((pod.uid, None) for pod, _ in self._journal)
-        if self._likeness and cluster.epoch != self._epoch and self._likeness.refresh():
+        if self._likeness and cache.node_generation != self._node_generation and self._likeness.refresh():
             changed.update(dict.fromkeys(self._family_of))
         joined = [uid for uid in changed if self._regroup(uid)]
-        if cluster.version != self._version or holding != self._holding:
-            self._judge_all(anew=bool(holding or self._holding) or cluster.epoch != self._epoch)
+        if cache.generation != self._generation or holding != self._holding:
+            self._judge_all(anew=bool(holding or self._holding) or cache.node_generation != self._node_generation)
         for uid in joined:
             self._welcome(uid)
         if self._individuals:
             self._judge_tried()
-        self._version, self._epoch, self._holding = cluster.version, cluster.epoch, holding
+        self._generation, self._node_generation, self._holding = cache.generation, cache.node_generation, holding
         self._journal.clear()
         changed.clear()
 
@@ -109,15 +123,15 @@ class Observer:
 
     def _regroup(self, uid: int) -> bool:
         """Whether the pod joined a family."""
-        scheduler, pod = self._scheduler, self._cluster.known.get(uid)
+        scheduler, pod = self._scheduler, self._cache.known.get(uid)
         key: Hashable = None
         status = None
-        if uid in scheduler.bindings:
-            status = PERMIT if uid in scheduler.permits.waiting else BINDING
+        if uid in scheduler.loop.assumed:
+            status = PERMIT if uid in scheduler.waiting_pods else BINDING
         elif pod and not pod.node_name:
             if pod.terminating or pod.spec.scheduler_name not in scheduler.algorithms:
                 status = IGNORED
-            elif uid in self._cluster.nominations:
+            elif uid in self._cache.nominations:
                 key = pod.signature, uid
             else:
                 key = self._likeness.first_like(pod.signature) if self._likeness else pod.signature
@@ -155,8 +169,8 @@ class Observer:
     def _new_family(self, pod: Pod) -> Family:
         profile = self._scheduler.algorithms[pod.spec.scheduler_name].profile
         filters = filters_of(profile)
-        asked = [plugin for plugin in filters if self._ask_all or isinstance(plugin, BuiltIn)]
-        shared = [plugin for plugin in asked if plugin.cacheable(pod)]
+        asked = [plugin for plugin in filters if self._ask_all or not is_users(plugin)]
+        shared = [plugin for plugin in asked if plugin.depends_on(pod) is not DependsOn.ANYTHING]
         each = self._judge(profile, asked) if len(shared) < len(filters) else None
         self._individuals |= each is not None
         return Family(self._judge(profile, shared), each, Group(-1))
@@ -170,14 +184,14 @@ class Observer:
     # Whether a group has room.
 
     def _judge_all(self, *, anew: bool) -> None:
-        rows, filled, freed = self._cluster.rows, self._filled, list[int]()
+        rows, filled, freed = self._cache.rows, self._filled, list[int]()
         moved = [pod for pod, _ in self._journal]
         for pod, sign in self._journal:
             if pod.node_name in rows:
                 (filled if sign > 0 else freed).append(rows[pod.node_name])
         fills = len(filled)
         for family in [each for each in self._families.values() if anew or each.due <= fills]:
-            pod, before, judge = self._cluster.known[next(reversed(family.members))], family.room, family.judge
+            pod, before, judge = self._cache.known[next(reversed(family.members))], family.room, family.judge
             family.room = room = judge.ask(pod) if anew else judge.after(pod, moved, filled[family.seen :], freed)
             family.seen = fills
             if family.each is None:
@@ -192,7 +206,7 @@ class Observer:
         family = self._families[self._family_of[uid]]
         group = family.members[uid]
         if family.room is None:
-            family.room = family.judge.ask(self._cluster.known[uid])
+            family.room = family.judge.ask(self._cache.known[uid])
         if group.room is None:
             self._judge_one(family, uid)
         self._ledger.room_on_arrival.setdefault(uid, group.room is FREE)
@@ -208,7 +222,7 @@ class Observer:
                     self._judge_one(family, uid)
 
     def _judge_one(self, family: Family, uid: int) -> None:
-        room, pod = family.room, self._cluster.known[uid]
+        room, pod = family.room, self._cache.known[uid]
         assert room
         if family.each and room.state != "none":
             room = self._standing_refusal(pod) or family.each.ask(pod)
@@ -218,7 +232,7 @@ class Observer:
         queue = self._scheduler.queue
         entry = None if self._ask_all else queue.queued.get(pod.uid) or queue.in_flight.get(pod.uid)
         plugins = self._scheduler.algorithms[pod.spec.scheduler_name].profile.plugins
-        own = [name for name in entry.rejectors.names if not isinstance(plugins[name], BuiltIn)] if entry else []
+        own = [name for name in entry.rejectors.names if is_users(plugins[name])] if entry else []
         return Room("none", ",".join(own)) if own else None
 
     def _note(self, group: Group, room: Room) -> None:

@@ -1,23 +1,22 @@
 """Whether the filters would pass a pod on some node, asked without an attempt."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from workbench.model.pod import Pod
-from workbench.scheduler.cache.cluster import Cluster
-from workbench.scheduler.cache.columns import Array, Column, Mask, OfPod
-from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.cache.columns import Mask, OfPod
+from workbench.scheduler.caching.plugins import with_cached_plugins
+from workbench.scheduler.caching.reads import Reads
 from workbench.scheduler.framework.diagnosis import Diagnosis
-from workbench.scheduler.framework.filtering import CycleError, Filtering
-from workbench.scheduler.framework.plan import Plan
-from workbench.scheduler.framework.plugin import POINTS, BuiltIn, Plugin
-from workbench.scheduler.framework.profile import Profile
-from workbench.sim.scheduler import Scheduler
+from workbench.scheduler.framework.filtering import run_filter_plugins_with_nominated_pods, run_pre_filter_plugins
+from workbench.scheduler.framework.guard import is_users
+from workbench.scheduler.framework.plugin import POINTS, DependsOn, Plugin
+from workbench.scheduler.framework.profile import Cycle, Profile
+from workbench.scheduler.framework.status import PluginFailure
+from workbench.scheduler.scheduler import Scheduler
 
 _FILTERS = ("preFilter", "filter")
 
@@ -38,7 +37,7 @@ def filters_of(profile: Profile) -> list[Plugin]:
 
 
 def has_own_filters(profiles: Iterable[Profile]) -> bool:
-    return not all(isinstance(plugin, BuiltIn) for profile in profiles for plugin in filters_of(profile))
+    return any(is_users(plugin) for profile in profiles for plugin in filters_of(profile))
 
 
 def only(profile: Profile, plugins: Sequence[Plugin]) -> Profile:
@@ -47,42 +46,17 @@ def only(profile: Profile, plugins: Sequence[Plugin]) -> Profile:
     return replace(profile, points=dict.fromkeys(POINTS, ()) | kept)
 
 
-class Watched(Nodes):
-    """All the nodes. It notes which counts of pods the filters read."""
-
-    def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster)
-        self.read: list[OfPod] = []
-        self._version, self._reads_before, self._fresh = -1, 0, False
-
-    def begin(self) -> None:
-        # At a version that they have seen, the filters answer from their plan and read nothing.
-        self._fresh, self._version = self._version != self._cluster.version, self._cluster.version
-        self._reads_before = self._cluster.pod_reads
-        self.read.clear()
-
-    @property
-    def complete(self) -> bool:
-        """Whether those counts are all that the answer owes to pods."""
-        return self._fresh and self._cluster.pod_reads - self._reads_before == len(self.read)
-
-    @property
-    def everywhere(self) -> Nodes:
-        return self
-
-    def _read(self, column: Column) -> Array:
-        if column.of_pod:
-            self.read.append(column.of_pod)
-        return super()._read(column)
-
-
 class Judge:
-    """Answers for pods of one signature. Its plan is its own, so the scheduler's caches never see it."""
+    """Answers for pods of one signature. Its cached plugins are its own, so the scheduler never sees them."""
 
     def __init__(self, scheduler: Scheduler, profile: Profile) -> None:
-        self._cluster, self._waiting, self._profile = scheduler.cluster, scheduler.permits.waiting, profile
-        self._nodes = Watched(self._cluster)
-        self._plan: Plan | None = None
+        self._cache = scheduler.cache
+        self._waiting = scheduler.waiting_pods
+        self._profile = profile
+        self._reads = Reads(self._cache)
+        self._nodes = self._reads.as_nodes
+        self._generation = -1
+        self._node_generation = -1
         self._room = FREE
         self._pivotal: Mask | None = None
         """The nodes on which alone a pod that comes or goes can change the answer; None if there is no telling."""
@@ -119,13 +93,14 @@ class Judge:
 
     def ask(self, pod: Pod) -> Room:
         self._pivotal = None
+        if not self._cache.nodes:
+            return Room("none")
         try:
             diagnosis = self._filter(pod)
-        except CycleError as error:
-            return Room("none", error.plugin)
-        if fault := diagnosis.error():
-            return Room("none", fault[0])
-        holds = self._cluster.nominations or self._waiting
+            diagnosis.raise_errors()
+        except PluginFailure as failure:
+            return Room("none", failure.plugin)
+        holds = self._cache.nominations or self._waiting
         self._untouched = int(np.count_nonzero(diagnosis.feasible))
         if self._untouched:
             self._room = FREE
@@ -138,39 +113,51 @@ class Judge:
         return self._room
 
     def _filter(self, pod: Pod) -> Diagnosis:
-        cluster = self._cluster
-        self._nodes.begin()
-        if self._plan is None or self._plan.epoch != cluster.epoch:
-            self._plan = Plan(self._profile, pod, cluster.epoch, ())
-        if not cluster.nodes:
-            return Diagnosis(self._nodes, lambda nodes: self._filter(pod))
-        return Filtering(cluster, self._nodes, self._plan, pod, {}).run()
+        if self._node_generation != self._cache.node_generation:
+            self._node_generation = self._cache.node_generation
+            declared = {plugin: plugin.depends_on(pod) for plugin in filters_of(self._profile)}
+            speaking = only(self._profile, [plugin for plugin in declared if declared[plugin]])
+            self._depends = {plugin.name: each for plugin, each in declared.items()}
+            self._uncacheable = [name for name, each in self._depends.items() if each is DependsOn.ANYTHING]
+            self._cached = with_cached_plugins(speaking, self._depends, self._cache)
+        # In a generation that they have seen, cached filters answer from memory and read nothing.
+        self._all_were_asked = self._generation != self._cache.generation
+        self._generation = self._cache.generation
+        self._reads.forget()
+        self._cycle = Cycle(self._cached, pod, self._uncacheable)
+        diagnosis = run_pre_filter_plugins(self._cycle, self._nodes)
+        if diagnosis.pre_filter_status is None:
+            run_filter_plugins_with_nominated_pods(self._cycle, diagnosis)
+        return diagnosis
 
     def _prepare_shortcut(self, pod: Pod, diagnosis: Diagnosis) -> None:
-        """Work out which comings and goings can be passed over, from what the filters have just read."""
-        assert self._plan
-        steps, read = self._plan.filtering, Counter(self._nodes.read)
-        local = [step for step in steps if isinstance(step.plugin, BuiltIn) and step.plugin.monotone]
-        fixed = all(step.prepared_until is inf for step in self._plan.preparing)
+        """Work out which comings and goings can be passed over, from what the filters declare and have just read."""
+        depends = self._depends
+        asked = [each.name for each in self._cached.points["filter"] if each.name in self._cycle.worked]
+        local = [name for name in asked if depends[name] is DependsOn.ROOM]
+        most = max(depends.values(), default=DependsOn.NOTHING)
+        unwatched = self._uncacheable or has_own_filters([self._profile])
         self._minded = []
-        if fixed and all(step.filtered_until is inf for step in (steps[:-1] if local == steps[-1:] else steps)):
+        if most <= DependsOn.ROOM and local in ([], asked[-1:]):
             self._pivotal = diagnosis.feasible if self._untouched else diagnosis.resolvable
-        elif self._untouched and self._nodes.complete and all(step.cached for step in self._plan.steps.values()):
-            self._nodes.read.clear()
-            for step in local:
-                step.plugin.filter(pod, step.state, self._nodes)
-            self._minded = list(read - Counter(self._nodes.read))
+        elif self._untouched and self._all_were_asked and not (self._reads.other or unwatched):
+            read = self._reads.counts.copy()
+            self._reads.forget()
+            for name in local:
+                self._profile.plugins[name].filter(pod, self._cycle.states[name], self._nodes)
+            self._minded = list(read - self._reads.counts)
             self._pivotal = diagnosis.feasible
 
     def _holder(self, pod: Pod, diagnosis: Diagnosis) -> Pod | None:
         """A nominee or a pod waiting on Permit, on a node that would have room without such pods."""
-        cluster, holders = self._cluster, dict[int, list[Pod]]()
-        if diagnosis.outright:
+        cache = self._cache
+        holders: dict[int, list[Pod]] = {}
+        if diagnosis.pre_filter_status:
             return None
-        nominations, resolvable = cluster.nominations, diagnosis.resolvable
-        nominees = [other for other, _ in nominations.values() if other.priority >= pod.priority]
+        nominations, resolvable = cache.nominations, diagnosis.resolvable
+        nominees = [other for other in nominations.values() if other.priority >= pod.priority]
         for other in (*(waiting.pod for waiting in self._waiting.values()), *nominees):
-            row = cluster.rows.get(other.node_name)
+            row = cache.rows.get(other.node_name)
             if row is not None and resolvable[row] and other.uid != pod.uid:
                 holders.setdefault(row, []).append(other)
         if not holders:
@@ -180,9 +167,9 @@ class Judge:
             for other in others:
                 if other.uid in self._waiting:
                     without.remove(position, other)
-        cluster.nominations = {}
+        cache.nominations = {}
         try:
             fits = diagnosis.retry(without).feasible
         finally:
-            cluster.nominations = nominations
+            cache.nominations = nominations
         return next((others[0] for others, fit in zip(holders.values(), fits, strict=True) if fit), None)

@@ -8,13 +8,14 @@ from workbench.model.errors import InputError
 from workbench.model.kinds import Key, located
 from workbench.model.schema import Note
 from workbench.model.units import SECOND, Nanoseconds
+from workbench.scheduler.costs import Costs, TokenBucket
+from workbench.scheduler.environment import Process
+from workbench.scheduler.scheduler import Scheduler
 from workbench.sim.apiserver import ApiServer
-from workbench.sim.clock import Clock, Process
+from workbench.sim.clock import Clock
 from workbench.sim.controllers.directory import Directory
 from workbench.sim.controllers.policy import ControllerPolicy
 from workbench.sim.controllers.workqueue import WorkQueue
-from workbench.sim.costs import Costs, TokenBucket
-from workbench.sim.scheduler import Scheduler
 
 _PATIENCE = 900 * SECOND
 
@@ -48,7 +49,8 @@ class Context:
             self.never_ends(owner)
 
     def never_ends(self, owner: Key) -> None:
-        self.endless, self.clock.alarmed = owner, True
+        self.endless = owner
+        self.clock.stop_requested = True
 
 
 class Controller:

@@ -10,7 +10,7 @@ from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.units import SECOND
 from workbench.model.workloads import DRAIN, checked_share, share_of
-from workbench.sim.clock import Process
+from workbench.scheduler.environment import Process
 from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.directory import Selectors, key, node_key, owner_key
 

@@ -9,8 +9,8 @@ from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.units import SECOND, Nanoseconds
+from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
-from workbench.sim.clock import Process
 from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.directory import key, node_key, readiness
 

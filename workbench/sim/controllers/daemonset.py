@@ -14,7 +14,7 @@ from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.selectors import Toleration, untolerated
 from workbench.model.workloads import share_of
-from workbench.sim.clock import Process
+from workbench.scheduler.environment import Process
 from workbench.sim.controllers.directory import Family, key, node_key
 from workbench.sim.controllers.templates import REVISION_HASH, Template
 from workbench.sim.controllers.workload import Workload

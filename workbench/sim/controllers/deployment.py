@@ -8,7 +8,7 @@ from workbench.model.kinds import Key, merge_patch
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.workloads import share_of
-from workbench.sim.clock import Process
+from workbench.scheduler.environment import Process
 from workbench.sim.controllers.directory import Family, key, owner_key
 from workbench.sim.controllers.templates import TEMPLATE_HASH, digest, owned_by
 from workbench.sim.controllers.workload import Workload, creation_order

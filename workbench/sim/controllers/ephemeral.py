@@ -5,8 +5,8 @@ from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest, validate
 from workbench.model.storage import CLAIM, EphemeralSource
+from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
-from workbench.sim.clock import Process
 from workbench.sim.controllers.base import Controller
 
 

@@ -12,7 +12,7 @@ from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.model.workloads import JobSpec, JobStatus
-from workbench.sim.clock import Process
+from workbench.scheduler.environment import Process
 from workbench.sim.controllers.directory import Family, key, owner_key
 from workbench.sim.controllers.job_backoff import BACKOFFS
 from workbench.sim.controllers.templates import Template, digest

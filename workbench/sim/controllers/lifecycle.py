@@ -7,7 +7,7 @@ from workbench.model.kinds import Key
 from workbench.model.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.model.workloads import LOST
-from workbench.sim.clock import Process
+from workbench.scheduler.environment import Process
 from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.directory import node_key, readiness
 from workbench.sim.kubelet import SILENT

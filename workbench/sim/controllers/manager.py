@@ -34,9 +34,9 @@ CONTROLLERS: list[type[Controller]] = [
 ]
 
 
-def start_controllers(context: Context, kinds: Set[str]) -> list[Controller]:
-    """``kinds`` are those of the scenario's objects."""
-    started = [each(context) for each in CONTROLLERS if not each.kinds or not kinds.isdisjoint(each.kinds)]
-    for controller in started:
-        controller.start()
-    return started
+def start_controllers(context: Context, kinds: Set[str], running: list[Controller]) -> None:
+    """Add those that always run or that objects of these kinds need, unless they are ``running`` already."""
+    for kind in CONTROLLERS:
+        if (not kind.kinds or not kinds.isdisjoint(kind.kinds)) and kind not in map(type, running):
+            running.append(kind(context))
+            running[-1].start()

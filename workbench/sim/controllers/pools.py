@@ -13,9 +13,9 @@ from workbench.model.pod import Pod, PodSignature
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.units import SECOND, Nanoseconds
-from workbench.scheduler.queue.entry import GATED
+from workbench.scheduler.environment import Process
+from workbench.scheduler.queue.queued_pod import GATED
 from workbench.sim.apiserver import pod_key
-from workbench.sim.clock import Process
 from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.daemonset import suits
 from workbench.sim.controllers.directory import node_key, owner_key
@@ -31,7 +31,7 @@ class NodePools(Controller):
     acts_before_time_zero = True
 
     def start(self) -> None:
-        self._scheduler, self._decoder = self.context.scheduler, Decoder()
+        self._decoder = Decoder()
         self._numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
         self._next_names: dict[str, str] = {}
         self._coming: dict[str, Node] = {}
@@ -68,11 +68,11 @@ class NodePools(Controller):
     # Growing.
 
     def _waiting(self) -> list[Pod]:
-        entries = (*self._scheduler.queue.queued.values(), *self._scheduler.queue.in_flight.values())
-        cluster = self._scheduler.cluster
-        pods = (entry.pod for entry in entries if entry.where is not GATED and entry.uid not in self._in_vain)
-        waiting = (pod for pod in pods if pod.uid not in cluster.placed and pod.uid not in cluster.nominations)
-        movable = (pod for pod in waiting if pod.uid in cluster.known and owner_key(pod)[0] != "DaemonSet")
+        entries = (*self.context.scheduler.queue.queued.values(), *self.context.scheduler.queue.in_flight.values())
+        cache = self.context.scheduler.cache
+        pods = (entry.pod for entry in entries if entry.queue_name is not GATED and entry.uid not in self._in_vain)
+        waiting = (pod for pod in pods if pod.uid not in cache.placed and pod.uid not in cache.nominations)
+        movable = (pod for pod in waiting if pod.uid in cache.known and owner_key(pod)[0] != "DaemonSet")
         return sorted(movable, key=lambda pod: (-pod.priority, -pod.requests.get("cpu", 0), pod.uid))
 
     def _grow(self, pools: dict[Resource, list[str]]) -> set[str]:
@@ -80,7 +80,7 @@ class NodePools(Controller):
         if not (waiting := self._waiting()):
             return set()
         hopeless: set[PodSignature] = set()
-        with Trial(self._scheduler) as trial:
+        with Trial(self.context.scheduler) as trial:
             for node in self._coming.values():
                 trial.offer(self._as_it_will_be(node))
             for pod in waiting:
@@ -114,7 +114,7 @@ class NodePools(Controller):
 
     def _as_it_will_be(self, node: Node) -> Node:
         """Less what the DaemonSets that have no pod there yet will take."""
-        present = {owner_key(pod) for pod in self._scheduler.cluster.pods_on.get(node.name, {}).values()}
+        present = {owner_key(pod) for pod in self.context.scheduler.cache.pods_on.get(node.name, {}).values()}
         room = Counter(node.allocatable)
         for name, daemons in self.api.objects["DaemonSet"].items():
             written = daemons.spec["template"]["spec"]
@@ -152,7 +152,10 @@ class NodePools(Controller):
     def _shrink(self, pool: Resource, members: list[str], needed: set[str]) -> None:
         spec, size, now = pool.typed.spec, len(members), self.clock.now
         for name in reversed(members):
-            pods = (*self.directory.on_node[name].values(), *self._scheduler.cluster.pods_on.get(name, {}).values())
+            pods = (
+                *self.directory.on_node[name].values(),
+                *self.context.scheduler.cache.pods_on.get(name, {}).values(),
+            )
             if name in self._coming or name in needed or any(owner_key(pod)[0] != "DaemonSet" for pod in pods):
                 self._idle_since.pop(name, None)
             elif (left := self._idle_since.setdefault(name, now) + spec.idle_time - now) <= 0 and size > spec.min:

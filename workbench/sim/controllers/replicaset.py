@@ -6,7 +6,7 @@ from typing import ClassVar
 from workbench.model.kinds import Key
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
-from workbench.sim.clock import Process
+from workbench.scheduler.environment import Process
 from workbench.sim.controllers.directory import Family, owner_key
 from workbench.sim.controllers.workload import MOST_IN_A_SYNC, Workload, least_missed
 

@@ -6,8 +6,8 @@ from functools import partial
 from workbench.model.kinds import Key
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
+from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
-from workbench.sim.clock import Process
 from workbench.sim.controllers.directory import Family, key
 from workbench.sim.controllers.templates import REVISION_HASH, Template
 from workbench.sim.controllers.workload import MOST_IN_A_SYNC, Workload

@@ -21,8 +21,8 @@ from workbench.model.storage import (
     give_to,
 )
 from workbench.model.units import SECOND
+from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import ApiServer
-from workbench.sim.clock import Process
 from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.provisioner import Provisioner
 

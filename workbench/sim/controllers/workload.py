@@ -12,8 +12,8 @@ from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.units import SECOND
 from workbench.model.workloads import MAX_REPLICAS
+from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
-from workbench.sim.clock import Process
 from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.directory import Family, Selectors, key, owner_key
 from workbench.sim.controllers.templates import REVISION_HASH, Names, Template, digest, owned_by

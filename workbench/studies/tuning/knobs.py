@@ -100,7 +100,7 @@ class Knobs:
             _fit_args(spec.config).get("scoringStrategy", {}).get("type", "LeastAllocated")
             if name == "scoring"
             else spec.layout.weights[_SCORERS[name]]
-            for spec in self.today._profiles
+            for spec in self.today.profiles
             if _SCORERS[name] in spec.layout.weights
         }
         return "mixed" if len(values) > 1 else next(iter(values), None)
@@ -125,7 +125,7 @@ class Knobs:
     def policy(self, setting: Setting) -> Policy:
         policy = self.today.replace(**{name: value for name, value in setting if name not in _SCORERS})
         for name, value in setting:
-            for spec in self.today._profiles:
+            for spec in self.today.profiles:
                 if _SCORERS.get(name) in spec.layout.weights:
                     change = {"args": _scoring(spec.config, value)} if name == "scoring" else {"weight": value}
                     policy = policy.with_plugin(_SCORERS[name], profile=spec.name, **change)

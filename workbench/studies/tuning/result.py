@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from workbench import __version__
 from workbench.analysis.intervals import COMPARED
 from workbench.analysis.pods import ALL
 from workbench.analysis.replications import pareto_front
 from workbench.analysis.words import describe, figure, in_words
+from workbench.model import __version__
 from workbench.model.folders import OutputFolder
 from workbench.model.schema import Manifest
 from workbench.model.values import to_yaml
@@ -129,7 +129,7 @@ class Tuning:
 
         ``kubeconfig`` is the file by which the scheduler connects, or ``""`` for its pod's service account.
         """
-        ours, given = self.policy.to_config(), dict(self.policy._config or {})
+        ours, given = self.policy.to_config(), dict(self.policy.config or {})
         if given.get("apiVersion") != ours["apiVersion"]:
             given = {name: value for name, value in given.items() if name not in _ONLY_IN_V1BETA}
         given.pop("percentageOfNodesToScore", None)

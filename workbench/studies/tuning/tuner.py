@@ -96,7 +96,7 @@ def tune(
     first_seed = int(seed) * _SEEDS_APART
     given = scenario_from(workload, "seed", first_seed).config
     space = Knobs(choose_policy(policy, given), knobs)
-    if given and given == space.today._config and _may_have_had_secrets(given):
+    if given and given == space.today.config and _may_have_had_secrets(given):
         warn("an input's configuration is read without keys and passwords; to write those too, give it as --config")
     end = None if until is None else seconds("until", until)
     plan = design(Trial(workload, aim, end, controllers, start=seconds("warmup", warmup)), space, by, first_seed)

@@ -1,7 +1,7 @@
 """Indexes that follow the cluster.
 
-Each pod of a StatefulSet has claims of its own, so no two share a column or a plan. Without these, every attempt
-would walk all nodes, pods or volumes.
+Each pod of a StatefulSet has claims of its own, so no two share a column or a cached answer. Without these,
+every attempt would walk all nodes, pods or volumes.
 """
 
 from collections import defaultdict
@@ -14,8 +14,7 @@ from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.selectors import LabelSelector, Requirement
 from workbench.model.storage import PersistentVolume, StorageClass
-from workbench.scheduler.cache.columns import Array, Mask
-from workbench.scheduler.framework.handle import Handle
+from workbench.scheduler.framework.interface import Array, Handle, Mask, Nodes
 
 K = TypeVar("K", bound=Hashable)
 
@@ -134,15 +133,16 @@ def _fingerprint(pod: Pod) -> int:
 class Mounts(Generic[K]):
     """What the pods on each node hold, as ``held_by(pod)`` names it. Only nodes whose pods changed are read again."""
 
-    def __init__(self, handle: Handle, held_by: Callable[[Pod], Iterable[K]]) -> None:
-        self._handle, self._held_by, self._seen = handle, held_by, ByNode()
+    def __init__(self, held_by: Callable[[Pod], Iterable[K]]) -> None:
+        self._held_by = held_by
+        self._seen = ByNode()
         self.on_node: dict[str, set[K]] = {}
         self.holders: defaultdict[K, set[str]] = defaultdict(set)
         """The names of nodes."""
 
-    def refresh(self, topology: Topology, also: Iterable[str] = ()) -> set[str]:
+    def refresh(self, nodes: Nodes, topology: Topology, also: Iterable[str] = ()) -> set[str]:
         """Catch up, and name the nodes that were read again."""
-        nodes = self._handle.nodes
+        nodes = nodes.everywhere
         current = nodes.count("volumes", _fingerprint)
         rows = np.flatnonzero(current != self._seen.array(topology)).tolist()
         names = {*also, *(topology.nodes[row].name for row in rows)}

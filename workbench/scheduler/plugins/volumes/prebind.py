@@ -6,9 +6,7 @@ from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.storage import CLAIM, SELECTED_NODE, VOLUME, give_to
-from workbench.scheduler.framework.handle import Handle
-from workbench.scheduler.framework.plugin import Slow
-from workbench.scheduler.framework.status import Status
+from workbench.scheduler.framework.interface import Handle, Slow, Status
 from workbench.scheduler.plugins.volumes.indexes import Topology
 
 Choices: TypeAlias = dict[Resource, Resource | None]

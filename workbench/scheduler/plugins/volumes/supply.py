@@ -7,8 +7,7 @@ import numpy as np
 
 from workbench.model.resource import Resource
 from workbench.model.storage import SELECTED_NODE, VOLUME, PersistentVolumeClaim, StorageClass
-from workbench.scheduler.cache.columns import Array, Mask
-from workbench.scheduler.framework.handle import Handle
+from workbench.scheduler.framework.interface import Array, Handle, Mask
 from workbench.scheduler.plugins.volumes.indexes import Feed, NodeFeed, Topology
 
 _MOST_WANTS = 1024

@@ -1,6 +1,6 @@
 """How much virtual time the scheduler's work takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 from workbench.model.units import SECOND, Nanoseconds
@@ -29,16 +29,20 @@ class Costs:
     qps: float | None = 50
     burst: int = 100
 
-    def cycle_time(self, nodes: int, examined: int, scored: int, plugins: Iterable[str]) -> Nanoseconds:
+    def cycle_time(self, nodes: int, examined: int, scored: int, worked: Container[str]) -> Nanoseconds:
+        """``worked`` are the plugins that had work to do for the pod."""
         time = self.cycle
         if time is None:
             time = self.cycle_base + examined * self.filter_cost
             if scored:
-                time += self.placement_cost + (scored > 1) * scored * self.score_cost
-            for plugin in plugins:
-                time += nodes * self.plugin_costs.get(plugin, 0)
+                time += self.placement_cost
+            if scored > 1:
+                time += scored * self.score_cost
+            for plugin, cost in self.plugin_costs.items():
+                if plugin in worked:
+                    time += nodes * cost
         # Time must pass, or a pod that is retried at once would stop the clock.
-        return time if time > _MICRO else _MICRO
+        return max(time, _MICRO)
 
 
 class TokenBucket:
@@ -51,6 +55,6 @@ class TokenBucket:
 
     def reserve(self, now: Nanoseconds) -> Nanoseconds:
         """Take a token, and say how long the wait for it is."""
-        ready = now - self._credit if now - self._credit > self._next else self._next
+        ready = max(now - self._credit, self._next)
         self._next = ready + self._interval
-        return ready - now if ready > now else 0
+        return max(ready - now, 0)

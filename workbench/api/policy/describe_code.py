@@ -8,7 +8,7 @@ from typing import Any
 _PLAIN = (str, int, float, bool)
 
 
-def fingerprint(code: object) -> dict[str, Any]:
+def describe_code(code: object) -> dict[str, Any]:
     """Of a function, or of a plugin or other object, with those of its settings that are plain values."""
     if inspect.isfunction(code):
         functions: Iterable[Any] = [code]
@@ -16,7 +16,11 @@ def fingerprint(code: object) -> dict[str, Any]:
     else:
         # In a notebook Python can find the source of a method, but not that of its class.
         members = (member for kind in type(code).__mro__ for member in vars(kind).values())
-        own = [each for each in members if inspect.isfunction(each) and not each.__module__.startswith("workbench.")]
+        own = [
+            each
+            for each in members
+            if inspect.isfunction(each) and not (each.__module__ or "").startswith("workbench.")
+        ]
         functions, settings = [*own, *getattr(code, "functions", ())], getattr(code, "__dict__", {})
     return {
         "name": getattr(code, "name", None) or getattr(code, "__name__", type(code).__name__),

@@ -1,8 +1,7 @@
 """Tags find a selector's pods without trying it on the others, and change no count."""
 
 from builders import create, node, patch, pod
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from stories import same_tables
 from strategies import HOST, REQUIRED, spread
 

@@ -1,4 +1,7 @@
-"""From a changed object to the cluster events that it is, under the names that each release gives them."""
+"""From a changed object to the cluster events that it is, under the names that each release gives them.
+
+Upstream: framework/events.go.
+"""
 
 from dataclasses import dataclass
 from functools import cache

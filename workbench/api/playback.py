@@ -1,0 +1,154 @@
+"""A world, and what was done to it from outside. From those a run can be played again, for a fork or for `why`."""
+
+import gc
+import warnings
+from collections.abc import Callable, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from workbench.api.policy.policy import Policy, configure, controller_policy
+from workbench.model.errors import InputError, ModelWarning
+from workbench.model.scenario import Change, Scenario
+from workbench.model.units import SECOND, Nanoseconds
+from workbench.model.values import without_collection
+from workbench.scheduler.scheduler import Configuration
+from workbench.sim.attribution.observer import Observer
+from workbench.sim.attribution.room import has_own_filters
+from workbench.sim.steering import Steering
+from workbench.sim.stopwatch import Stopwatch
+from workbench.sim.world import World
+
+TIMERS_A_SLICE = 100
+_MOST_UNCOLLECTED = 300_000
+
+
+@dataclass(frozen=True)
+class Start:
+    """The arguments of a simulation."""
+
+    scenario: Scenario
+    policy: Policy
+    seed: int
+    controllers: str
+    record: str
+    time_plugins: bool
+    caching: bool
+
+
+class Moment(NamedTuple):
+    time: Nanoseconds
+    timers_fired: int
+
+
+class Intervention(NamedTuple):
+    moment: Moment
+    method: Callable[..., object]
+    """Of a `Playback`."""
+    arguments: tuple[Any, ...]
+
+
+class Playback:
+    def __init__(self, start: Start) -> None:
+        self.start = start
+        self.policy = start.policy
+        self.interventions: list[Intervention] = []
+        self.stopwatch = Stopwatch() if start.time_plugins else None
+        self.observer: Observer | None = None
+        config = self._configure(start.policy)
+        controllers = controller_policy(start.policy) if start.controllers == "all" else None
+        with without_collection():
+            modes = {"detailed": start.record == "all", "caching": start.caching}
+            self.world = World(start.scenario, config, controllers, seed=start.seed, **modes)
+        self.world.start()
+        self.has_own_filters = has_own_filters(config.profiles)
+        self.steering = Steering(self.world.scheduler)
+
+    def _configure(self, policy: Policy) -> Configuration:
+        return configure(policy, self.stopwatch.timed) if self.stopwatch else configure(policy)
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.world.clock.now, self.world.clock.fired)
+
+    def step(self, until: float, timers: int = TIMERS_A_SLICE) -> bool:
+        """As `World.step`, for a long run."""
+        if not (self.observer or self.world).step(until, timers):
+            return False
+        self.world.recorder.pack()
+        if gc.get_count()[0] > _MOST_UNCOLLECTED:
+            gc.collect(0)  # automatic collection is off, but a plugin may make cycles
+        return True
+
+    def intervene(self, method: Callable[..., object], *arguments: Any) -> None:
+        """Call one of the methods below, and note it. Even a call that fails may have left a trace."""
+        self.interventions.append(Intervention(self.moment, method, arguments))
+        method(self, *arguments)
+
+    def apply(self, change: Change) -> None:
+        self.world.apply(change)
+
+    def stop_at(self, kinds: Set[str]) -> None:
+        self.steering.stop_at(kinds)
+
+    def choose(self, position: int) -> None:
+        self.steering.choose(position)
+
+    def restart_scheduler(self, policy: Policy) -> None:
+        self.world.restart_scheduler(self._configure(policy))
+        self.policy = policy
+        self.has_own_filters |= has_own_filters(self.world.scheduler.config.profiles)
+        self.steering = Steering(self.world.scheduler)
+        if self.observer:
+            self.observer.follow_scheduler()
+
+    def describe_interventions(self) -> list[dict[str, Any]]:
+        """Plain data, as a run folder holds it. It names objects, and keeps nothing of their content."""
+        described: list[dict[str, Any]] = []
+        policy = self.start.policy
+        for (time, _), method, (argument, *_) in self.interventions:
+            at = {"at": time / SECOND}
+            if method is Playback.apply:
+                described.append(at | {argument.verb: "/".join(filter(None, argument.key))})
+            elif method is Playback.restart_scheduler:
+                described.append(at | {"policy_before": policy.describe()})
+                policy = argument
+            elif method is Playback.choose:
+                if not (described and "choices" in described[-1]):
+                    described.append(at | {"choices": 0})
+                described[-1]["choices"] += 1
+        return described
+
+    def fork(self) -> "Playback":
+        with warnings.catch_warnings(action="ignore", category=ModelWarning), without_collection():
+            fork = Playback(self.start)
+            fork.replay(self.interventions, self.moment)
+        if fork._fingerprint() != self._fingerprint():
+            raise InputError(
+                "a replay of this run went differently, so it cannot be forked: "
+                "a plugin or rule must keep its state on itself, and draw from handle.rng or a generator of its own"
+            )
+        return fork
+
+    def replay(self, interventions: Sequence[Intervention], end: Moment) -> None:
+        """Go where another playback from the same start has been."""
+        for moment, method, arguments in interventions[len(self.interventions) :]:
+            self._play_to(moment)
+            with suppress(InputError):
+                self.intervene(method, *arguments)
+        self._play_to(end)
+
+    def _play_to(self, moment: Moment) -> None:
+        clock = self.world.clock
+        while (left := moment.timers_fired - clock.fired) > 0 and self.step(moment.time, min(left, TIMERS_A_SLICE)):
+            pass
+        if self.observer:
+            self.observer.look()
+        clock.now = moment.time
+
+    def _fingerprint(self) -> object:
+        """Equal for two playbacks that went the same way."""
+        scheduler = self.world.scheduler
+        placed = {uid: pod.node_name for uid, pod in scheduler.cache.placed.items()}
+        queued = {uid: (each.queue_name, each.cycle) for uid, each in scheduler.queue.queued.items()}
+        return self.moment, self.world.clock.timers_set, placed, queued

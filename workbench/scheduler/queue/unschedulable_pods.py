@@ -1,0 +1,62 @@
+"""The unschedulable and gated pods."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeAlias
+
+from workbench.model.events import Event
+from workbench.model.pod import PodSignature
+from workbench.scheduler.queue.hints import QueueingStrategy, Rejectors, ask
+from workbench.scheduler.queue.queued_pod import QueuedPod
+
+PreCheck: TypeAlias = Callable[[QueuedPod], bool]
+"""Whether an event reaches a pod at all. It must say the same of pods with equal signatures and rejectors."""
+
+
+class UnschedulablePods:
+    """They are grouped by rejectors and signature, so that a hint is asked once for a whole group.
+
+    Upstream: unschedulable_pods.go.
+    """
+
+    def __init__(self) -> None:
+        self.pods: dict[QueuedPod, dict[QueuedPod, None]] = {}
+        """Each with its group, the longest stay first."""
+        self._groups: defaultdict[Rejectors, defaultdict[PodSignature, dict[QueuedPod, None]]]
+        self._groups = defaultdict(lambda: defaultdict(dict))
+
+    def add(self, queued: QueuedPod) -> None:
+        group = self.pods[queued] = self._groups[queued.rejectors][queued.pod.signature]
+        group[queued] = None
+
+    def remove(self, queued: QueuedPod) -> None:
+        del self.pods.pop(queued)[queued]
+
+    def regroup(self, queued: QueuedPod) -> None:
+        """Its signature may have changed. Its stay goes on."""
+        del self.pods[queued][queued]
+        self.add(queued)
+
+    def worth_requeuing(
+        self, event: Event, old: object, new: object, pre_check: PreCheck | None
+    ) -> dict[QueuedPod, QueueingStrategy]:
+        """The pods that their rejectors' hints would wake."""
+        hinted: dict[QueuedPod, QueueingStrategy] = {}
+        for rejectors, groups in self._groups.items():
+            if not (groups and (hints := rejectors.hints_for(event))):
+                continue
+            conditions = [each.is_shared for each in hints if each.is_shared]
+            for signature, group in list(groups.items()):
+                first = next(iter(group), None)
+                if first is None:
+                    del groups[signature]
+                elif pre_check and not pre_check(first):
+                    continue
+                elif conditions and not all(is_shared(first.pod) for is_shared in conditions):
+                    for queued in group:
+                        if strategy := ask(hints, queued.pod, old, new):
+                            hinted[queued] = strategy
+                elif strategy := ask(hints, first.pod, old, new):
+                    for queued in group:
+                        hinted[queued] = strategy
+        return hinted

@@ -1,0 +1,93 @@
+"""Puts a scheduler together from its parts.
+
+Upstream: scheduler.go.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from workbench.model.pod import Pod
+from workbench.scheduler.cache.cache import Cache
+from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.caching.algorithm import CachingAlgorithm
+from workbench.scheduler.caching.reads import Reads
+from workbench.scheduler.client import Client
+from workbench.scheduler.costs import Costs
+from workbench.scheduler.environment import SCHEDULER, ApiServer, Clock, Observers
+from workbench.scheduler.event_handlers import EventHandlers
+from workbench.scheduler.framework.diagnosis import Diagnosis
+from workbench.scheduler.framework.events import EventStyle
+from workbench.scheduler.framework.handle import Handle
+from workbench.scheduler.framework.plugin import defines
+from workbench.scheduler.framework.preemption import Evictor
+from workbench.scheduler.framework.profile import Profile
+from workbench.scheduler.framework.search import Search
+from workbench.scheduler.framework.waiting_pods import WaitingPods
+from workbench.scheduler.profiles import Profiles
+from workbench.scheduler.queue.rules import QueueRules
+from workbench.scheduler.queue.scheduling_queue import SchedulingQueue
+from workbench.scheduler.schedule_one import Algorithm, Loop
+from workbench.scheduler.settings import CyclePolicy
+
+
+@dataclass(frozen=True, slots=True)
+class Configuration:
+    """A policy, built for one scheduler: its plugins and rules are live, and keep that scheduler's state."""
+
+    profiles: Sequence[Profile]
+    rules: QueueRules
+    cycle: CyclePolicy
+    costs: Costs
+    style: EventStyle
+
+
+class Scheduler:
+    """Without ``caching``, no work is shared between pods or attempts. The results are the same."""
+
+    def __init__(
+        self, config: Configuration, clock: Clock, api: ApiServer, observers: Observers, *, seed: int, caching: bool
+    ) -> None:
+        self.config = config
+        self._seed = seed
+        self._caching = caching
+        self.cache = cache = Cache(shortcuts=caching)
+        self.profiles = Profiles(config.profiles, config.cycle)
+        self.queue = queue = SchedulingQueue(config.rules, self.profiles, Nodes(cache), clock, observers.moved)
+        self.search = Search(cache, seed, lambda: queue.cycle)
+        self.waiting_pods = waiting = WaitingPods(clock)
+        self.algorithms: dict[str, Algorithm] = {}
+        """By profile, from `start_plugins` on."""
+        client = Client(api, clock, config.costs)
+        evictor = Evictor(config.cycle, cache, waiting, client, clock)
+        handlers = EventHandlers(config.cycle, config.style, self.profiles, cache, queue, waiting, observers)
+        self.loop = Loop(
+            config.cycle, self.algorithms, queue, cache, waiting, evictor, handlers, client, clock, observers
+        )
+        api.watch("Pod", handlers.on_pod, SCHEDULER)
+        api.watch("Node", handlers.on_node, SCHEDULER)
+        api.watch("*", handlers.on_object, SCHEDULER)
+
+    def start_plugins(self) -> None:
+        """Call this when the watches have listed the nodes and other objects, and before they list any pod."""
+        loop = self.loop
+        parts = self.queue, self.waiting_pods, loop.evictor, self.search
+        for profile in self.config.profiles:
+            for plugin in profile.plugins.values():
+                undeclared = defines(plugin, "cacheable") and not defines(plugin, "depends_on")
+                cache = Reads(self.cache).as_cache if undeclared and self._caching else self.cache
+                plugin.handle = Handle(plugin.name, self._seed, loop.clock, loop.client, cache, *parts)
+                plugin.start()
+        self.profiles.build_queueing_hint_maps(share_hints=self._caching)
+        for profile in self.config.profiles:
+            self.algorithms[profile.name] = self.new_algorithm(
+                profile, CachingAlgorithm if self._caching else Algorithm
+            )
+
+    def new_algorithm(self, profile: Profile, kind: type[Algorithm] = Algorithm) -> Algorithm:
+        hint_map = self.profiles.hint_maps[profile.name]
+        return kind(profile, hint_map, self.cache, self.search, self.config.cycle, self.config.costs)
+
+    def diagnose(self, pod: Pod) -> Diagnosis:
+        """The filters' verdicts alone. Asking changes no later decision."""
+        algorithm = self.algorithms[pod.spec.scheduler_name]
+        return algorithm.find_nodes_that_fit_pod(algorithm.new_cycle(pod))
