@@ -43,6 +43,7 @@ from .scheduler.queue.rules import (
     OwnUpdate as OwnUpdate,
     Wakeup as Wakeup,
 )
+from .sim.controllers.custom import Controller as Controller
 from .studies.experiments import experiment as experiment
 from .studies.reports.provenance import provenance as provenance
 from .studies.sweeps.results import record as record

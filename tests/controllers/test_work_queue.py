@@ -4,7 +4,7 @@ import pytest
 
 from workbench.model.units import SECOND
 from workbench.sim.clock import Clock
-from workbench.sim.controllers.workqueue import Bucket, Exponential, WorkQueue
+from workbench.sim.controllers.workqueue import Exponential, WorkQueue
 
 
 @pytest.fixture
@@ -50,11 +50,6 @@ def test_the_exponential_limiter_doubles_for_each_key_up_to_its_cap():
     assert [limiter.when(key, 0) for key in "aabaa"] == [10, 20, 10, 40, 50]
     limiter.forget("a")
     assert (limiter.when("a", 0), limiter.requeues("b")) == (10, 1)
-
-
-def test_all_keys_share_the_bucket():
-    limiter = Bucket(qps=1, burst=2)
-    assert [limiter.when(key, 0) / SECOND for key in "abcd"] == [0, 0, 1, 2]
 
 
 def test_by_default_the_bucket_takes_over_when_many_keys_fail(queue):

@@ -4,17 +4,22 @@ import gc
 import warnings
 from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from math import inf
 from typing import Any, NamedTuple
 
+from workbench.api.policy.describe_code import describe_code
 from workbench.api.policy.policy import Policy, configure, controller_policy
 from workbench.model.errors import InputError, ModelWarning
 from workbench.model.scenario import Change, Scenario
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.model.values import without_collection
+from workbench.scheduler.framework.blame import PluginError
 from workbench.scheduler.scheduler import Configuration
 from workbench.sim.attribution.observer import Observer
 from workbench.sim.attribution.room import has_own_filters
+from workbench.sim.controllers.custom import Controller, ControllerHandle
 from workbench.sim.steering import Steering
 from workbench.sim.stopwatch import Stopwatch
 from workbench.sim.world import World
@@ -55,6 +60,7 @@ class Playback:
         self.interventions: list[Intervention] = []
         self.stopwatch = Stopwatch() if start.time_plugins else None
         self.observer: Observer | None = None
+        self.own_controllers: dict[str, ControllerHandle] = {}
         config = self._configure(start.policy)
         controllers = controller_policy(start.policy) if start.controllers == "all" else None
         with without_collection():
@@ -76,6 +82,8 @@ class Playback:
         if not (self.observer or self.world).step(until, timers):
             return False
         self.world.recorder.pack()
+        for handle in self.own_controllers.values():
+            handle.refuse_endless(end_in_sight=until != inf or self.world.player.next is not None)
         if gc.get_count()[0] > _MOST_UNCOLLECTED:
             gc.collect(0)  # automatic collection is off, but a plugin may make cycles
         return True
@@ -102,17 +110,31 @@ class Playback:
         if self.observer:
             self.observer.follow_scheduler()
 
+    def start_controller(self, controller: Controller) -> None:
+        context = replace(self.world.context, policy=controller_policy(self.start.policy))
+        handle = ControllerHandle(context, deepcopy(controller), self.world.apply)
+        self.own_controllers[controller.name] = handle
+        handle.start()
+
+    def stop_controller(self, name: str, drain: bool) -> None:
+        self.own_controllers[name].stop(drain=drain)
+
     def describe_interventions(self) -> list[dict[str, Any]]:
         """Plain data, as a run folder holds it. It names objects, and keeps nothing of their content."""
         described: list[dict[str, Any]] = []
         policy = self.start.policy
-        for (time, _), method, (argument, *_) in self.interventions:
+        for (time, _), method, (argument, *others) in self.interventions:
             at = {"at": time / SECOND}
             if method is Playback.apply:
                 described.append(at | {argument.verb: "/".join(filter(None, argument.key))})
             elif method is Playback.restart_scheduler:
                 described.append(at | {"policy_before": policy.describe()})
                 policy = argument
+            elif method is Playback.start_controller:
+                source = describe_code(argument)["source_sha256"]
+                described.append(at | {"start_controller": argument.name, "source_sha256": source})
+            elif method is Playback.stop_controller:
+                described.append(at | {"stop_controller": argument, "drain": others[0]})
             elif method is Playback.choose:
                 if not (described and "choices" in described[-1]):
                     described.append(at | {"choices": 0})
@@ -126,7 +148,8 @@ class Playback:
         if fork._fingerprint() != self._fingerprint():
             raise InputError(
                 "a replay of this run went differently, so it cannot be forked: "
-                "a plugin or rule must keep its state on itself, and draw from handle.rng or a generator of its own"
+                "a plugin, rule or controller must keep its state on itself, "
+                "and draw from handle.rng or a generator of its own"
             )
         return fork
 
@@ -134,7 +157,7 @@ class Playback:
         """Go where another playback from the same start has been."""
         for moment, method, arguments in interventions[len(self.interventions) :]:
             self._play_to(moment)
-            with suppress(InputError):
+            with suppress(InputError, PluginError):
                 self.intervene(method, *arguments)
         self._play_to(end)
 

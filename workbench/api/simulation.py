@@ -32,6 +32,7 @@ from workbench.scheduler.framework.guard import unwrapped
 from workbench.scheduler.framework.plugin import Plugin
 from workbench.scheduler.queue.queued_pod import ACTIVE, BACKOFF, GATED, IN_FLIGHT, UNSCHEDULABLE
 from workbench.sim.attribution.observer import Observer
+from workbench.sim.controllers.custom import Controller
 from workbench.sim.repetition import Repetition
 from workbench.sim.world import World
 
@@ -125,6 +126,11 @@ class Simulation:
         profiles = reversed(self._world.scheduler.config.profiles)
         return MappingProxyType({name: unwrapped(plugin) for each in profiles for name, plugin in each.plugins.items()})
 
+    @property
+    def controllers(self) -> Mapping[str, Controller]:
+        """This run's copy of each controller that you started, by name, also once it has stopped."""
+        return MappingProxyType({name: each.controller for name, each in self._playback.own_controllers.items()})
+
     # Going on.
 
     def step(self) -> list[Happening]:
@@ -186,6 +192,30 @@ class Simulation:
             raise InputError("apply: expected an event without `at`, as a dict; run(until=...) to its time first")
         change = Change.parse({"at": 0, **deepcopy(event)}, "apply")
         self._intervene(Playback.apply, replace(change, at_ns=self._world.clock.now))
+
+    def start_controller(self, controller: Controller) -> None:
+        """Start a copy of a controller of your own, now."""
+        if not isinstance(controller, Controller) or hasattr(controller, "handle"):
+            raise InputError("start_controller: expected a new instance of a subclass of workbench.Controller")
+        if not isinstance(controller.workers, int | np.integer) or controller.workers < 1:
+            raise InputError(f"workers: expected a whole number from 1, not {controller.workers!r}")
+        controller = deepcopy(controller)
+        controller.name = controller.name or type(controller).__name__
+        if controller.name in self._running_controllers():
+            raise InputError(f"controller {controller.name} is still running; stop it, or give this one another name")
+        self._intervene(Playback.start_controller, controller)
+
+    def stop_controller(self, name: str, *, drain: bool) -> None:
+        """Shut its work queue down. Its process ends now or, with ``drain``, once no worker holds a key.
+
+        Upstream: client-go's queue.go, ShutDown and ShutDownWithDrain.
+        """
+        if name not in (running := self._running_controllers()):
+            raise InputError(f"no controller of yours named {name!r} is running{suggest(str(name), running)}")
+        self._intervene(Playback.stop_controller, name, bool(drain))
+
+    def _running_controllers(self) -> list[str]:
+        return [name for name, each in self._playback.own_controllers.items() if each.running]
 
     def next_decision(self, *kinds: Literal["pod", "node"], until: Duration | None = None) -> Decision | None:
         """Go on until the scheduler must choose a pod or a node, or only one of these kinds. None at the end.

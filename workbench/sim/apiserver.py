@@ -54,7 +54,8 @@ class ApiServer:
 
     def watch(self, kind: str, handler: Handler, owner: str = "") -> None:
         """Hear of each change after the watch's delay, in order. ``"*"`` is every kind but Pod and Node."""
-        self._watchers[kind].append(_Watch(handler, owner))
+        # A new list, since the changes that are on their way hold the old one.
+        self._watchers[kind] = [*self._watchers[kind], _Watch(handler, owner)]
 
     def disconnect(self, owner: str) -> None:
         """End an owner's watches. The changes that are on their way reach neither those nor any later watch."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from workbench.model.errors import InputError
 from workbench.model.kinds import Key, located
@@ -62,14 +62,18 @@ class Controller:
 
     kinds: ClassVar[tuple[str, ...]] = ()
     """It runs only in a scenario that has one of these. With none, it always runs."""
-    workers: ClassVar[int] = 5
+    workers = 5
+    queue_type: ClassVar[type[WorkQueue[Any]]] = WorkQueue
     acts_before_time_zero: ClassVar[bool] = False
     """Whether a real cluster would already show its work on the objects of time 0."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, owner: str = "") -> None:
+        self.owner = owner
+        """Of its workers' timers, so that they can be ended."""
+        self.running = True
         self.context, self.policy, self.note = context, context.policy, context.note
         self.clock, self.api, self.directory = context.clock, context.api, context.directory
-        self.queue: WorkQueue[Key] = WorkQueue(self.clock, on_ready=self._wake_worker)
+        self.queue: WorkQueue[Key] = self.queue_type(self.clock, on_ready=self._wake_worker)
         self._tokens = TokenBucket(self.policy.controller_qps, self.policy.controller_burst)
         self._idle = self.workers
 
@@ -115,14 +119,14 @@ class Controller:
     def _wake_worker(self) -> None:
         if self._idle:
             self._idle -= 1
-            self.clock.after(0, lambda: self.clock.spawn(self._worker()))
+            self.clock.after(0, lambda: self.clock.spawn(self._worker(), owner=self.owner), owner=self.owner)
 
     def _worker(self) -> Process:
         yield from self._work()
         self._idle += 1
 
     def _work(self) -> Process:
-        while (key := self.queue.get()) is not None:
+        while self.running and (key := self.queue.get()) is not None:
             try:
                 yield from self.sync(key)
             except InputError as error:

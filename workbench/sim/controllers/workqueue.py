@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.scheduler.costs import TokenBucket
@@ -16,23 +16,15 @@ def doubled(base: Nanoseconds, times: int, cap: Nanoseconds) -> Nanoseconds:
     return min(base << min(times, 62), cap)
 
 
-class Limiter(Protocol):
-    def when(self, key: Hashable, now: Nanoseconds) -> Nanoseconds:
-        """Count a failure of the key, and say how long its retry waits."""
-
-    def forget(self, key: Hashable) -> None: ...
-
-    def requeues(self, key: Hashable) -> int: ...
-
-
 class Exponential:
     """Each key waits twice as long as the last time."""
 
-    def __init__(self, base: Nanoseconds = SECOND // 1000, cap: Nanoseconds = 1000 * SECOND) -> None:
+    def __init__(self, base: Nanoseconds, cap: Nanoseconds) -> None:
         self._base, self._cap = base, cap
         self._failures: Counter[Hashable] = Counter()
 
     def when(self, key: Hashable, now: Nanoseconds) -> Nanoseconds:
+        """Count a failure of the key, and say how long its retry waits."""
         self._failures[key] += 1
         return doubled(self._base, self._failures[key] - 1, self._cap)
 
@@ -43,37 +35,15 @@ class Exponential:
         return self._failures[key]
 
 
-class Bucket:
-    """All keys draw on one token bucket, which remembers none of them."""
+class ControllerDefault(Exponential):
+    """From 5 ms, or longer if all keys together retry more than 10 times a second, after a burst of 100."""
 
-    def __init__(self, qps: float = 10, burst: int = 100) -> None:
-        self._tokens = TokenBucket(qps, burst)
-
-    def when(self, key: Hashable, now: Nanoseconds) -> Nanoseconds:
-        return self._tokens.reserve(now)
-
-    def forget(self, key: Hashable) -> None:
-        pass
-
-    def requeues(self, key: Hashable) -> int:
-        return 0
-
-
-class Slowest:
-    """Charges every limiter, and waits for the slowest."""
-
-    def __init__(self, *limiters: Limiter) -> None:
-        self._limiters = limiters
+    def __init__(self) -> None:
+        super().__init__(5 * SECOND // 1000, 1000 * SECOND)
+        self._tokens = TokenBucket(10, 100)
 
     def when(self, key: Hashable, now: Nanoseconds) -> Nanoseconds:
-        return max(each.when(key, now) for each in self._limiters)
-
-    def forget(self, key: Hashable) -> None:
-        for each in self._limiters:
-            each.forget(key)
-
-    def requeues(self, key: Hashable) -> int:
-        return max(each.requeues(key) for each in self._limiters)
+        return max(super().when(key, now), self._tokens.reserve(now))
 
 
 class WorkQueue(Generic[K]):
@@ -86,11 +56,9 @@ class WorkQueue(Generic[K]):
     ('a', 'b', None)
     """
 
-    def __init__(
-        self, clock: Clock, limiter: Limiter | None = None, on_ready: Callable[[], None] = lambda: None
-    ) -> None:
+    def __init__(self, clock: Clock, on_ready: Callable[[], None] = lambda: None) -> None:
         self._clock, self._on_ready = clock, on_ready
-        self.limiter = limiter or Slowest(Exponential(5 * SECOND // 1000), Bucket())
+        self.limiter: Exponential = ControllerDefault()
         self.shutting_down = False
         self.processing: set[K] = set()
         self._fifo: deque[K] = deque()
@@ -145,7 +113,7 @@ class WorkQueue(Generic[K]):
             self._clock.cancel(timer)
 
     def add_rate_limited(self, key: K) -> None:
-        self.add_after(key, self.limiter.when(key, self._clock.now))
+        WorkQueue.add_after(self, key, self.limiter.when(key, self._clock.now))  # in nanoseconds, for any subclass
 
     def forget(self, key: K) -> None:
         self.limiter.forget(key)
