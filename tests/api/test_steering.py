@@ -178,6 +178,15 @@ def test_outside_code_chooses_the_pod_and_then_its_node():
     ]
 
 
+def test_a_decision_shows_resources_that_its_pod_does_not_ask_for_and_stays_as_it_was():
+    simulation = wb.Simulation(wb.Scenario([node("n1"), node("n2", capacity={"nvidia.com/gpu": "8"}), pod()]))
+    decision = simulation.next_decision("node")
+    before = decision.table.copy()
+    assert before["free_nvidia.com/gpu"].to_dict() == {"n1": 0, "n2": 8}
+    simulation.run()
+    assert decision.table.equals(before)
+
+
 def test_a_step_gives_sentences_that_are_data_too():
     simulation = wb.Simulation(wb.Scenario([node(), pod()]))
     popped, bound = (each for _ in range(2) for each in simulation.step())

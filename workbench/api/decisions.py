@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.columns import Array
+from workbench.scheduler.cache.nodes import Nodes
 from workbench.sim.steering import Steering
 
 if TYPE_CHECKING:
@@ -61,13 +62,18 @@ def open_decision(steering: Steering, now: float) -> Decision | None:
         cycle = result.cycle
         nodes = cycle.feasible
         columns = {}
-        for name in (*_resources([cycle.pod]), "pods"):
+        # Also what this pod does not ask for: a pod without GPUs can strand them.
+        for name in dict.fromkeys([*_resources([cycle.pod]), "pods", *nodes.memo(_offered, _offered, reads=())]):
             columns[f"free_{name}"] = nodes.free(name)
             columns[f"allocatable_{name}"] = nodes.allocatable(name)
         scores = {plugin: np.full(len(nodes), each) for plugin, each in cycle.scores.items()}
         columns |= scores | {"total": sum(scores.values(), np.zeros(len(nodes), int))}
         return Decision("node", now, nodes.names, result.outcome.node, columns, [cycle.pod])
     return None
+
+
+def _offered(nodes: Nodes) -> list[str]:
+    return sorted({name for node in nodes.plain() for name in node.allocatable})
 
 
 def _resources(pods: list[Pod]) -> list[str]:
