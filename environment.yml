@@ -33,6 +33,7 @@ dependencies:
   - pyyaml>=6.0
   - scipy>=1.15
   - typer>=0.19
+  - gymnasium>=1.0
   - hatchling
   - hypothesis>=6.120
   - nbval>=0.11
