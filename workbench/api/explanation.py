@@ -174,12 +174,14 @@ def _judge(world: World, pod: Pod) -> PodExplanation:
         return PodExplanation(pod.key, untried=untried)
     algorithm = world.scheduler.new_algorithm(world.scheduler.algorithms[pod.spec.scheduler_name].profile)
     algorithm.exhaustive = True
-    outcome, _, _, cycle, diagnosis = algorithm.schedule_pod(pod)
+    result = algorithm.schedule_pod(pod)
+    outcome = result.outcome
+    cycle = result.cycle
     feasible = cycle.feasible.names if outcome.node else []
     columns = {plugin: np.broadcast_to(values, len(feasible)).tolist() for plugin, values in cycle.scores.items()}
     scores = {node: {plugin: own[row] for plugin, own in columns.items()} for row, node in enumerate(feasible)}
     refused = {}
-    if diagnosis:
+    if diagnosis := result.diagnosis:
         names = diagnosis.nodes.names
         for position, (plugin, status) in diagnosis.statuses().items():
             refused[names[position]] = {"plugin": plugin, "reason": status.message}

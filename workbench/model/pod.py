@@ -26,6 +26,13 @@ class PodSignature:
     """Its pod affinity terms, once the scheduler has indexed them."""
     pods: int = field(default=0, repr=False)
     """How many have had it so far."""
+    # Each attempt reads these two, which takes a tenth of the time here that it takes on the spec.
+    scheduler_name: str = field(init=False, repr=False)
+    scheduling_gates: tuple[str, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.scheduler_name = self.spec.scheduler_name
+        self.scheduling_gates = tuple(gate.name for gate in self.spec.scheduling_gates)
 
 
 @dataclass(slots=True, eq=False, repr=False)

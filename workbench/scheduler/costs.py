@@ -42,7 +42,7 @@ class Costs:
                 if plugin in worked:
                     time += nodes * cost
         # Time must pass, or a pod that is retried at once would stop the clock.
-        return max(time, _MICRO)
+        return time if time > _MICRO else _MICRO
 
 
 class TokenBucket:
@@ -55,6 +55,6 @@ class TokenBucket:
 
     def reserve(self, now: Nanoseconds) -> Nanoseconds:
         """Take a token, and say how long the wait for it is."""
-        ready = max(now - self._credit, self._next)
+        ready = self._next if self._next > now - self._credit else now - self._credit
         self._next = ready + self._interval
-        return max(ready - now, 0)
+        return ready - now if ready > now else 0

@@ -1,7 +1,8 @@
 """What the scheduler needs of the world around it: a clock, an API server, and someone to tell what it did."""
 
 from collections.abc import Callable, Generator, Iterable
-from typing import Any, Final, NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Final, Protocol, TypeAlias
 
 from workbench.model.kinds import Key
 from workbench.model.pod import Pod
@@ -56,7 +57,8 @@ class ApiServer(Protocol):
     def terminate(self, pod: Pod, reason: str) -> None: ...
 
 
-class NominatingInfo(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class NominatingInfo:
     """What a failure does to the pod's nominated node.
 
     Upstream: interface.go, NominatingInfo.
@@ -70,7 +72,8 @@ KEEP_NOMINATION: Final = NominatingInfo(override=False)
 CLEAR_NOMINATION: Final = NominatingInfo(override=True)
 
 
-class Observers(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Observers:
     """They stand where upstream has metrics and logs. None of them can change a decision."""
 
     moved: Callable[[tuple[int, Nanoseconds, str, str]], None]

@@ -91,13 +91,13 @@ class EventHandlers:
                 self._on_assigned_pod(None, new)
 
     def _add_pod_to_scheduling_queue(self, pod: Pod) -> None:
-        spec = pod.signature.spec
+        signature = pod.signature
         if not self.profiles.responsible_for_pod(pod):
             self.observers.note(
-                f"no profile serves schedulerName {spec.scheduler_name!r}, so such a pod is never tried"
+                f"no profile serves schedulerName {signature.scheduler_name!r}, so such a pod is never tried"
             )
             return
-        if spec.scheduling_gates and not self.policy.pre_enqueue:
+        if signature.scheduling_gates and not self.policy.pre_enqueue:
             self.observers.note("spec.schedulingGates is ignored, since this policy has no PreEnqueue")
         if pod.nominated_node_name:
             self.cache.nominate(pod, pod.nominated_node_name)

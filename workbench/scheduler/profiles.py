@@ -38,18 +38,18 @@ class Profiles:
         self._registered.clear()
 
     def responsible_for_pod(self, pod: Pod) -> bool:
-        return pod.signature.spec.scheduler_name in self._pre_enqueue
+        return pod.signature.scheduler_name in self._pre_enqueue
 
     def gating_plugin(self, pod: Pod) -> str | None:
         """Upstream: scheduling_queue.go, runPreEnqueuePlugins."""
-        for plugin in self._pre_enqueue[pod.signature.spec.scheduler_name]:
+        for plugin in self._pre_enqueue[pod.signature.scheduler_name]:
             status = plugin.pre_enqueue(pod)
             if status and status.code != SUCCESS:
                 return plugin.name
         return None
 
     def no_rejectors(self, pod: Pod) -> Rejectors:
-        return self.hint_maps[pod.signature.spec.scheduler_name].no_rejectors
+        return self.hint_maps[pod.signature.scheduler_name].no_rejectors
 
     def is_event_of_interest(self, event: Event) -> bool:
         """Whether any plugin of any profile has registered it.

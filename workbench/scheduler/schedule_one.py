@@ -4,9 +4,8 @@ Upstream: schedule_one.go.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.client import Client
 from workbench.scheduler.costs import Costs
-from workbench.scheduler.environment import SCHEDULER, Clock, Observers, Process
+from workbench.scheduler.environment import CLEAR_NOMINATION, SCHEDULER, Clock, Observers, Process
 from workbench.scheduler.event_handlers import EventHandlers
 from workbench.scheduler.framework import binding, filtering, scoring
 from workbench.scheduler.framework.diagnosis import Diagnosis, count, unavailable
@@ -33,7 +32,8 @@ from workbench.scheduler.queue.scheduling_queue import SchedulingQueue
 from workbench.scheduler.settings import CyclePolicy
 
 
-class ScheduleResult(NamedTuple):
+@dataclass(slots=True)
+class ScheduleResult:
     """Upstream: scheduler.go, ScheduleResult, with FitError."""
 
     outcome: Outcome
@@ -58,6 +58,7 @@ class Algorithm:
 
     def __post_init__(self) -> None:
         self.nodes = Nodes(self.cache).everywhere
+        self._outcome = lru_cache(1 << 14)(Outcome)
 
     def new_cycle(self, pod: Pod) -> Cycle:
         return Cycle(self.profile, pod, self.profile.uncacheable(pod))
@@ -68,24 +69,23 @@ class Algorithm:
         Upstream: schedulePod, and the first half of schedulingCycle.
         """
         cycle = self.new_cycle(pod)
-        no_rejectors = self.hint_map.no_rejectors
         if not self.cache.nodes:
-            return self._result(cycle, Outcome.failed("no nodes available to schedule pods", no_rejectors))
+            return self._failed(cycle, "unschedulable", "no nodes available to schedule pods")
         try:
             diagnosis = self.find_nodes_that_fit_pod(cycle)
             diagnosis.raise_errors()
             if diagnosis.none_fit:
                 return self.run_post_filter(cycle, diagnosis)
-            if nominated := self.evaluate_nominated_node(cycle, diagnosis):
+            if pod.nominated_node_name and (nominated := self.evaluate_nominated_node(cycle, diagnosis)):
                 return nominated
             rows, evaluated = self.search_feasible_nodes(cycle, diagnosis)
             cycle.feasible = self.nodes.subset(rows)
             position = self.select_host(cycle, self.prioritize_nodes(cycle)) if len(rows) > 1 else 0
         except PluginFailure as failure:
-            return self._result(cycle, Outcome.failed(str(failure), no_rejectors, result="error"))
+            return self._failed(cycle, "error", str(failure))
         self.search.next_start_node_index += evaluated
-        outcome = Outcome("scheduled", no_rejectors, self.cache.nodes[rows.item(position)].name)
-        return self._result(cycle, outcome, diagnosis, evaluated, len(rows))
+        time = self.costs.cycle_time(len(self.cache.nodes), evaluated, len(rows), cycle.worked)
+        return ScheduleResult(self._scheduled(rows.item(position)), time, evaluated, cycle, diagnosis)
 
     def find_nodes_that_fit_pod(self, cycle: Cycle) -> Diagnosis:
         """Run PreFilter and Filter, on all nodes at once.
@@ -102,13 +102,12 @@ class Algorithm:
 
         Upstream: evaluateNominatedNode.
         """
-        name = cycle.pod.nominated_node_name
-        row = self.cache.rows.get(name) if name and self.policy.nominated_node_first else None
-        if row is None or not diagnosis.feasible[row]:
+        row = self.cache.rows.get(cycle.pod.nominated_node_name)
+        if row is None or not self.policy.nominated_node_first or not diagnosis.feasible[row]:
             return None
         cycle.feasible = self.nodes.subset(np.array([row]))
         time = self.costs.cycle_time(len(self.nodes), 1, 1, cycle.worked)
-        return ScheduleResult(Outcome("scheduled", self.hint_map.no_rejectors, name), time, 0, cycle, diagnosis)
+        return ScheduleResult(self._scheduled(row), time, 0, cycle, diagnosis)
 
     def search_feasible_nodes(self, cycle: Cycle, diagnosis: Diagnosis) -> tuple[Array, int]:
         """The rows of the nodes to score, and how many nodes upstream would have examined to find them."""
@@ -132,10 +131,10 @@ class Algorithm:
 
         Upstream: selectHost.
         """
-        highest = totals[totals.argmax()]  # in a quarter of the time of max()
+        highest = totals[totals.argmax(), ...]  # max() and a comparison with its scalar take three times as long
         best = (totals == highest).nonzero()[0]
         if self.policy.tie_break is None or len(best) == 1:
-            return int(best[self.search.draw(len(best))])
+            return int(best.item(self.search.draw(len(best))))
         tied = cycle.feasible.subset(best)
         return int(best[tied.names.index(self.policy.tie_break(cycle.pod, tied))])
 
@@ -156,14 +155,16 @@ class Algorithm:
         if status.reasons:
             message += f" {status.message}"
         rejectors = self.hint_map.rejectors(refused_by + cycle.narrowed_by, pending)
-        outcome = Outcome("unschedulable", rejectors, None, message, status.nominating, status.victims)
+        outcome = self._outcome("unschedulable", rejectors, None, message, status.nominating, status.victims)
         return ScheduleResult(outcome, time, evaluated, cycle, diagnosis)
 
-    def _result(
-        self, cycle: Cycle, outcome: Outcome, diagnosis: Diagnosis | None = None, evaluated: int = 0, scored: int = 0
-    ) -> ScheduleResult:
-        time = self.costs.cycle_time(len(self.cache.nodes), evaluated, scored, cycle.worked if scored else ())
-        return ScheduleResult(outcome, time, evaluated, cycle, diagnosis)
+    def _scheduled(self, row: int) -> Outcome:
+        return self._outcome("scheduled", self.hint_map.no_rejectors, self.cache.nodes[row].name)
+
+    def _failed(self, cycle: Cycle, result: str, message: str) -> ScheduleResult:
+        """No plugin counts as the pod's rejector, and it gives up its nomination."""
+        outcome = self._outcome(result, self.hint_map.no_rejectors, None, message, CLEAR_NOMINATION)
+        return ScheduleResult(outcome, self.costs.cycle_time(len(self.cache.nodes), 0, 0, ()), 0, cycle)
 
 
 @dataclass(slots=True)
@@ -217,9 +218,10 @@ class Loop:
             if pod.terminating or pod.uid in self.cache.placed:  # skipPodSchedule
                 self.queue.done(queued)
                 continue
-            self.result = self.algorithms[pod.signature.spec.scheduler_name].schedule_pod(pod)
+            self.result = self.algorithms[pod.signature.scheduler_name].schedule_pod(pod)
             yield self.result.duration
-            outcome, _, _, cycle, _ = self.result
+            outcome = self.result.outcome
+            cycle = self.result.cycle
             self.result = None
             decided = self.clock.now
             calls = 0
@@ -260,7 +262,7 @@ class Loop:
 
     def _end_wait_on_permit(self, assumed: Assumed, rejection: PluginFailure | None) -> None:
         code = rejection.status.code if rejection else Status.success().code
-        assumed.outcome = assumed.outcome._replace(permit_wait=self.clock.now - assumed.decided, permit_result=code)
+        assumed.outcome = replace(assumed.outcome, permit_wait=self.clock.now - assumed.decided, permit_result=code)
         then = self.handle_binding_cycle_error(assumed, rejection) if rejection else self.binding_cycle(assumed)
         self.clock.at(self.clock.now, then, background=True, owner=SCHEDULER)
 
@@ -321,9 +323,10 @@ class Loop:
         Upstream: handleSchedulingFailure.
         """
         now = finished = self.clock.now
-        overrides, nominated = outcome.nominating
-        if overrides and self.policy.nominate_in_memory and not queued.deleted:
-            self.cache.nominate(queued.pod, nominated)
+        nominating = outcome.nominating
+        may_change = nominating.override and (nominating.node or queued.uid in self.cache.nominations)
+        if may_change and self.policy.nominate_in_memory and not queued.deleted:
+            self.cache.nominate(queued.pod, nominating.node)
         if self.policy.background_requeue:
             finished += self.client.call()
             calls += 1
@@ -332,7 +335,9 @@ class Loop:
         else:
             self.queue.add_unschedulable(queued, outcome.rejectors, self.queue.cycle)
         wait = 0
-        if outcome.message != queued.message or (overrides and nominated != queued.pod.nominated_node_name):
+        if outcome.message != queued.message or (
+            nominating.override and nominating.node != queued.pod.nominated_node_name
+        ):
             queued.message = outcome.message
             wait = max(self.client.call(), 1)
             calls += 1

@@ -87,8 +87,23 @@ class Clock:
             self.fired += 1
             if type(action) is not GeneratorType:
                 action()
-            elif (wait := next(action, None)) is not None:
-                self.at(time + wait, action, background=background, owner=owner)
+                continue
+            for wait in action:
+                time += wait
+                # While no other timer is due first, the process goes on without one: that saves a tenth of a run.
+                if (
+                    self.foreground
+                    and not self.stop_requested
+                    and time < timers[0][TIME]
+                    and time <= until
+                    and self.fired < last
+                ):
+                    self.now = time
+                    self.timers_set += 1
+                    self.fired += 1
+                else:
+                    self.at(time, action, background=background, owner=owner)
+                    break
         return True
 
     def moment_is_over(self) -> bool:

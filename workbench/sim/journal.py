@@ -1,6 +1,5 @@
 """Records of a fixed width, appended to one flat list and packed into integers now and then."""
 
-import struct
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
@@ -18,7 +17,7 @@ class Journal:
     def __init__(self, fields: str, coded: str) -> None:
         self._fields = fields.split()
         self._codes: dict[str, defaultdict[Any, int]] = {name: defaultdict(count().__next__) for name in coded.split()}
-        self._packed: list[NDArray[np.int64]] = []
+        self._packed: dict[str, list[NDArray[Any]]] = {name: [] for name in self._fields}
         self.recent: list[Any] = []
         """Extend this with one whole record at a time."""
 
@@ -28,20 +27,18 @@ class Journal:
         return zip(*(self.recent[start + self._fields.index(name) :: width] for name in fields), strict=True)
 
     def pack(self, *, always: bool = False) -> None:
-        recent = self.recent
-        width = len(self._fields)
-        if always or len(recent) >= _BATCH:
-            for name, codes in self._codes.items():
-                field = slice(self._fields.index(name), None, width)
-                recent[field] = map(codes.__getitem__, recent[field])
-            packed = struct.pack(f"{len(recent)}q", *recent)  # quicker than NumPy's own conversion
-            self._packed.append(np.frombuffer(packed, np.int64).reshape(-1, width).T.copy())
-            recent.clear()
+        if not always and len(self.recent) < _BATCH:
+            return
+        for place, (name, packed) in enumerate(self._packed.items()):
+            values = self.recent[place :: len(self._fields)]
+            numbers = map(self._codes[name].__getitem__, values) if name in self._codes else values
+            packed.append(np.fromiter(numbers, np.int32 if name in self._codes else np.int64, len(values)))
+        self.recent.clear()
 
-    def columns(self) -> dict[str, NDArray[np.int64]]:
+    def columns(self) -> dict[str, NDArray[Any]]:
         self.pack(always=True)
-        self._packed = [np.concatenate(self._packed, axis=1)]
-        return dict(zip(self._fields, self._packed[0], strict=True))
+        self._packed = {name: [np.concatenate(packed)] for name, packed in self._packed.items()}
+        return {name: whole for name, (whole,) in self._packed.items()}
 
     def values(self, field: str) -> list[Any]:
         """What the numbers of a coded field stand for."""

@@ -75,7 +75,7 @@ class Quiescence:
         """Whether every pending pod has failed since the cluster last changed, or will never be tried again."""
         queue = self.scheduler.queue
         # This is asked after every timer. One pod that may still schedule is an answer, so keep those found at hand.
-        if queue.in_flight and self._may_still_schedule(next(reversed(queue.in_flight.values()))):
+        if queue.in_flight and next(reversed(queue.in_flight.values())).failed_cycle <= self._changed_in:
             return False
         while self._unsettled:
             if self._may_still_schedule(self._unsettled[-1]):

@@ -1,6 +1,7 @@
 """Stops the scheduler at a decision, so that outside code can make it."""
 
 from collections.abc import Set
+from dataclasses import replace
 
 from workbench.scheduler.environment import SCHEDULER
 from workbench.scheduler.queue.queued_pod import QueuedPod
@@ -49,8 +50,8 @@ class Steering:
     def choose(self, position: int) -> None:
         """Among the pods, or among the cycle's feasible nodes."""
         if result := self.nodes:
-            outcome = result.outcome._replace(node=result.cycle.feasible[position].node.name)
-            self._loop.result = self._settled = result._replace(outcome=outcome)
+            outcome = replace(result.outcome, node=result.cycle.feasible[position].node.name)
+            self._loop.result = self._settled = replace(result, outcome=outcome)
         else:
             chosen = self.pods[position]
             self.pods = []

@@ -125,7 +125,7 @@ class World:
         return self.clock.step(until, timers, self._is_over if until == inf else None)
 
     def _is_over(self) -> bool:
-        if self.endless:
+        if self.context.endless:
             problem = "it would replace its pods for ever, so the run was stopped; set until"
             self.notes[str(located(problem, "", self.endless))] = 1
             return True

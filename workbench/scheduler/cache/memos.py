@@ -17,6 +17,8 @@ def one_label(key: str) -> str:
 class Bounded(dict[Any, T]):
     """A dict of results that can be worked out again. When it is full, it starts afresh."""
 
+    __slots__ = ("limit",)
+
     def __init__(self, limit: int) -> None:
         self.limit = limit
 

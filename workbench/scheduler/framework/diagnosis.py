@@ -25,7 +25,7 @@ class Diagnosis:
     Upstream: types.go, Diagnosis.
     """
 
-    __slots__ = ("_verdicts", "filters", "nodes", "pre_filter_status", "refused")
+    __slots__ = ("_marks", "_verdicts", "filters", "nodes", "pre_filter_status", "refused")
 
     def __init__(self, nodes: Nodes, filters: "Filters") -> None:
         self.nodes = nodes
@@ -36,6 +36,8 @@ class Diagnosis:
         self.filters = filters
         self._verdicts: list[tuple[tuple[str, ...], Status, Mask, int]] = []
         """Plugins, what they said, of which nodes that nobody refused before them, and how many those are."""
+        self._marks = 0
+        """The sum of those numbers. A node with several reasons counts several times."""
 
     def add(self, plugins: tuple[str, ...], refusals: Refusals) -> None:
         """A node that these refusals mark several times gets all their reasons."""
@@ -45,6 +47,7 @@ class Diagnosis:
                 mask = mask & open_before
             if size := count(mask):
                 self._verdicts.append((plugins, status, mask, size))
+                self._marks += size
                 self.refused = mask if self.refused is None else self.refused | mask
 
     def add_part(self, part: "Diagnosis", positions: Array) -> None:
@@ -53,11 +56,14 @@ class Diagnosis:
             whole = np.zeros(len(self.nodes), bool)
             whole[positions] = mask
             self._verdicts.append((plugins, status, whole, size))
+            self._marks += size
             self.refused = whole if self.refused is None else self.refused | whole
 
     @property
     def none_fit(self) -> bool:
-        return self.refused is not None and count(self.refused) == len(self.refused)
+        return (
+            self.refused is not None and self._marks >= len(self.refused) and count(self.refused) == len(self.refused)
+        )
 
     @property
     def feasible(self) -> Mask:

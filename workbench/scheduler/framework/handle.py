@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -113,9 +113,10 @@ class Handle:
     def is_nominated(self, pod: Pod) -> bool:
         return pod.uid in self._cache.nominations
 
-    def is_preempting(self, pod: Pod) -> bool:
-        """Whether its victims are still being evicted."""
-        return pod.uid in self._evictor.preempting
+    @cached_property
+    def preempting(self) -> Container[int]:
+        """The uids of the pods whose victims are still being evicted."""
+        return self._evictor.preempting
 
     # The queue and the waiting list.
 

@@ -1,6 +1,6 @@
 """How an attempt ended."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from workbench.model.pod import Pod
 from workbench.model.units import Nanoseconds
@@ -10,8 +10,9 @@ from workbench.scheduler.framework.status import PENDING, REJECTS, PluginFailure
 from workbench.scheduler.queue.hints import Rejectors
 
 
-class Outcome(NamedTuple):
-    """What the table of attempts says of it, beside its times."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Outcome:
+    """What the table of attempts says of it, beside its times. Attempts that end alike share one."""
 
     result: str
     """``scheduled``, ``unschedulable`` or ``error``"""
@@ -23,19 +24,14 @@ class Outcome(NamedTuple):
     permit_wait: Nanoseconds | None = None
     permit_result: str | None = None
 
-    @classmethod
-    def failed(cls, message: str, no_rejectors: Rejectors, result: str = "unschedulable") -> "Outcome":
-        """A failure that no plugin answers for. The pod gives up its nomination."""
-        return cls(result, no_rejectors, None, message, CLEAR_NOMINATION)
-
     def after(self, failure: PluginFailure, *, record_rejector: bool) -> "Outcome":
         """The pod had found a node, and then failed. Only a Reserve or Permit plugin counts as its rejector."""
         status = failure.status
-        failed = self._replace(result="unschedulable", nominating=CLEAR_NOMINATION)
+        failed = replace(self, result="unschedulable", nominating=CLEAR_NOMINATION)
         if status.code not in REJECTS:
-            return failed._replace(result="error", message=str(failure))
+            return replace(failed, result="error", message=str(failure))
         if failure.point not in ("Reserve", "Permit"):
-            return failed._replace(message=status.message)
+            return replace(failed, message=status.message)
         names = (failure.plugin,) if record_rejector and failure.plugin else ()
         rejectors = self.rejectors.hint_map.rejectors(names, names if status.code == PENDING else ())
-        return failed._replace(message=unavailable(1, ((status.reasons, 1),)), rejectors=rejectors)
+        return replace(failed, message=unavailable(1, ((status.reasons, 1),)), rejectors=rejectors)

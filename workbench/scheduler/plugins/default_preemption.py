@@ -94,7 +94,7 @@ class DefaultPreemption(Configured):
         return [On("Pod", "delete", hint=lambda pod, old, new: False)]
 
     def pre_enqueue(self, pod: Pod) -> Status | None:
-        return _EVICTING if self.handle.is_preempting(pod) else None
+        return _EVICTING if pod.uid in self.handle.preempting else None
 
     def post_filter(self, pod: Pod, state: CycleState, diagnosis: Diagnosis) -> Status:
         """Upstream: framework/preemption, Evaluator's Preempt."""

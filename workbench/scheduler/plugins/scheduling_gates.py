@@ -13,6 +13,6 @@ class SchedulingGates(Plugin):
         return [On("Pod", "gates", hint=lambda pod, old, new: new.uid == pod.uid)]
 
     def pre_enqueue(self, pod: Pod) -> Status | None:
-        if gates := pod.signature.spec.scheduling_gates:
-            return Status.unresolvable(f"waiting for scheduling gates: [{' '.join(gate.name for gate in gates)}]")
+        if gates := pod.signature.scheduling_gates:
+            return Status.unresolvable(f"waiting for scheduling gates: [{' '.join(gates)}]")
         return None

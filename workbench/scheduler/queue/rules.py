@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from workbench.model.events import FORCE_ACTIVATE, UNSCHEDULABLE_TIMEOUT, Event
 from workbench.model.pod import Pod
@@ -28,7 +28,8 @@ class QueueView(Protocol):
         """Those that are ``active``, in ``backoff``, ``unschedulable``, ``gated`` or ``in_flight``."""
 
 
-class Change(NamedTuple):
+@dataclass(slots=True)
+class Change:
     """An event, with its object before and after."""
 
     event: Event
@@ -75,12 +76,14 @@ class InFlight:
     @property
     def hinted(self) -> QueueingStrategy:
         """The most urgent answer of its new rejectors' hints."""
-        queued, strategy = self.queued, SKIP
-        for event, old, new, _ in self.changes:
-            if event is FORCE_ACTIVATE:
+        pod = self.queued.pod
+        rejectors = self.queued.rejectors
+        strategy = SKIP
+        for change in self.changes:
+            if change.event is FORCE_ACTIVATE:
                 strategy = max(strategy, AFTER_BACKOFF)
-            elif event is not UNSCHEDULABLE_TIMEOUT:
-                strategy = max(strategy, queued.rejectors.is_pod_worth_requeuing(queued.pod, event, old, new))
+            elif change.event is not UNSCHEDULABLE_TIMEOUT:
+                strategy = max(strategy, rejectors.is_pod_worth_requeuing(pod, change.event, change.old, change.new))
         return strategy
 
 

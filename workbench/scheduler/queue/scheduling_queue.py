@@ -134,7 +134,10 @@ class SchedulingQueue:
         queued.sort_key = self._plugins.sort_key(queued)
         self.queued[queued.uid] = queued
         if queued.errors and rules.errors_back_off:
-            self._move_to_backoff(queued, _FAILURE)
+            if rules.pop_from_backoff and (plugin := self._plugins.gating_plugin(queued.pod)):
+                self._gate(queued, plugin, _FAILURE)
+            else:
+                self._move_to_backoff(queued, _FAILURE)
             return
         events = self._in_flight_events
         if events and events[-1].cycle >= queued.cycle:
@@ -163,7 +166,8 @@ class SchedulingQueue:
         if rejectors.names or rules.errors_back_off:
             queued.rejectors = rejectors
         failures = (queued.errors or queued.rejections) if rules.count_errors_apart else queued.attempts
-        expiration = now + round(rules.backoff(Failure(queued.pod, failures, len(self.queued))) * SECOND)
+        seconds = rules.backoff(Failure(queued.pod, failures, len(self.queued)))
+        expiration = now + int(seconds * 1e9 + 0.5)
         if rules.whole_second_backoff and expiration > now:
             expiration += rules.backoff_flush_period - expiration % rules.backoff_flush_period
         queued.backoff_expiration = expiration
@@ -238,9 +242,10 @@ class SchedulingQueue:
             if exclude:
                 hinted.pop(exclude, None)
             woken = self.rules.wake(Wakeup(self, event, old, new, hinted))
+            label = event.label
             for queued in sorted(woken, key=_UID):
                 unschedulable.remove(queued)
-                self._requeue_with_strategy(queued, woken[queued], event.label)
+                self._requeue_with_strategy(queued, woken[queued], label)
         if self.in_flight:
             self._record_in_flight(event, old, new)
 
@@ -271,10 +276,11 @@ class SchedulingQueue:
         slack = self.rules.backoff_slack
         for heap in (self._backoff, self._error_backoff):
             for queued in heap.pop_due(self._clock.now + slack):
-                # With pop from backoff, PreEnqueue ran on the way in.
-                if self.rules.pop_from_backoff or not self._gate_if_pre_enqueue_fails(queued, "BackoffComplete"):
+                if self.rules.pop_from_backoff:  # PreEnqueue ran on the way in
                     self._move_to_active(queued, "BackoffComplete")
                     self._signal()
+                else:
+                    self._requeue_with_strategy(queued, IMMEDIATELY, "BackoffComplete")
             if (due := heap.next_due()) is not None:
                 self._backoff_timer.tick_by(due - slack)
 
@@ -302,11 +308,17 @@ class SchedulingQueue:
 
         Upstream: requeuePodWithQueueingStrategy.
         """
-        if strategy is AFTER_BACKOFF and queued.backoff_expiration > self._clock.now:
+        backs_off = strategy is AFTER_BACKOFF and queued.backoff_expiration > self._clock.now
+        # PreEnqueue runs on the way into each queue that pods are popped from.
+        poppable = self.rules.pop_from_backoff or not backs_off
+        if poppable and (plugin := self._plugins.gating_plugin(queued.pod)):
+            self._gate(queued, plugin, label)
+            return
+        if backs_off:
             self._move_to_backoff(queued, label)
-        elif not self._gate_if_pre_enqueue_fails(queued, label):
+        else:
             self._move_to_active(queued, label)
-        if self.waiter and signal and self._can_pop(queued):
+        if self.waiter and signal and poppable and not (backs_off and queued.errors):
             self._signal()
 
     def _move_to_active(self, queued: QueuedPod, label: str) -> None:
@@ -315,24 +327,19 @@ class SchedulingQueue:
         self._moved((queued.uid, self._clock.now, ACTIVE, label))
 
     def _move_to_backoff(self, queued: QueuedPod, label: str) -> None:
-        if self.rules.pop_from_backoff and self._gate_if_pre_enqueue_fails(queued, label):
-            return
         queued.queue_name = BACKOFF
         heap = self._error_backoff if queued.errors else self._backoff
         heap.push(queued, queued.backoff_expiration)
         self._moved((queued.uid, self._clock.now, BACKOFF, label))
-        self._backoff_timer.tick_by(queued.backoff_expiration - self.rules.backoff_slack)
+        if self._backoff_timer.next is None or queued.backoff_expiration < self._backoff_timer.next:
+            self._backoff_timer.tick_by(queued.backoff_expiration - self.rules.backoff_slack)
 
-    def _gate_if_pre_enqueue_fails(self, queued: QueuedPod, label: str) -> bool:
-        plugin = self._plugins.gating_plugin(queued.pod)
-        if plugin is None:
-            return False
+    def _gate(self, queued: QueuedPod, plugin: str, label: str) -> None:
         if queued.queue_name is not GATED:
             self._moved((queued.uid, self._clock.now, GATED, label))
         queued.queue_name = GATED
         queued.rejectors = queued.rejectors.gated_by(plugin)
         self._unschedulable.add(queued)
-        return True
 
     def _take_out(self, queued: QueuedPod) -> None:
         queued.heap_item = None
@@ -350,11 +357,6 @@ class SchedulingQueue:
         elif queued.sort_key != old_key:
             heap = self._error_backoff if queued.errors else self._backoff
             heap.push(queued, queued.backoff_expiration)
-
-    def _can_pop(self, queued: QueuedPod) -> bool:
-        if queued.queue_name is BACKOFF:
-            return self.rules.pop_from_backoff and not queued.errors
-        return queued.queue_name is ACTIVE
 
     def _signal(self) -> None:
         if waiter := self.waiter:

@@ -17,8 +17,6 @@ class Ticker:
 
     def tick_by(self, time: Nanoseconds) -> None:
         """Ask for the first tick to come that is not before ``time``."""
-        if self.next is not None and self.next <= time:
-            return
         time = max(time, self._clock.now + 1)
         tick = time + -time % self._period
         if self.next is None or tick < self.next:
