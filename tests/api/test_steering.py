@@ -1,7 +1,9 @@
 """A simulation can be forked, changed and steered on its way."""
 
 import random
+from contextlib import suppress
 
+import numpy as np
 import pytest
 from builders import create, node, pod
 from controllers.owners import budget, workload
@@ -44,7 +46,8 @@ def wander(simulation, draw):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_a_fork_at_any_moment_goes_on_as_the_original_does(seed):
+def test_a_fork_at_any_moment_goes_on_as_the_original_does(seed, monkeypatch):
+    monkeypatch.setattr("workbench.api.playback._LONGEST_REPLAY", 100)
     draw, policy = random.Random(seed), wb.Policy.kubernetes(RELEASES[seed % 5])
     simulation = wb.Simulation(random_scenario(seed), policy.with_plugin(Hesitant()) if seed % 2 else policy, seed)
     for _ in range(5):
@@ -61,6 +64,68 @@ def test_a_fork_at_any_moment_goes_on_as_the_original_does(seed):
     waits = ours.waits.groupby("uid").seconds.sum()
     bound = ours.pods.set_index("uid").dropna(subset="bound")
     assert waits[bound.index].tolist() == pytest.approx((bound.bound - bound.created).tolist())
+
+
+POPS = []
+
+
+class Counting(wb.Plugin):
+    """Tells a replay from a copy. Its cacheable answer keeps a node in its state."""
+
+    def cacheable(self, pod):
+        return True
+
+    def pre_filter(self, pod, state, nodes):
+        state["first"] = nodes[0]
+
+    def reserve(self, pod, state, node):
+        POPS.append(pod.name)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_fork_between_attempts_is_a_copy_and_no_replay(seed):
+    rule = {"wake": lambda wakeup: wakeup.hinted, "tie_break": "first"} if seed % 2 else {}
+    policy = wb.Policy.kubernetes(RELEASES[seed % 5]).with_plugin(Counting()).replace(**rule)
+    scenario = random_scenario(seed)
+    simulation = wb.Simulation(scenario, policy, time_plugins=seed % 3 == 0)
+    simulation.run(until=seed % 7 + 1.3)
+    while simulation._world.clock.has_processes():
+        simulation.step()
+    POPS.clear()
+    fork = simulation.fork()
+    assert POPS == []
+    spoilt = fork.fork("1.25")
+    spoilt.apply({"delete": {"kind": "Node", "name": "n0"}})
+    with suppress(wb.InputError):  # the scenario may go on to patch that node
+        spoilt.run()
+    whole = wb.simulate(scenario, policy)
+    assert same_tables(fork.run(), whole)
+    assert same_tables(simulation.run(), whole)
+
+
+def test_forks_at_decision_after_decision_do_not_each_replay_the_run():
+    simulation = wb.Simulation(wb.workloads.batch_cluster(hours=0.5), wb.Policy.kubernetes().with_plugin(Counting()))
+    placed = simulation.run(until=1500).summary["scheduled"]
+    POPS.clear()
+    for _ in range(10):
+        simulation.next_decision("node")
+        simulation.fork()
+        simulation.choose(0)
+    assert placed < len(POPS) < 1.5 * placed
+
+
+def test_a_plugin_that_holds_what_cannot_be_copied_is_forked_by_a_replay():
+    class Numbering(wb.Plugin):
+        def start(self):
+            self.numbers = (number for number in range(99))
+
+        def score(self, pod, state, nodes):
+            return (np.arange(len(nodes)) == next(self.numbers) % 2) * 100
+
+    scenario = wb.Scenario([node("n1"), node("n2")], [create(at, pod(f"p{at}")) for at in range(4)])
+    simulation = wb.Simulation(scenario, wb.Policy.kubernetes().with_plugin(Numbering(), weight=9))
+    simulation.run(until=0.5)
+    assert simulation.fork().run().pods.node.tolist() == simulation.run().pods.node.tolist() == ["n1", "n2"] * 2
 
 
 @pytest.mark.parametrize(

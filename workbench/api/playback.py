@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, NamedTuple
 
+from workbench.api.narrator import Narrator
 from workbench.api.policy.describe_code import describe_code
 from workbench.api.policy.policy import Policy, configure, controller_policy
+from workbench.api.snapshot import Snapshot
 from workbench.model.errors import InputError, ModelWarning
 from workbench.model.scenario import Change, Scenario
 from workbench.model.units import SECOND, Nanoseconds
@@ -25,6 +27,7 @@ from workbench.sim.stopwatch import Stopwatch
 from workbench.sim.world import World
 
 TIMERS_A_SLICE = 100
+_LONGEST_REPLAY = 1000  # timers; beyond that, a new snapshot pays
 _MOST_UNCOLLECTED = 300_000
 
 
@@ -60,6 +63,9 @@ class Playback:
         self.interventions: list[Intervention] = []
         self.stopwatch = Stopwatch() if start.time_plugins else None
         self.observer: Observer | None = None
+        self.narrator: Narrator | None = None
+        self._snapshot: Snapshot[Playback] | None = None
+        """Of this playback, at some earlier moment."""
         self.own_controllers: dict[str, ControllerHandle] = {}
         config = self._configure(start.policy)
         controllers = controller_policy(start.policy) if start.controllers == "all" else None
@@ -142,8 +148,20 @@ class Playback:
         return described
 
     def fork(self) -> "Playback":
+        """A copy. No process can be copied half-way, so if one is under way, play on from an earlier copy."""
         with warnings.catch_warnings(action="ignore", category=ModelWarning), without_collection():
-            fork = Playback(self.start)
+            if fork := self._copy():
+                return fork
+            fork = self._snapshot.restore() if self._snapshot else Playback(self.start)
+            fork._snapshot = self._snapshot
+            now, fired = self.moment
+            if fired - fork.moment.timers_fired > _LONGEST_REPLAY:
+                for earlier in range(fired - TIMERS_A_SLICE, fired):
+                    fork.replay(self.interventions, Moment(now, earlier), wait=False)
+                    if not fork.world.clock.has_processes():
+                        fork._copy()
+                        self._snapshot = fork._snapshot
+                        break
             fork.replay(self.interventions, self.moment)
         if fork._fingerprint() != self._fingerprint():
             raise InputError(
@@ -153,21 +171,39 @@ class Playback:
             )
         return fork
 
-    def replay(self, interventions: Sequence[Intervention], end: Moment) -> None:
-        """Go where another playback from the same start has been."""
+    def _copy(self) -> "Playback | None":
+        """If there can be one now, its snapshot is kept for later forks."""
+        if self.world.clock.has_processes():
+            return None
+        try:
+            snapshot = Snapshot(self, Start, Intervention, Policy)
+            twin = snapshot.restore()
+        except Exception:  # a plugin may hold anything, and a replay needs no copy of it
+            return None
+        twin._snapshot = self._snapshot = snapshot
+        return twin
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_snapshot": None}
+
+    def replay(self, interventions: Sequence[Intervention], end: Moment, *, wait: bool = True) -> None:
+        """Go where another playback from the same start has been. Without ``wait``, stop at the last timer."""
         for moment, method, arguments in interventions[len(self.interventions) :]:
+            if moment.timers_fired > end.timers_fired:
+                break
             self._play_to(moment)
             with suppress(InputError, PluginError):
                 self.intervene(method, *arguments)
-        self._play_to(end)
+        self._play_to(end, wait)
 
-    def _play_to(self, moment: Moment) -> None:
+    def _play_to(self, moment: Moment, wait: bool = True) -> None:
         clock = self.world.clock
         while (left := moment.timers_fired - clock.fired) > 0 and self.step(moment.time, min(left, TIMERS_A_SLICE)):
             pass
         if self.observer:
             self.observer.look()
-        clock.now = moment.time
+        if wait:
+            clock.now = moment.time
 
     def _fingerprint(self) -> object:
         """Equal for two playbacks that went the same way."""

@@ -76,7 +76,6 @@ class Simulation:
                 raise InputError(f"{name}: expected {' or '.join(options)}, not {value!r}")
         policy = choose_policy(policy, scenario.config)
         self._playback = Playback(Start(scenario, policy, int(seed), controllers, record, time_plugins, _cache))
-        self._narrator: Narrator | None = None
         self._warned: set[str] = set()
         self._ended_by = "stopped"
 
@@ -136,7 +135,7 @@ class Simulation:
     def step(self) -> list[Happening]:
         """Go on until something happens, and say what. The list is empty once the run is over."""
         end = self._end(None)
-        narrator = self._narrator = self._narrator or Narrator(self._world)
+        narrator = self._playback.narrator = self._playback.narrator or Narrator(self._world)
         with narrator.listening():
             self._stop_at()
             narrator.look()
@@ -272,7 +271,7 @@ class Simulation:
             policy = choose_policy(policy, start.scenario.config)
             _check_restart(policy, start)
         fork = object.__new__(type(self))
-        vars(fork).update(vars(self), _narrator=None, _warned=copy(self._warned), _playback=self._playback.fork())
+        vars(fork).update(vars(self), _warned=copy(self._warned), _playback=self._playback.fork())
         if policy is not None:
             fork._intervene(Playback.restart_scheduler, policy)
         return fork

@@ -53,6 +53,9 @@ class Decoder:
         self._models: dict[Hashable, Pod] = {}
         self._texts: dict[Hashable, tuple[str, Manifest]] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_models": {}, "_texts": {}}  # in a copy, those ids would be others'
+
     def remember(self, resource: Resource, *, exists: bool = True) -> None:
         """Tell admission of an object that came, changed or went."""
         if (known := self._classes.get(resource.kind)) is None:

@@ -106,6 +106,9 @@ class Clock:
                     break
         return True
 
+    def has_processes(self) -> bool:
+        return any(type(timer[_ACTION]) is GeneratorType for timer in self._timers)
+
     def moment_is_over(self) -> bool:
         """Whether no timer is left to fire at the present time."""
         timers = self._timers

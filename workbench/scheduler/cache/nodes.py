@@ -277,6 +277,8 @@ class NodeInfo:
         self.node = node
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # a copy asks for those before it has a node
+            raise AttributeError(name)
         return getattr(self.node, name)
 
     def __repr__(self) -> str:

@@ -28,6 +28,8 @@ class Reads:
         self.as_nodes = Nodes(self.as_cache)
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
         self.other |= name not in _WITHOUT_PODS
         return getattr(self._cache, name)
 

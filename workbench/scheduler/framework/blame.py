@@ -56,7 +56,7 @@ def guarded(function: Callable[..., Any], who: str, point: str, check: Check = a
             if isinstance(answer, Generator) and point in _TAKING_TIME:
                 return slowly(answer, arguments)
             if isinstance(answer, Generator) and point not in _YIELDING_ITEMS:
-                raise TypeError("only pre_bind and bind can be generators, and take time")
+                raise TypeError("only pre_bind, bind and a controller's sync can be generators, and take time")
             return check(answer, arguments)
         except PluginError:
             raise
