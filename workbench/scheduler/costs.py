@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from workbench.model.units import SECOND, Nanoseconds
 
-_MICRO, _MILLI = 1000, 1_000_000
+_MICRO = 1000
+_MILLI = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -158,6 +158,7 @@ class EventHandlers:
     # Nodes.
 
     def on_node(self, old: Node | None, new: Node | None) -> None:
+        """Upstream: addNodeToCache, updateNodeInCache and deleteNodeFromCache."""
         if new is None:
             assert old
             self.cache.remove_node(old)
@@ -186,6 +187,7 @@ class EventHandlers:
     # Everything else.
 
     def on_object(self, old: Resource | None, new: Resource | None) -> None:
+        """Any other kind. Its event is passed on only if the scheduler would watch that kind."""
         resource = new or old
         assert resource
         self.cache.set_object(resource, exists=new is not None)

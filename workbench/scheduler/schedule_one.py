@@ -61,6 +61,7 @@ class Algorithm:
         self._outcome = lru_cache(1 << 14)(Outcome)
 
     def new_cycle(self, pod: Pod) -> Cycle:
+        """With every plugin of the profile, and nothing remembered."""
         return Cycle(self.profile, pod, self.profile.uncacheable(pod))
 
     def schedule_pod(self, pod: Pod) -> ScheduleResult:
@@ -201,6 +202,7 @@ class Loop:
     """If this says True, the loop ends before its next pop. Whoever steers then starts it again."""
 
     def wake(self) -> None:
+        """Start the loop, once all else that is due now has happened."""
         self.clock.at(self.clock.now, self.schedule_one(), background=True, owner=SCHEDULER)
 
     def schedule_one(self, chosen: QueuedPod | None = None) -> Process:
@@ -268,7 +270,9 @@ class Loop:
 
     def binding_cycle(self, assumed: Assumed) -> Process:
         """Upstream: bindingCycle."""
-        queued, pod, node = assumed.queued, assumed.pod, assumed.node
+        queued = assumed.queued
+        pod = assumed.pod
+        node = assumed.node
         self.observers.binding_began(pod)
         try:
             yield from binding.run_pre_bind_plugins(assumed.cycle, pod, node)

@@ -54,7 +54,8 @@ class Limits:
         return limit
 
     def move(self, row: int, before: int, after: int) -> None:
-        one, other = bisect_right(self._amounts, before), bisect_right(self._amounts, after)
+        one = bisect_right(self._amounts, before)
+        other = bisect_right(self._amounts, after)
         for limit in self._in_order[one:other] if one < other else self._in_order[other:one]:
             limit.flags[row] ^= 1
             limit.stale = True

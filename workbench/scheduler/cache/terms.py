@@ -39,7 +39,8 @@ def demand_of(selector: LabelSelector | None) -> tuple[str, str] | None:
 
 def terms_of(signature: PodSignature) -> tuple[Term, ...]:
     if signature.terms is None:
-        near, far = signature.spec.affinity.pod_affinity, signature.spec.affinity.pod_anti_affinity
+        near = signature.spec.affinity.pod_affinity
+        far = signature.spec.affinity.pod_anti_affinity
         rules: list[tuple[Literal["affinity", "anti-affinity", "preferred"], int, PodAffinityTerm]] = []
         rules += [("affinity", 0, rule) for rule in near.required]
         rules += [("anti-affinity", 0, rule) for rule in far.required]

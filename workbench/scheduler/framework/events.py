@@ -38,6 +38,7 @@ _STORAGE_GROUP = ("CSIDriver", "CSINode", "CSIStorageCapacity", "StorageClass", 
 
 
 def node_events(old: Node, new: Node, style: EventStyle) -> list[Event]:
+    """Upstream: NodeSchedulingPropertiesChange."""
     changed = (
         old.unschedulable and not new.unschedulable,
         old.allocatable != new.allocatable,
@@ -62,7 +63,10 @@ def _plain_update(bound: bool, old_names: bool) -> Event:
 
 
 def pod_events(old: Pod, new: Pod, style: EventStyle) -> list[Event]:
-    """For a pod that stays pending, or stays bound."""
+    """For a pod that stays pending, or stays bound.
+
+    Upstream: PodSchedulingPropertiesChange.
+    """
     plain = [_plain_update(bool(new.node_name), style.old_names)]
     if old.signature is new.signature:
         return plain

@@ -40,6 +40,8 @@ class Wrapper(Plugin):
 
 
 class Guarded(Wrapper):
+    """Checks each answer, and turns an exception into a `PluginError`. Built-in plugins are spared its cost."""
+
     def __init__(self, inner: Plugin) -> None:
         def guard(method: str, function: Callable[..., Any]) -> Callable[..., Any]:
             point = "QueueSort" if method == "sort_key" else method.title().replace("_", "")

@@ -166,11 +166,13 @@ class Plugin:
 
 
 def defines(plugin: Plugin | type[Plugin], method: str) -> bool:
+    """Whether it has this method of its own."""
     found = getattr(plugin, method)
     return getattr(found, "__func__", found) is not getattr(Plugin, method)
 
 
 def extends(plugin: Plugin | type[Plugin], point: str) -> bool:
+    """Whether it has work at this extension point."""
     return defines(plugin, POINTS[point]) or (point == "reserve" and defines(plugin, "unreserve"))
 
 

@@ -38,6 +38,7 @@ class Profile:
         return max(100, candidates * percentage // 100)
 
     def uncacheable(self, pod: Pod) -> list[str]:
+        """The plugins whose answers about this pod depend on anything."""
         return [name for name, plugin in self.plugins.items() if plugin.depends_on(pod) is DependsOn.ANYTHING]
 
 

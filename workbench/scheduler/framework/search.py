@@ -12,6 +12,8 @@ _BLOCK = 1024
 
 
 class Search:
+    """Upstream: the Scheduler's nextStartNodeIndex, and the random number in selectHost."""
+
     def __init__(self, cache: Cache, seed: int, cycle: Callable[[], int]) -> None:
         self._cache = cache
         self._cycle = cycle

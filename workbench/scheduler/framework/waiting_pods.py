@@ -38,6 +38,7 @@ class WaitingPods(dict[int, WaitingPod]):
         self[pod.uid] = WaitingPod(pod, timers, resume)
 
     def allow(self, uid: int, plugin: str) -> None:
+        """End this plugin's hold. With the last one, the pod goes on."""
         waiting = self.get(uid)
         if waiting and plugin in waiting.timers:
             self._clock.cancel(waiting.timers.pop(plugin))

@@ -46,7 +46,8 @@ class Candidate(NamedTuple):
 
     @classmethod
     def of(cls, node: str, marked: Sequence[tuple[Pod, bool]]) -> "Candidate":
-        victims, violations = [pod for pod, _ in marked], sum(violating for _, violating in marked)
+        victims = [pod for pod, _ in marked]
+        violations = sum(violating for _, violating in marked)
         priority, started = min(map(_importance, victims))
         cost = violations, -priority, sum(pod.priority + 2**31 for pod in victims), len(victims), -started
         return cls(cost, node, victims)
@@ -122,7 +123,8 @@ class DefaultPreemption(Configured):
         self, pod: Pod, state: CycleState, diagnosis: Diagnosis, rows: Array
     ) -> tuple[list[Candidate], Histogram]:
         """From a random node on, until there are enough candidates and one of them breaks no budget."""
-        args, priority = self.args, pod.priority
+        args = self.args
+        priority = pod.priority
         wanted = max(len(rows) * args.min_candidate_nodes_percentage // 100, args.min_candidate_nodes_absolute, 1)
         offset = self.handle.draw(len(rows))
         rows = np.concatenate([rows[offset:], rows[:offset]])
@@ -158,7 +160,8 @@ class DefaultPreemption(Configured):
 
         Upstream: SelectVictimsOnNode.
         """
-        trial, budgets = diagnosis.nodes.what_if(rows), self.handle.list("PodDisruptionBudget")
+        trial = diagnosis.nodes.what_if(rows)
+        budgets = self.handle.list("PodDisruptionBudget")
         lower = [[other for other in node.pods if other.priority < pod.priority] for node in trial]
         for position, pods in enumerate(lower):
             for other in pods:

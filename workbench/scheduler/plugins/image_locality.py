@@ -5,7 +5,8 @@ import numpy as np
 from workbench.model.pod import Pod
 from workbench.scheduler.framework.interface import Array, CycleState, DependsOn, Nodes, Plugin
 
-_LOW, _HIGH_PER_CONTAINER = 23 * 2**20, 1000 * 2**20
+_LOW = 23 * 2**20
+_HIGH_PER_CONTAINER = 1000 * 2**20
 
 
 def _worth(nodes: Nodes) -> dict[str, int]:
@@ -34,7 +35,8 @@ class ImageLocality(Plugin):
         return DependsOn.NODES if _worth(self.handle.nodes) else DependsOn.NOTHING
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
-        worth, spec = _worth(nodes), pod.spec
+        worth = _worth(nodes)
+        spec = pod.spec
         images = [_tagged(container.image) for container in (*spec.init_containers, *spec.containers)]
         present = [_has(nodes, image) * worth[image] for image in images if image in worth]
         if not present:

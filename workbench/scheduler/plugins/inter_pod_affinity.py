@@ -35,7 +35,8 @@ class Census:
     """A count of certain pods on each node, to be summed over the domains of one label."""
 
     def __init__(self, key: Hashable, counts: OfPod, label: str, nodes: Nodes) -> None:
-        self._key, self._counts = key, counts
+        self._key = key
+        self._counts = counts
         self.domains = nodes.everywhere.domains(label)
         self._one_node_each = nodes.memo(("own domains", label), self._all_apart, ["labels"])
 
@@ -163,7 +164,8 @@ class InterPodAffinity(Configured):
     def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         if not self.handle.affinity_terms:
             return SKIPPED
-        pulls, every = nodes.memo((self, pod.signature, "score"), partial(self._prepare_score, pod)), nodes.everywhere
+        pulls = nodes.memo((self, pod.signature, "score"), partial(self._prepare_score, pod))
+        every = nodes.everywhere
         state["pulls"] = [(weight, census) for weight, census in pulls if census.finds_any(every)]
         return None if state["pulls"] else SKIPPED
 

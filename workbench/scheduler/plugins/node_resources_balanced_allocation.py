@@ -20,7 +20,9 @@ from workbench.scheduler.framework.interface import (
 )
 from workbench.scheduler.plugins.resources import WeightedResource, is_scored, listed, smallest
 
-_ONE, _TWO, _HUNDRED = np.array(1.0), np.array(2.0), np.array(100.0)  # quicker operands than floats
+_ONE = np.array(1.0)
+_TWO = np.array(2.0)
+_HUNDRED = np.array(100.0)
 
 
 class NodeResourcesBalancedAllocation(Configured):
@@ -45,7 +47,8 @@ class NodeResourcesBalancedAllocation(Configured):
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
         if "asks" not in state:
-            requests, least = pod.requests, smallest(nodes)
+            requests = pod.requests
+            least = smallest(nodes)
             if requests.keys().isdisjoint(self._listed):
                 return 0
             asks = state["asks"] = [

@@ -122,14 +122,17 @@ class NodeResourcesFit(Configured):
         return Status.unschedulable("Too many pods" if resource == "pods" else f"Insufficient {resource}")
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> None:
-        asks, too_small, least = [], None, smallest(nodes)
+        asks = []
+        too_small = None
+        least = smallest(nodes)
         for name, amount in {"pods": 1, **pod.requests}.items():
             if refusal := self._refusal(name):
                 asks.append((refusal, name, min(amount, _LARGEST)))
                 if name != "pods" and amount > least[name]:
                     beyond = nodes.allocatable(name) < amount
                     too_small = beyond if too_small is None else too_small | beyond
-        state["asks"], state["too small"] = asks, too_small
+        state["asks"] = asks
+        state["too small"] = too_small
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
         refusals: dict[Status, Mask] = {}

@@ -60,7 +60,8 @@ def _may_take_its_place(pod: Pod, old: Resource, new: None) -> bool:
 
 class NodeVolumeLimits(Plugin):
     def start(self) -> None:
-        self._nodes, self._mounts = NodeFeed(self.handle), Mounts(self._disks)
+        self._nodes = NodeFeed(self.handle)
+        self._mounts = Mounts(self._disks)
         self._feeds = {kind: Feed(self.handle, kind) for kind in ("CSINode", "VolumeAttachment", CLAIM, VOLUME, CLASS)}
         self._limits: defaultdict[str, ByNode] = defaultdict(lambda: ByNode(_NO_LIMIT))
         self._counts: defaultdict[str, ByNode] = defaultdict(ByNode)
@@ -92,7 +93,8 @@ class NodeVolumeLimits(Plugin):
                 return {missing: np.ones(len(nodes), bool)}
         self._read_limits()
         disks = {disk for disk in self._disks(pod) if disk.driver in self._limits}
-        topology, over = self._recount(nodes) if disks else Topology([]), np.zeros(len(nodes), bool)
+        topology = self._recount(nodes) if disks else Topology([])
+        over = np.zeros(len(nodes), bool)
         for driver in {disk.driver for disk in disks}:
             over |= self._over_limit(driver, {disk for disk in disks if disk.driver == driver}, topology, nodes)
         return {_TOO_MANY: over}
@@ -103,11 +105,10 @@ class NodeVolumeLimits(Plugin):
         for position, changes in enumerate(nodes.changes if isinstance(nodes, WhatIf) else ()):
             if any(other.spec.volumes for other, _ in changes.values()):
                 node = nodes[position]
-                held, limit = (
-                    self._mounts.held(node.pods),
-                    self._limits[driver].array(topology)[topology.rows[node.name]],
-                )
-                new[position], room[position] = len(disks - held), limit - self._count(node.name, held)[driver]
+                held = self._mounts.held(node.pods)
+                limit = self._limits[driver].array(topology)[topology.rows[node.name]]
+                new[position] = len(disks - held)
+                room[position] = limit - self._count(node.name, held)[driver]
         over: Mask = (new > 0) & (new > room)
         return over
 
@@ -150,7 +151,8 @@ class NodeVolumeLimits(Plugin):
                 self._limits[driver][each.name] = count
 
     def _recount(self, nodes: Nodes) -> Topology:
-        topology, stale = self._nodes.topology(), set()
+        topology = self._nodes.topology()
+        stale = set()
         for each in set.union(*self._feeds["VolumeAttachment"].news()):
             self._attachments[each.typed.spec.node_name] ^= {each}
             stale.add(each.typed.spec.node_name)

@@ -58,11 +58,13 @@ class Spread(NamedTuple):
 
     def shift(self, pod: Pod, nodes: Nodes) -> Array:
         """How each node's "what if" changes its count. Here upstream counts terminating pods and empty selectors."""
-        rule, namespace = self.rule, pod.namespace
+        rule = self.rule
+        namespace = pod.namespace
         key = "selected by", namespace, rule.label_selector and rule.label_selector.identity
         demand = rule.label_selector and rule.label_selector.demand
         counts = tagged(demand, lambda other: other.namespace == namespace and _selects(rule, other))
-        after, before = nodes.count(key, counts), nodes.everywhere.count(key, counts)
+        after = nodes.count(key, counts)
+        before = nodes.everywhere.count(key, counts)
         change: Array = (after - nodes.take(before)) * (nodes.take(self.counted_in) > 0)
         return change
 
@@ -83,13 +85,15 @@ def _counted(pod: Pod, selector: LabelSelector | None) -> tuple[Hashable, OfPod]
 
 
 def _layout(pod: Pod, rule: SpreadConstraint, labelled: Mask, every: Nodes) -> Layout:
-    eligible, domains = labelled, every.domains(rule.topology_key)
+    eligible = labelled
+    domains = every.domains(rule.topology_key)
     if rule.node_affinity_policy == "Honor" and pod.spec.node_rules:
         eligible = eligible & selected(pod, every)
     if rule.node_taints_policy == "Honor":
         eligible = eligible & (count_untolerated(pod, every, *HARD) == 0)
     vacant = np.full(domains.max() + 1, _FAR)
-    vacant[domains[eligible]], vacant[0] = 0, _FAR
+    vacant[domains[eligible]] = 0
+    vacant[0] = _FAR
     # A few zones take turns at being full, so the same flags keep coming back. The masks are read-only.
     nodes_in = lru_cache(8)(lambda flags: np.frombuffer(np.frombuffer(flags, bool).take(domains).tobytes(), bool))
     return domains, domains * eligible, vacant, nodes_in
@@ -208,14 +212,17 @@ class PodTopologySpread(Configured):
         for spread in state["soft"]:
             domains = nodes.take(spread.domains)
             if spread.rule.topology_key == HOSTNAME:
-                size, counts = np.count_nonzero(taking_part), nodes.count(*spread.counted)
+                size = np.count_nonzero(taking_part)
+                counts = nodes.count(*spread.counted)
             else:
-                size, counts = np.count_nonzero(np.bincount(domains[taking_part])), spread.in_domains(nodes)[domains]
+                size = np.count_nonzero(np.bincount(domains[taking_part]))
+                counts = spread.in_domains(nodes)[domains]
             total += (counts * math.log(size + 2) + (spread.rule.max_skew - 1)) * (domains > 0)
         return np.where(taking_part, (total + 0.5).astype(np.int64), -1)
 
     def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
-        taking_part, highest = scores >= 0, int(scores.max())
+        taking_part = scores >= 0
+        highest = int(scores.max())
         if highest <= 0:
             return 100 * taking_part
         normalised: Array = 100 * (highest + scores[taking_part].min() - scores) // highest * taking_part
@@ -228,7 +235,8 @@ class PodTopologySpread(Configured):
         ]
 
     def _pod_changed(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
-        other, rules = new or old, self._rules(pod, "DoNotSchedule")
+        other = new or old
+        rules = self._rules(pod, "DoNotSchedule")
         assert other
         if other.uid != pod.uid and (other.namespace != pod.namespace or not other.node_name):
             return False
@@ -250,7 +258,8 @@ def _selects(rule: SpreadConstraint, pod: Pod | None) -> bool:
 
 
 def _too_skewed(pod: Pod, spread: Spread, nodes: Nodes) -> Mask:
-    rule, counts = spread.rule, spread.in_domains(nodes)
+    rule = spread.rule
+    counts = spread.in_domains(nodes)
     ranked = counts + spread.vacant
     too_few = rule.min_domains > 1 and np.count_nonzero(spread.vacant == 0) < rule.min_domains
     if not nodes.hypothetical:

@@ -122,7 +122,9 @@ class VolumeBinding(Configured):
 
     def _judge_waiting(self, claims: list[Resource], attempt: _Attempt) -> None:
         """Of the claims that need a volume made, the first that cannot have one gives a node's reason."""
-        supply, refusals, topology = self._supply, attempt.refusals, self._supply.topology()
+        supply = self._supply
+        refusals = attempt.refusals
+        topology = self._supply.topology()
         for claim in claims:
             if (node := supply.selected_node(claim)) is not None:
                 attempt.matches[claim] = None

@@ -60,7 +60,8 @@ class VolumeRestrictions(Plugin):
         self.minds_missing_claims = minds_missing_claims
 
     def start(self) -> None:
-        self._nodes, self._mounts = NodeFeed(self.handle), Mounts(_held)
+        self._nodes = NodeFeed(self.handle)
+        self._mounts = Mounts(_held)
 
     def events(self) -> list[On]:
         return [On("Pod", "delete", hint=_was_in_the_way), On("Node", "add"), On(CLAIM, "add", hint=names_claim)]
@@ -85,7 +86,8 @@ class VolumeRestrictions(Plugin):
         return None if clashing or state["in use"] else SKIPPED
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
-        disk_taken, in_use = nodes.take(state["disk taken"]).copy(), np.full(len(nodes), state["in use"])
+        disk_taken = nodes.take(state["disk taken"]).copy()
+        in_use = np.full(len(nodes), state["in use"])
         for position, changes in enumerate(nodes.changes if isinstance(nodes, WhatIf) else ()):
             if state["clashing"] and changes:
                 disk_taken[position] = not self._mounts.held(nodes[position].pods).isdisjoint(state["clashing"])

@@ -20,6 +20,7 @@ class Heap:
         self._fresh_key = fresh_key
 
     def push(self, queued: QueuedPod, due: Nanoseconds = 0) -> None:
+        """This takes the place of any item that the pod had."""
         item = queued.heap_item = (due, queued.sort_key, queued.uid, queued)
         heappush(self.items, item)
 
@@ -32,6 +33,7 @@ class Heap:
         return None
 
     def pop(self) -> QueuedPod | None:
+        """The first pod, whether it is due or not."""
         if self._fresh_key and (due := self.next_due()) is not None:
             for queued in self.pop_due(due):
                 queued.sort_key = self._fresh_key(queued)
@@ -44,6 +46,7 @@ class Heap:
         return None
 
     def pop_due(self, time: Nanoseconds) -> list[QueuedPod]:
+        """All that are due by this time, in order."""
         popped = []
         while (due := self.next_due()) is not None and due <= time:
             _, _, _, queued = heappop(self.items)

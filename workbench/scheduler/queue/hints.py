@@ -36,6 +36,8 @@ class Registration(NamedTuple):
 
 
 class QueueingHintFunction(NamedTuple):
+    """Upstream: scheduling_queue.go, QueueingHintFunction."""
+
     hint: Hint | None
     strategy: QueueingStrategy
     """If the hint says yes, or there is none."""
@@ -52,6 +54,7 @@ class QueueingHintMap:
         self.no_rejectors = self.rejectors(())
 
     def rejectors(self, names: tuple[str, ...], pending: tuple[str, ...] = (), gate: str = "") -> "Rejectors":
+        """``pending`` are those that said Pending, and ``gate`` is the PreEnqueue plugin that holds the pod."""
         key = names, pending, gate
         if key not in self._interned:
             tidy = tuple(sorted(set(names))), tuple(sorted(set(pending))), gate
@@ -110,6 +113,7 @@ class Rejectors:
 
 
 def ask(hints: Sequence[QueueingHintFunction], pod: Pod, old: object, new: object) -> QueueingStrategy:
+    """The strategy of the first hint that says yes."""
     for hint, strategy, _ in hints:
         if hint is None or hint(pod, old, new):
             return strategy

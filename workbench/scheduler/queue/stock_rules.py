@@ -76,7 +76,8 @@ def own_update_wake(update: OwnUpdate) -> QueueingStrategy:
 
 def own_update_active(update: OwnUpdate) -> QueueingStrategy:
     """As in 1.20, where managed fields count as a change: so does a status field that is set for the first time."""
-    old, new = update.old, update.new
+    old = update.old
+    new = update.new
     first_failure = (old.failure is None) != (new.failure is None)
     first_nomination = bool(old.nominated_node_name) != bool(new.nominated_node_name)
     moves = update.queued.queue_name == BACKOFF or update.edited or first_failure or first_nomination

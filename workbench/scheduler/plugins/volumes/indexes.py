@@ -23,11 +23,13 @@ class Feed:
     """Tells what has changed among the objects of one kind since it was last asked."""
 
     def __init__(self, handle: Handle, kind: str) -> None:
-        self._handle, self._kind = handle, kind
+        self._handle = handle
+        self._kind = kind
         self.objects: list[Any] = []
 
     def changed(self) -> bool:
-        before, self.objects = self.objects, self._handle.nodes.memo(("all", self._kind), self._list)
+        before = self.objects
+        self.objects = self._handle.nodes.memo(("all", self._kind), self._list)
         return before is not self.objects and before != self.objects
 
     def _list(self, _: object) -> list[Any]:
@@ -38,7 +40,8 @@ class Feed:
         before = self.objects
         if not self.changed():
             return set(), set()
-        old, new = set(before), set(self.objects)
+        old = set(before)
+        new = set(self.objects)
         return old - new, new - old
 
 
@@ -46,7 +49,8 @@ class Topology:
     """Finds nodes by name and by label. It holds for as long as no node changes."""
 
     def __init__(self, nodes: list[Node]) -> None:
-        self.nodes, self.rows = nodes, {node.name: row for row, node in enumerate(nodes)}
+        self.nodes = nodes
+        self.rows = {node.name: row for row, node in enumerate(nodes)}
         self._by_label: dict[str, dict[str | None, list[int]]] = {}
         self._found: dict[tuple[Requirement, ...], Array] = {}
 
@@ -111,7 +115,8 @@ class ByNode:
     def __init__(self, default: int = 0) -> None:
         self._default = default
         self._by_name: dict[str, int] = {}
-        self._topology, self._array = Topology([]), np.zeros(0, np.int64)
+        self._topology = Topology([])
+        self._array = np.zeros(0, np.int64)
 
     def __setitem__(self, name: str, value: int) -> None:
         self._by_name[name] = value
@@ -121,7 +126,8 @@ class ByNode:
     def array(self, topology: Topology) -> Array:
         if topology is not self._topology:
             values = [self._by_name.get(name, self._default) for name in topology.rows]
-            self._topology, self._array = topology, np.array(values, np.int64)
+            self._topology = topology
+            self._array = np.array(values, np.int64)
         return self._array
 
 
@@ -166,6 +172,7 @@ class Mounts(Generic[K]):
 
     def holding(self, topology: Topology, keys: Iterable[K]) -> Mask:
         """The nodes that hold any of these."""
-        mask, rows = np.zeros(len(topology.nodes), bool), topology.rows
+        mask = np.zeros(len(topology.nodes), bool)
+        rows = topology.rows
         mask[[rows[name] for key in keys for name in self.holders.get(key, ()) if name in rows]] = True
         return mask

@@ -53,7 +53,8 @@ def _announce(handle: Handle, claim: Resource, volume: Resource | None, node: st
 
 
 def _look(handle: Handle, name: str, chosen: Choices) -> tuple[Node | None, Pairs]:
-    node, pairs = handle.node(name), []
+    node = handle.node(name)
+    pairs = []
     for asked, taken in chosen.items():
         claim = handle.get(CLAIM, asked.name, asked.namespace)
         pairs.append((claim, claim and handle.get(VOLUME, taken.name if taken else claim.typed.spec.volume_name)))

@@ -48,7 +48,8 @@ class Stock:
 
     def match(self, claims: Iterable[PersistentVolumeClaim]) -> list[Array]:
         """For each claim in turn and each node: the number of the smallest volume left that suits it, or -1."""
-        standing, matches = self._free[self._offered], []
+        standing = self._free[self._offered]
+        matches = []
         for claim in claims:
             offers = np.flatnonzero(standing & self._suits(claim))
             best = offers[np.diff(self._offered_to[offers], prepend=-1) > 0]
@@ -71,7 +72,8 @@ class Match:
     """The volume that one claim would take on each node."""
 
     def __init__(self, volumes: Sequence[Resource], numbers: Array) -> None:
-        self._volumes, self._numbers = volumes, numbers
+        self._volumes = volumes
+        self._numbers = numbers
         self.missing: Mask = numbers < 0
 
     def on(self, row: int) -> Resource | None:
@@ -82,8 +84,10 @@ class Supply:
     """The cluster's storage, with what the scheduler has assumed and its watches do not show yet."""
 
     def __init__(self, handle: Handle) -> None:
-        self._handle, self._nodes = handle, NodeFeed(handle)
-        self._volumes, self._capacities = Feed(handle, VOLUME), Feed(handle, "CSIStorageCapacity")
+        self._handle = handle
+        self._nodes = NodeFeed(handle)
+        self._volumes = Feed(handle, VOLUME)
+        self._capacities = Feed(handle, "CSIStorageCapacity")
         self._topology = Topology([])
         self._stocks: dict[str, Stock] = {}
         self._largest: dict[str, Array] = {}
@@ -96,7 +100,9 @@ class Supply:
 
     def topology(self) -> Topology:
         if (current := self._nodes.topology()) is not self._topology:
-            self._topology, self._stocks, self._largest = current, {}, {}
+            self._topology = current
+            self._stocks = {}
+            self._largest = {}
         return current
 
     def _read_volumes(self) -> None:
@@ -127,7 +133,9 @@ class Supply:
     def match(self, claims: Sequence[Resource]) -> dict[Resource, Match]:
         """From the smallest claim up, each takes the volume set aside for it or else the smallest that suits it."""
         self._read_volumes()
-        topology, matches, by_class = self.topology(), {}, defaultdict(list)
+        topology = self.topology()
+        matches = {}
+        by_class = defaultdict(list)
         claims = sorted(claims, key=lambda claim: claim.typed.size)
         for claim in claims:
             if volume := self._set_aside_for(claim.typed):
@@ -153,7 +161,8 @@ class Supply:
         return self._selected.get(claim, claim.annotations.get(SELECTED_NODE))
 
     def has_room(self, claim: PersistentVolumeClaim, storage_class: StorageClass) -> Mask:
-        driver, topology = self._handle.get("CSIDriver", storage_class.provisioner), self.topology()
+        driver = self._handle.get("CSIDriver", storage_class.provisioner)
+        topology = self.topology()
         if not (driver and driver.typed.spec.storage_capacity):
             return np.ones(len(topology.nodes), bool)
         if self._capacities.changed():
