@@ -61,7 +61,7 @@ class Trial:
     @property
     def ties(self) -> int:
         """How many choices were left to chance."""
-        return self._play.ties
+        return self._play.world.scheduler.search.ties
 
     def placements(self) -> dict[str, str]:
         return {pod.name: pod.node_name for pod in self._play.world.recorder.pods.values() if pod.node_name}

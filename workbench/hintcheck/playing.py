@@ -66,16 +66,10 @@ class Play:
             rules = replace(rules, own_update=partial(self._own_update, rules.own_update))
         self.world = World(scenario, replace(self.config, rules=rules), controller_policy(policy), seed=0)
         self.seen: list[Seen] = []
-        self._steps = self.ties = 0
-        search = self.world.scheduler.search
-        search.draw = partial(self._draw, search.draw)  # type: ignore[method-assign]
+        self._steps = 0
         for kind in ("Pod", "Node", "*"):
             self.world.api.watch(kind, partial(self._see, kind))
         self.world.start()
-
-    def _draw(self, draw: Callable[[int], int], choices: int) -> int:
-        self.ties += choices > 1
-        return draw(choices)
 
     def _wake(self, rule: Callable[[Wakeup], Any], wakeup: Wakeup) -> Any:
         hinted = list(wakeup.hinted)

@@ -19,18 +19,21 @@ SCHEDULER: Final = "scheduler"
 """The owner of the scheduler's timers and watches. A restart ends them all."""
 
 
-class Clock(Protocol):
+class Clock:
     """A run without an end waits for what is in the foreground, and not for what is in the background."""
 
-    now: Nanoseconds
+    now: Nanoseconds = 0
 
     def at(self, time: Nanoseconds, action: Callable[[], object] | Process, *, background: bool, owner: str) -> Any:
         """Call a function or start a process then. This gives the timer."""
+        raise NotImplementedError
 
     def spawn(self, process: Process, *, background: bool, owner: str) -> None:
         """Run a process now, up to its first wait."""
+        raise NotImplementedError
 
-    def cancel(self, timer: Any) -> None: ...
+    def cancel(self, timer: Any) -> None:
+        raise NotImplementedError
 
 
 class ApiServer(Protocol):

@@ -4,7 +4,7 @@ Upstream: eventhandlers.go.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 from workbench.model.events import ASSIGNED_POD_ADD, ASSIGNED_POD_DELETE, NODE_ADD, NODE_DELETE, Event
 from workbench.model.node import Node
@@ -24,6 +24,8 @@ from workbench.scheduler.queue.scheduling_queue import SchedulingQueue
 from workbench.scheduler.queue.stock_rules import in_flight_log, own_update_hints
 from workbench.scheduler.queue.unschedulable_pods import PreCheck
 from workbench.scheduler.settings import CyclePolicy
+
+_POD_UPDATE = Event("Pod", "update", "")
 
 # A release that does not filter events by rejector still watches only these.
 _ALWAYS_WATCHED = {
@@ -45,7 +47,6 @@ class EventHandlers:
     waiting_pods: WaitingPods
     observers: Observers
 
-    @cached_property
     def hears_status_writes(self) -> bool:
         """Whether anything may react when the scheduler's own report of a failure comes back."""
         rules = self.queue.rules
@@ -54,7 +55,7 @@ class EventHandlers:
             or rules.in_flight is not in_flight_log
             or not self.policy.filter_events
             or self.style.recounts_own_updates
-            or self.profiles.is_event_of_interest(Event("Pod", "update", ""))
+            or self.profiles.is_event_of_interest(_POD_UPDATE)
         )
 
     def _move_all(

@@ -353,7 +353,7 @@ class Loop:
 
     def patch_pod_status(self, pod: Pod, outcome: Outcome) -> None:
         """Upstream: updatePod."""
-        notify = self.handlers.hears_status_writes
+        notify = self.handlers.hears_status_writes()
         self.client.api.patch_pod_status(pod, outcome.message, outcome.nominating, notify=notify)
 
 

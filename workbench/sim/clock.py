@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from heapq import heappop, heappush
 from math import inf
-from types import GeneratorType
 from typing import Any, Final, TypeAlias
 
 from workbench.model.units import Nanoseconds
+from workbench.scheduler import environment
 from workbench.scheduler.environment import Process
 
 Timer: TypeAlias = list[Any]
@@ -18,7 +18,7 @@ TIME: Final = 0
 _ACTION: Final = 2
 
 
-class Clock:
+class Clock(environment.Clock):
     """Timers at one time fire in the order in which they were set.
 
     A run without an end waits for timers in the foreground. It does not wait for those in the background,
@@ -26,7 +26,6 @@ class Clock:
     """
 
     def __init__(self) -> None:
-        self.now: Nanoseconds = 0
         self.fired = 0
         """How many timers have fired. With the time, it names a moment of a run."""
         self.timers_set = 0
@@ -66,7 +65,7 @@ class Clock:
             if timer[-1] == owner:
                 self.cancel(timer)
 
-    def step(self, until: float, most: int = 1, is_over: Callable[[], bool] | None = None) -> bool:
+    def step(self, until: int | float, most: int = 1, is_over: Callable[[], bool] | None = None) -> bool:
         """Fire so many timers. False if they run out by ``until``, or if the run ``is_over()``.
 
         That is asked before each timer, while nothing is in the foreground or a stop is requested.
@@ -85,7 +84,7 @@ class Clock:
             self.foreground -= not background
             self.now = time
             self.fired += 1
-            if type(action) is not GeneratorType:
+            if callable(action):
                 action()
                 continue
             for wait in action:
@@ -107,7 +106,7 @@ class Clock:
         return True
 
     def has_processes(self) -> bool:
-        return any(type(timer[_ACTION]) is GeneratorType for timer in self._timers)
+        return any(timer[_ACTION] is not None and not callable(timer[_ACTION]) for timer in self._timers)
 
     def moment_is_over(self) -> bool:
         """Whether no timer is left to fire at the present time."""
@@ -116,7 +115,7 @@ class Clock:
             heappop(timers)
         return not timers or timers[0][TIME] > self.now
 
-    def next_set_before(self, timers_set: int) -> float:
+    def next_set_before(self, timers_set: int) -> int | float:
         """The time of the first timer in the foreground among the first so many that were set, or infinity."""
         early = (timer for timer in self._timers if timer[1] < timers_set)
         return min((time for time, _, action, background, _ in early if action and not background), default=inf)

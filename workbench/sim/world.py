@@ -120,7 +120,7 @@ class World:
         if not self.controllers and change.key[0] == "Node" and change.body == NODE_EVENTS["drain"]:
             self._note("without controllers, a drain only cordons its node")
 
-    def step(self, until: float = inf, timers: int = 1) -> bool:
+    def step(self, until: int | float = inf, timers: int = 1) -> bool:
         """Fire so many timers. False if they run out by ``until`` or, with no ``until``, if the run is over."""
         return self.clock.step(until, timers, self._is_over if until == inf else None)
 

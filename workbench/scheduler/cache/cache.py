@@ -11,8 +11,9 @@ import numpy as np
 from workbench.model.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
-from workbench.scheduler.cache.columns import GUARD, Array, BySize, Column, Columns, OfNode, OfPod, zero
+from workbench.scheduler.cache.columns import GUARD, Array, Column, Columns, OfNode, OfPod, zero
 from workbench.scheduler.cache.memos import Memos, one_label
+from workbench.scheduler.cache.promises import BySize
 from workbench.scheduler.cache.tags import PodsBySignature
 from workbench.scheduler.cache.terms import TermIndex
 

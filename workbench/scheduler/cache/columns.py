@@ -3,21 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextvars import ContextVar
-from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, SupportsInt, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.model.node import Node
 from workbench.model.pod import Pod
+from workbench.scheduler.cache.promises import Tagged
 from workbench.scheduler.cache.summaries import Limit, Limits, Totals
-from workbench.scheduler.cache.tags import Tagged, tags_of
+from workbench.scheduler.cache.tags import tags_of
 
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 OfNode: TypeAlias = Callable[[Node], Any]
-OfPod: TypeAlias = Callable[[Pod], int]
+OfPod: TypeAlias = Callable[[Pod], Any]
+"""It gives a whole number or a boolean, perhaps NumPy's."""
 
 # Every column is updated on every change of a node, and perhaps of a pod, so their number is bounded.
 _MOST_COLUMNS = 512
@@ -28,15 +29,11 @@ GUARD: ContextVar[Callable[[Any], Any] | None] = ContextVar("guard", default=Non
 """Set while a user's plugin runs. A column's functions are called later too, and a fault is still its own."""
 
 
-class BySize(partial[Any]):
-    """Marks a function of a node that reads only its allocatable, and so is asked once for each size."""
-
-
 def zero(node: Node) -> int:
     return 0
 
 
-def wrapped(number: int) -> int:
+def wrapped(number: SupportsInt) -> int:
     """As a sum of 64 bits overflows, here and upstream."""
     return (int(number) + 2**63) % 2**64 - 2**63
 
@@ -107,7 +104,7 @@ class Columns:
             self.clear()
         if of_pod := created.of_pod:
             for pods in classes:
-                if weight := of_pod(next(iter(pods.values()))):
+                if weight := int(of_pod(next(iter(pods.values())))):
                     for pod in pods.values():
                         if pod.node_name in rows:
                             row = rows[pod.node_name]

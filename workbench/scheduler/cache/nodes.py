@@ -1,5 +1,6 @@
 """How a plugin sees nodes: all at once, as columns."""
 
+import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -8,8 +9,9 @@ import numpy as np
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.cache import Cache
-from workbench.scheduler.cache.columns import Array, BySize, Column, Mask, OfNode, OfPod, wrapped, zero
+from workbench.scheduler.cache.columns import Array, Column, Mask, OfNode, OfPod, wrapped, zero
 from workbench.scheduler.cache.memos import one_label
+from workbench.scheduler.cache.promises import BySize
 from workbench.scheduler.cache.summaries import totals_of
 
 T = TypeVar("T")
@@ -177,7 +179,7 @@ class Summarised(Nodes):
         column = self._columns.get(("free", resource)) or self._create("free", resource)
         if amount <= column.floor:
             return None
-        return (column.limits.under.get(amount) or column.limit(amount, under=True)).mask()
+        return (column.limits.under.get(amount) or column.limit(math.ceil(amount), under=True)).mask()
 
     def has_matching_pod(self, key: Hashable, of_pod: OfPod) -> Mask | None:
         column = self._keyed(key, zero, of_pod)

@@ -4,11 +4,11 @@ A cluster has about as many selectors as workloads. With 600 of each, tags make 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from collections.abc import Hashable, Iterable
 from typing import TypeAlias
 
 from workbench.model.pod import Pod, PodSignature
+from workbench.scheduler.cache.promises import Tagged
 from workbench.scheduler.cache.terms import terms_of
 
 PodClass: TypeAlias = tuple[PodSignature, bool]
@@ -18,21 +18,6 @@ PodClass: TypeAlias = tuple[PodSignature, bool]
 def tags_of(signature: PodSignature) -> list[Hashable]:
     """Each label with its value, and the identity of each affinity term."""
     return [*signature.labels.items(), *{term.identity: None for term in terms_of(signature)}]
-
-
-class Tagged(partial[int]):
-    """A function of a pod that gives 0 unless the pod has this tag."""
-
-    tag: Hashable
-
-
-def tagged(tag: Hashable, of_pod: Callable[[Pod], int]) -> Callable[[Pod], int]:
-    """Promise that ``of_pod`` counts only pods with this ``(label, value)``. A tag of None promises nothing."""
-    if tag is None:
-        return of_pod
-    marked = Tagged(of_pod)
-    marked.tag = tag
-    return marked
 
 
 class PodsBySignature:

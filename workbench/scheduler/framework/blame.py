@@ -71,4 +71,5 @@ def guarded(function: Callable[..., Any], who: str, point: str, check: Check = a
 
 def _comes_from_the_handle(steps: Any) -> bool:
     """A bare ``yield 2`` would pass for two nanoseconds."""
-    return bool(steps.gi_yieldfrom) or steps.gi_frame.f_globals.get("__name__", "").startswith("workbench.")
+    frame = getattr(steps, "gi_frame", None)  # a compiled generator has none, and is our own
+    return not frame or bool(steps.gi_yieldfrom) or frame.f_globals.get("__name__", "").startswith("workbench.")

@@ -60,7 +60,7 @@ class Handle:
 
     def draw(self, choices: int) -> int:
         """A number below ``choices``, from the seed and the number of this cycle alone."""
-        return self._search.draw(choices)
+        return self._search.draw(int(choices))
 
     # The cluster.
 
@@ -108,7 +108,7 @@ class Handle:
 
     def has_pod_below(self, priority: int) -> bool:
         """Whether any bound or assumed pod has a lower priority."""
-        return self._cache.has_pod_below(priority)
+        return self._cache.has_pod_below(int(priority))
 
     def is_nominated(self, pod: Pod) -> bool:
         return pod.uid in self._cache.nominations

@@ -3,10 +3,10 @@
 ``docs/plugins.md`` describes each name, and ``workbench`` itself has the ones that annotations need.
 """
 
-from workbench.scheduler.cache.columns import Array, BySize, Mask, OfNode, OfPod
+from workbench.scheduler.cache.columns import Array, Mask, OfNode, OfPod
 from workbench.scheduler.cache.fit import has_room, ports_conflict
 from workbench.scheduler.cache.nodes import NodeInfo, Nodes, WhatIf
-from workbench.scheduler.cache.tags import tagged
+from workbench.scheduler.cache.promises import BySize, tagged
 from workbench.scheduler.cache.terms import Term, terms_of
 from workbench.scheduler.client import Slow
 from workbench.scheduler.environment import CLEAR_NOMINATION, KEEP_NOMINATION

@@ -18,6 +18,8 @@ class Search:
         self._cache = cache
         self._cycle = cycle
         self._key = int(np.random.SeedSequence(seed, spawn_key=(_TIES,)).generate_state(1, np.uint64)[0])
+        self.ties = 0
+        """How many choices were left to chance."""
         self._block = -1
         self._words: Array
         self.next_start_node_index = 0
@@ -55,6 +57,7 @@ class Search:
 
         It is a hash (SplitMix64) of the seed and the cycle's number, so a cached cycle shifts no later draw.
         """
+        self.ties += choices > 1
         block, place = divmod(self._cycle(), _BLOCK)
         if block != self._block:
             words = np.arange(block * _BLOCK, (block + 1) * _BLOCK, dtype=np.uint64) * 0x9E3779B97F4A7C15 + self._key

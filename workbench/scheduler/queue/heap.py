@@ -16,18 +16,21 @@ class Heap:
     """
 
     def __init__(self, fresh_key: Callable[[QueuedPod], Any] | None = None) -> None:
-        self.items: list[tuple[Nanoseconds, Any, int, QueuedPod]] = []
+        self.items: list[tuple[Any, ...]] = []
+        """Each is a due time, a sort key, a uid and a pod."""
         self._fresh_key = fresh_key
 
     def push(self, queued: QueuedPod, due: Nanoseconds = 0) -> None:
         """This takes the place of any item that the pod had."""
-        item = queued.heap_item = (due, queued.sort_key, queued.uid, queued)
+        item: tuple[Any, ...] = (due, queued.sort_key, queued.uid, queued)
+        queued.heap_item = item
         heappush(self.items, item)
 
     def next_due(self) -> Nanoseconds | None:
         while self.items:
-            due, _, _, queued = item = self.items[0]
-            if queued.heap_item is item:
+            item = self.items[0]
+            due: Nanoseconds = item[0]
+            if item[-1].heap_item is item:
                 return due
             heappop(self.items)
         return None
@@ -35,11 +38,12 @@ class Heap:
     def pop(self) -> QueuedPod | None:
         """The first pod, whether it is due or not."""
         if self._fresh_key and (due := self.next_due()) is not None:
-            for queued in self.pop_due(due):
-                queued.sort_key = self._fresh_key(queued)
-                self.push(queued, due)
+            for each in self.pop_due(due):
+                each.sort_key = self._fresh_key(each)
+                self.push(each, due)
         while self.items:
-            _, _, _, queued = item = heappop(self.items)
+            item = heappop(self.items)
+            queued: QueuedPod = item[-1]
             if queued.heap_item is item:
                 queued.heap_item = None
                 return queued
@@ -49,7 +53,7 @@ class Heap:
         """All that are due by this time, in order."""
         popped = []
         while (due := self.next_due()) is not None and due <= time:
-            _, _, _, queued = heappop(self.items)
+            queued: QueuedPod = heappop(self.items)[-1]
             queued.heap_item = None
             popped.append(queued)
         return popped
