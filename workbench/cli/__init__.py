@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import typer
 
 from workbench.cli import check, runs, studies
-from workbench.model import __version__
+from workbench.model import BUILD, __version__
 from workbench.model.errors import InputError, ModelWarning
 
 _RUNS = (runs.run, runs.explain, runs.why, runs.trace, runs.lab, runs.compare)
@@ -53,13 +53,13 @@ def _flattened(command: Callable[..., None]) -> Callable[..., None]:
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(__version__)
+        print(f"{__version__} ({BUILD})")
         raise typer.Exit
 
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version and build.", callback=_print_version)] = False,
 ) -> None:
     pass
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
+from typing import Final
 
 from workbench.model.units import SECOND, Nanoseconds
 
-_MICRO = 1000
-_MILLI = 1_000_000
+_MICRO: Final = 1000
+_MILLI: Final = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)

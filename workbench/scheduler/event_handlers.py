@@ -5,6 +5,7 @@ Upstream: eventhandlers.go.
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Final
 
 from workbench.model.events import ASSIGNED_POD_ADD, ASSIGNED_POD_DELETE, NODE_ADD, NODE_DELETE, Event
 from workbench.model.node import Node
@@ -25,7 +26,7 @@ from workbench.scheduler.queue.stock_rules import in_flight_log, own_update_hint
 from workbench.scheduler.queue.unschedulable_pods import PreCheck
 from workbench.scheduler.settings import CyclePolicy
 
-_POD_UPDATE = Event("Pod", "update", "")
+_POD_UPDATE: Final = Event("Pod", "update", "")
 
 # A release that does not filter events by rejector still watches only these.
 _ALWAYS_WATCHED = {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, Final
 
 from workbench.model.decoder import AnyObject, Decoder
 from workbench.model.errors import InputError
@@ -18,7 +18,7 @@ from workbench.scheduler.costs import Costs
 from workbench.scheduler.environment import Handler, NominatingInfo
 from workbench.sim.clock import Clock
 
-_OTHER_KINDS = "*"
+_OTHER_KINDS: Final = "*"
 
 
 def pod_key(pod: Pod) -> Key:

@@ -3,19 +3,22 @@
 from collections.abc import Callable
 from heapq import heappop, heappush
 from math import inf
-from typing import Any, Final, TypeAlias
+from typing import Any
 
 from workbench.model.units import Nanoseconds
 from workbench.scheduler import environment
 from workbench.scheduler.environment import Process
 
-Timer: TypeAlias = list[Any]
-"""Time, sequence number, action or process (None once it is cancelled or done), background, and owner.
 
-It is a list so that the heap compares timers without a call into Python.
-"""
-TIME: Final = 0
-_ACTION: Final = 2
+class Timer:
+    __slots__ = ("action", "background", "owner", "time")
+
+    def __init__(self, time: Nanoseconds, action: Callable[[], object] | Process, background: bool, owner: str) -> None:
+        self.time = time
+        self.action: Any = action
+        """None once the timer has fired or is cancelled."""
+        self.background = background
+        self.owner = owner
 
 
 class Clock(environment.Clock):
@@ -26,21 +29,23 @@ class Clock(environment.Clock):
     """
 
     def __init__(self) -> None:
+        self.now = 0
         self.fired = 0
         """How many timers have fired. With the time, it names a moment of a run."""
         self.timers_set = 0
         self.foreground = 0
         """How many timers in the foreground are still to fire."""
         self.stop_requested = False
-        self._timers: list[Timer] = []
+        self._heap: list[tuple[Nanoseconds, int, Timer]] = []
 
     def at(
         self, time: Nanoseconds, action: Callable[[], object] | Process, *, background: bool = False, owner: str = ""
     ) -> Timer:
-        timer = [time, self.timers_set, action, background, owner]
+        timer = Timer(time, action, background, owner)
+        heappush(self._heap, (time, self.timers_set, timer))
         self.timers_set += 1
-        self.foreground += not background
-        heappush(self._timers, timer)
+        if not background:
+            self.foreground += 1
         return timer
 
     def after(
@@ -50,19 +55,19 @@ class Clock(environment.Clock):
 
     def spawn(self, process: Process, *, background: bool = False, owner: str = "") -> None:
         """Run a process now, up to its first wait."""
-        if (wait := next(process, None)) is not None:
+        for wait in process:
             self.at(self.now + wait, process, background=background, owner=owner)
+            break
 
     def cancel(self, timer: Timer) -> None:
-        _, _, action, background, _ = timer
-        if action:
-            timer[_ACTION] = None
-            self.foreground -= not background
+        if timer.action is not None and not timer.background:
+            self.foreground -= 1
+        timer.action = None
 
     def cancel_all(self, owner: str) -> None:
         """End an owner's timers, and its processes where they stand."""
-        for timer in self._timers:
-            if timer[-1] == owner:
+        for _, _, timer in self._heap:
+            if timer.owner == owner:
                 self.cancel(timer)
 
     def step(self, until: int | float, most: int = 1, is_over: Callable[[], bool] | None = None) -> bool:
@@ -70,52 +75,57 @@ class Clock(environment.Clock):
 
         That is asked before each timer, while nothing is in the foreground or a stop is requested.
         """
-        timers = self._timers
+        heap = self._heap
+        end = int(min(until, 2**100))
         last = self.fired + most
         while self.fired < last:
             if (not self.foreground or self.stop_requested) and is_over and is_over():
                 return False
-            if not timers or timers[0][TIME] > until:
+            if not heap or heap[0][0] > end:
                 return False
-            time, _, action, background, owner = timer = heappop(timers)
+            time, _, timer = heappop(heap)
+            action = timer.action
             if action is None:
                 continue
-            timer[_ACTION] = None
-            self.foreground -= not background
+            self.cancel(timer)
             self.now = time
             self.fired += 1
             if callable(action):
                 action()
                 continue
-            for wait in action:
+            process: Process = action
+            for wait in process:
                 time += wait
-                # While no other timer is due first, the process goes on without one: that saves a tenth of a run.
+                # While no other timer is due first, the process goes on without one. That saves a tenth of a run.
                 if (
                     self.foreground
-                    and not self.stop_requested
-                    and time < timers[0][TIME]
-                    and time <= until
+                    and time < heap[0][0]
+                    and time <= end
                     and self.fired < last
+                    and not self.stop_requested
                 ):
                     self.now = time
                     self.timers_set += 1
                     self.fired += 1
                 else:
-                    self.at(time, action, background=background, owner=owner)
+                    self.at(time, process, background=timer.background, owner=timer.owner)
                     break
         return True
 
     def has_processes(self) -> bool:
-        return any(timer[_ACTION] is not None and not callable(timer[_ACTION]) for timer in self._timers)
+        return any(timer.action is not None and not callable(timer.action) for _, _, timer in self._heap)
 
     def moment_is_over(self) -> bool:
         """Whether no timer is left to fire at the present time."""
-        timers = self._timers
-        while timers and timers[0][_ACTION] is None:
-            heappop(timers)
-        return not timers or timers[0][TIME] > self.now
+        while self._heap:
+            time, _, timer = self._heap[0]
+            if timer.action is not None:
+                return time > self.now
+            heappop(self._heap)
+        return True
 
     def next_set_before(self, timers_set: int) -> int | float:
         """The time of the first timer in the foreground among the first so many that were set, or infinity."""
-        early = (timer for timer in self._timers if timer[1] < timers_set)
-        return min((time for time, _, action, background, _ in early if action and not background), default=inf)
+        early = [timer for _, number, timer in self._heap if number < timers_set]
+        times = [timer.time for timer in early if timer.action is not None and not timer.background]
+        return min(times) if times else inf

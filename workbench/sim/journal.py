@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-_BATCH = 20_000  # values; packing them while they are still in the processor's cache is several times quicker
+_BATCH: Final = 20_000  # values; packing them while they are still in the processor's cache is several times quicker
 
 
 class Journal:

@@ -11,7 +11,7 @@ from workbench.model.schema import Note
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.model.workloads import FAILURE_PROBABILITY, LOST, failure_probability
 from workbench.sim.apiserver import ApiServer, pod_key
-from workbench.sim.clock import TIME, Clock, Timer
+from workbench.sim.clock import Clock, Timer
 
 SILENT = "NodeStatusUnknown"
 """The reason of the conditions of a node that has stopped reporting."""
@@ -60,7 +60,7 @@ class Kubelet:
     def ending_at(self, time: Nanoseconds) -> Pod | None:
         """A pod whose runtime or grace period ends then."""
         timers = [*self._stopping.items(), *((uid, timer) for uid, (_, timer) in self._running.items())]
-        return next((self._api.pods[uid] for uid, timer in timers if timer and timer[TIME] == time), None)
+        return next((self._api.pods[uid] for uid, timer in timers if timer and timer.time == time), None)
 
     def _on_node(self, old: Node | None, new: Node | None) -> None:
         if new and _is_dead(new):
@@ -110,8 +110,8 @@ class Kubelet:
             life, reason = deadline * SECOND, "failed"
         if life is not None:
             timer = self._clock.at(max(since + life, self._clock.now), partial(self._end, pod, reason))
-            if timer[TIME] > self.busy_until and _runs_once(pod):
-                self.busy_until = timer[TIME]
+            if timer.time > self.busy_until and _runs_once(pod):
+                self.busy_until = timer.time
         self._running[pod.uid] = since, timer
 
     def _end(self, pod: Pod, reason: str) -> None:

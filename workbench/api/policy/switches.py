@@ -31,6 +31,7 @@ _CHOICES = {
     "tie_break": ("random", "first"),
 }
 """Each of these may also be a function."""
+_OPTIONAL = ("flush_period", "max_stay", "cycle", "qps", "controller_qps")
 _PERIODS = ("flush_period", "backoff_flush_period")
 
 
@@ -52,9 +53,9 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
         return _require(is_option or _is_rule(value), value, f"one of {', '.join(map(repr, options))}, or a function")
     if name in _RULES:
         return _require(value is None or _is_rule(value), value, "a function, or None")
-    if value is None and type(None) in get_args(kind):
+    if value is None and name in _OPTIONAL:
         return None
-    if kind is bool:
+    if isinstance(DEFAULTS[name], bool):
         return bool(_require(isinstance(value, bool | np.bool_), value, "True or False"))
     if get_origin(kind) is Literal:
         return _require(value in get_args(kind), value, f"one of {', '.join(map(repr, get_args(kind)))}")

@@ -4,13 +4,13 @@ On 5,000 nodes, limits save a sixth of a run's time, and totals a fifth where po
 """
 
 from bisect import bisect_right
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
 _MOST_LIMITS = 256
-_BOOL = np.dtype(bool)
+_BOOL: Final = np.dtype(bool)
 
 
 class Limit:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import Final
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from workbench.scheduler.framework.profile import Cycle, Profile
 from workbench.scheduler.framework.scoring import run_pre_score_plugins, run_score_plugins
 
 _SPARE_NUMBERS = 8192
-_UNKNOWN = 2**63 - 1
+_UNKNOWN: Final = 2**63 - 1
 _BITS = 96  # for one sum
 
 

@@ -54,8 +54,6 @@ class Cycle:
     """The plugins that did. They count among a failed pod's rejectors, even if they left every node."""
     feasible: Nodes
     """The nodes that the search found."""
-    scores: Mapping[str, Array | int] = {}
-    """Of those, by plugin, normalised and weighted."""
 
     def __init__(self, profile: Profile, pod: Pod, uncacheable: Collection[str]) -> None:
         self.profile = profile
@@ -68,6 +66,8 @@ class Cycle:
         """The filters that their PreFilter has skipped."""
         self.worked: set[str] = set()
         """The plugins that have filtered or ranked nodes, which takes virtual time."""
+        self.scores: dict[str, Array | int] = {}
+        """Of the feasible nodes, by plugin, normalised and weighted."""
         if uncacheable:
             shared: CycleState = {}
             self.states.update(dict.fromkeys(uncacheable, shared))

@@ -1,6 +1,7 @@
 """Which of the feasible nodes get scored, and how ties are drawn. All profiles share one of these."""
 
 from collections.abc import Callable
+from typing import Final
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.columns import Array, Mask
 
 _TIES = 0  # the spawn key of this purpose; workloads use the others
-_BLOCK = 1024
+_BLOCK: Final = 1024
 
 
 class Search:

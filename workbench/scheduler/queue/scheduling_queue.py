@@ -17,7 +17,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any, Final, Protocol
 
 from workbench.model.events import FORCE_ACTIVATE, UNSCHEDULABLE_TIMEOUT, Event
 from workbench.model.pod import Pod
@@ -31,8 +31,8 @@ from workbench.scheduler.queue.rules import Change, Failure, Flush, InFlight, Ow
 from workbench.scheduler.queue.ticker import Ticker
 from workbench.scheduler.queue.unschedulable_pods import PreCheck, UnschedulablePods
 
-_FAILURE = "ScheduleAttemptFailure"
-_UID = attrgetter("uid")
+_FAILURE: Final = "ScheduleAttemptFailure"
+_UID: Final = attrgetter("uid")
 
 
 class QueuePlugins(Protocol):

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.scheduler.costs import TokenBucket
-from workbench.sim.clock import TIME, Clock, Timer
+from workbench.sim.clock import Clock, Timer
 
 K = TypeVar("K", bound=Hashable)
 
@@ -99,7 +99,7 @@ class WorkQueue(Generic[K]):
         """A key has one timer, and the earlier time wins. A run does not wait for a timer in the background."""
         if delay <= 0 or self.shutting_down:
             self.add(key)
-        elif key not in self._timers or self._clock.now + delay < self._timers[key][TIME]:
+        elif key not in self._timers or self._clock.now + delay < self._timers[key].time:
             self.cancel(key)
             self._timers[key] = self._clock.after(delay, partial(self._fire, key), background=background)
 

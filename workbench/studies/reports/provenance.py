@@ -11,6 +11,7 @@ from typing import Any
 
 from workbench.model.errors import InputError
 from workbench.model.scenario import Scenario
+from workbench.model import BUILD
 from workbench.studies.reports.origins import checksum, named_paths, versions
 from workbench.studies.reports.parameters import declared
 
@@ -58,7 +59,7 @@ def describe(
             facts[f"sha256 of {os.fspath(each)}"] = checksum(folder / each)
         else:
             raise InputError(f"provenance: {each!r} is neither a scenario nor a file that exists")
-    return facts | {"versions": ", ".join(f"{name} {number}" for name, number in versions().items())}
+    return facts | {"versions": ", ".join(f"{name} {number}" for name, number in versions().items()), "build": BUILD}
 
 
 def _parameters() -> dict[str, Any]:
