@@ -225,5 +225,6 @@ def test_one_call_keeps_only_the_chosen_scores_and_every_filter():
     assert names(kept, "filter") == names(policy, "filter")
     real = wb.Policy.kubernetes(config=wb.Policy.kubernetes().with_only_scores("NodeResourcesFit").to_config())
     assert names(real, "score") == ["NodeResourcesFit"]
+    assert configure(real.with_plugin("NodeAffinity")).profiles[0].weights == {"NodeResourcesFit": 1, "NodeAffinity": 2}
     with pytest.raises(wb.InputError, match="'NodePorts' is not among the Score plugins"):
         policy.with_only_scores("NodePorts")

@@ -260,3 +260,49 @@ def test_a_step_gives_sentences_that_are_data_too():
         **dict(time=0, what="bound", kind="Pod", name="default/a", node="n1"),  # noqa: C408
         **dict.fromkeys(["queue", "event", "attempt", "reason"]),
     }
+
+
+@pytest.mark.parametrize("go_on", ["run", "step", "next_decision", "fork"])
+def test_a_simulation_that_an_error_cut_off_does_not_go_on_without_its_scheduler(go_on):
+    faulty = wb.per_node("Faulty", score=lambda pod, node: 1 // (pod.name != "b"))
+    simulation = wb.Simulation(
+        wb.Scenario([node("n1"), node("n2"), *map(pod, "abc")]), wb.Policy.kubernetes().with_plugin(faulty)
+    )
+    with pytest.raises(wb.PluginError):
+        simulation.run()
+    with pytest.raises(wb.InputError, match=r"cannot go on.*ZeroDivisionError"):
+        getattr(simulation, go_on)()
+    assert simulation.result().info["ended_by"] == "error"
+
+
+NOTHING = object()
+
+
+def test_a_copy_keeps_views_sentinels_and_a_functions_attributes():
+    class Odd(wb.Plugin):
+        def start(self):
+            def count():
+                count.calls += 1
+
+            count.calls, self.count, self.last = 0, count, NOTHING
+            self.table = np.zeros((2, 3), int)
+            self.column = self.table[:, 1]
+
+        def reserve(self, pod, state, node):
+            self.count()
+            self.column += self.last is NOTHING
+
+    simulation = wb.Simulation(wb.Scenario([node()], [create(5, pod())]), wb.Policy.kubernetes().with_plugin(Odd()))
+    simulation.run(until=1)
+    fork = simulation.fork()
+    fork.run()
+    assert (fork.plugins["Odd"].table.sum(), fork.plugins["Odd"].count.calls) == (2, 1)
+    assert (simulation.plugins["Odd"].table.sum(), simulation.plugins["Odd"].count.calls) == (0, 0)
+
+
+def test_the_record_of_a_restart_has_the_switches_that_the_controllers_kept():
+    simulation = wb.Simulation(wb.Scenario([node()]), wb.Policy.kubernetes().replace(controller_qps=1))
+    with pytest.raises(wb.InputError):
+        simulation.apply({"cordon": "n9"})
+    info = simulation.fork("1.34").run().info
+    assert (info["policy"]["changed"], len(info["steered"])) == ({"controller_qps": 1}, 1)

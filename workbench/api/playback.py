@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from workbench.api.narrator import Narrator
 from workbench.api.policy.describe_code import describe_code
 from workbench.api.policy.policy import Policy, configure, controller_policy
+from workbench.api.replay import WHERE_STATE_BELONGS
 from workbench.api.snapshot import Snapshot
 from workbench.model.errors import InputError, ModelWarning
 from workbench.model.scenario import Change, Scenario
@@ -54,6 +55,7 @@ class Intervention(NamedTuple):
     method: Callable[..., object]
     """Of a `Playback`."""
     arguments: tuple[Any, ...]
+    failed: bool = False
 
 
 class Playback:
@@ -97,7 +99,13 @@ class Playback:
     def intervene(self, method: Callable[..., object], *arguments: Any) -> None:
         """Call one of the methods below, and note it. Even a call that fails may have left a trace."""
         self.interventions.append(Intervention(self.moment, method, arguments))
-        method(self, *arguments)
+        try:
+            method(self, *arguments)
+        except (InputError, PluginError) as error:
+            self.interventions[-1] = self.interventions[-1]._replace(failed=True)
+            if method in (Playback.choose, Playback.stop_at):  # the scheduler was at work
+                self.world.error = f"{type(error).__name__}: {error}"
+            raise
 
     def apply(self, change: Change) -> None:
         self.world.apply(change)
@@ -129,7 +137,9 @@ class Playback:
         """Plain data, as a run folder holds it. It names objects, and keeps nothing of their content."""
         described: list[dict[str, Any]] = []
         policy = self.start.policy
-        for (time, _), method, (argument, *others) in self.interventions:
+        for (time, _), method, (argument, *others), failed in self.interventions:
+            if failed:
+                continue
             at = {"at": time / SECOND}
             if method is Playback.apply:
                 described.append(at | {argument.verb: "/".join(filter(None, argument.key))})
@@ -164,11 +174,7 @@ class Playback:
                         break
             fork.replay(self.interventions, self.moment)
         if fork._fingerprint() != self._fingerprint():
-            raise InputError(
-                "a replay of this run went differently, so it cannot be forked: "
-                "a plugin, rule or controller must keep its state on itself, "
-                "and draw from handle.rng or a generator of its own"
-            )
+            raise InputError(f"a replay of this run went differently, so it cannot be forked: {WHERE_STATE_BELONGS}")
         return fork
 
     def _copy(self) -> "Playback | None":
@@ -188,7 +194,7 @@ class Playback:
 
     def replay(self, interventions: Sequence[Intervention], end: Moment, *, wait: bool = True) -> None:
         """Go where another playback from the same start has been. Without ``wait``, stop at the last timer."""
-        for moment, method, arguments in interventions[len(self.interventions) :]:
+        for moment, method, arguments, _ in interventions[len(self.interventions) :]:
             if moment.timers_fired > end.timers_fired:
                 break
             self._play_to(moment)

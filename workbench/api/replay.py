@@ -13,6 +13,11 @@ Arrow: TypeAlias = dict[str, pa.Table]
 Replay: TypeAlias = Callable[[bool], Arrow]
 """Plays a run again to its end, and attributes its waits. The argument says whether users' filters may be asked."""
 
+WHERE_STATE_BELONGS = (
+    "a plugin, rule or controller must keep its state, random generators included, in attributes of its own, "
+    "and not in a global variable or a closure"
+)
+
 
 def attribute(replay: Replay, run: Tables, *, own_filters: bool) -> Arrow:
     """The tables of attribution. Users' filters are asked too, unless that is seen to do harm."""
@@ -27,8 +32,7 @@ def attribute(replay: Replay, run: Tables, *, own_filters: bool) -> Arrow:
         tables = _faithful(run, replay(False))
         if tables is None:
             raise InputError(
-                "a replay of this run went differently, so its waits cannot be attributed: "
-                "a plugin must keep its state on itself, and draw from handle.rng"
+                f"a replay of this run went differently, so its waits cannot be attributed: {WHERE_STATE_BELONGS}"
             )
         if own_filters:
             remark = f"your plugins' filters {trouble} if asked between attempts, so each refusal stands until the next"

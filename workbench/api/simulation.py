@@ -130,6 +130,11 @@ class Simulation:
         """This run's copy of each controller that you started, by name, also once it has stopped."""
         return MappingProxyType({name: each.controller for name, each in self._playback.own_controllers.items()})
 
+    @property
+    def rules(self) -> Mapping[str, object]:
+        """This run's copy of each rule of your own, by its switch."""
+        return MappingProxyType(self._world.scheduler.config.own_rules)
+
     # Going on.
 
     def step(self) -> list[Happening]:
@@ -166,7 +171,14 @@ class Simulation:
         finally:
             display.close()
 
+    def _refuse_after_error(self) -> None:
+        if error := self._world.error:
+            raise InputError(
+                f"this simulation was cut off at {self.now:g} s, and cannot go on; make a new one ({error})"
+            )
+
     def _end(self, until: Duration | None) -> float:
+        self._refuse_after_error()
         end = self._playback.start.scenario.until_ns if until is None else named_duration("until", until)
         return inf if end is None else end
 
@@ -249,7 +261,7 @@ class Simulation:
             if name not in options:
                 raise InputError(f"{option!r} is not among the {len(options)} options{suggest(name, options)}")
             option = options.index(name)
-        if not isinstance(option, int | np.integer) or not 0 <= option < len(options):
+        if type(option) is bool or not isinstance(option, int | np.integer) or not 0 <= option < len(options):
             raise InputError(f"expected the name of an option, or a position below {len(options)}, not {option!r}")
         self._intervene(Playback.choose, int(option))
 
@@ -258,6 +270,7 @@ class Simulation:
             self._intervene(Playback.stop_at, frozenset(kinds))
 
     def _intervene(self, method: Callable[..., object], *arguments: object) -> None:
+        self._refuse_after_error()
         self._ended_by = "stopped"
         self._playback.intervene(method, *arguments)
 
@@ -266,10 +279,10 @@ class Simulation:
 
         With a ``policy``, its scheduler restarts under that: pending pods begin anew in the active queue.
         """
+        self._refuse_after_error()
         start = self._playback.start
         if policy is not None:
-            policy = choose_policy(policy, start.scenario.config)
-            _check_restart(policy, start)
+            policy = _for_restart(choose_policy(policy, start.scenario.config), start)
         fork = object.__new__(type(self))
         vars(fork).update(vars(self), _warned=copy(self._warned), _playback=self._playback.fork())
         if policy is not None:
@@ -293,7 +306,7 @@ class Simulation:
             "controllers": start.controllers,
             "recorded": start.record,
             "end": self.now,
-            "ended_by": self._ended_by,
+            "ended_by": "error" if self._world.error else self._ended_by,
             "summary": summarise(tables),
             "scenario": start.scenario.about,
             "recounts": dict(self._world.recorder.recounts),
@@ -308,15 +321,17 @@ class Simulation:
         return run
 
 
-def _check_restart(policy: Policy, start: Start) -> None:
+def _for_restart(policy: Policy, start: Start) -> Policy:
+    """With the switches that the controllers keep, so that the run's record is true."""
     configure(policy)
     kept = asdict(controller_policy(start.policy))
     wanted = asdict(controller_policy(policy))
-    changed = [name for name in policy.describe()["changed"] if wanted.get(name) != kept.get(name)]
-    if changed and start.controllers == "all":
+    differing = {name: value for name, value in kept.items() if wanted[name] != value and start.controllers == "all"}
+    if changed := [name for name in policy.describe()["changed"] if name in differing]:
         raise InputError(
             f"a fork restarts only the scheduler, so it cannot change the controllers' {', '.join(changed)}"
         )
+    return replace(policy, _set={**policy._set, **differing})
 
 
 def _replay(start: Start, interventions: Sequence[Intervention], end: Moment, ask_all: bool) -> replay.Arrow:

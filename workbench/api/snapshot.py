@@ -13,12 +13,15 @@ from itertools import count
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from workbench.model.events import Event
 from workbench.model.node import Node
 from workbench.model.pod import Pod, PodSignature
 from workbench.model.resource import Resource
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Model
+from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.framework.status import Status
 
 T = TypeVar("T")
@@ -51,7 +54,7 @@ class _Pickler(pickle.Pickler):
         super().__init__(file)
         self.shared: list[object] = []
         self._places: dict[int, int] = {}
-        self._is_shared: Callable[[type], bool] = cache(lambda kind: issubclass(kind, shared_types))
+        self._is_shared: Callable[[type], bool] = cache(lambda kind: kind is object or issubclass(kind, shared_types))
 
     def persistent_id(self, value: Any) -> int | None:
         kind = type(value)
@@ -65,7 +68,10 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if type(value) is FunctionType:
             module = _Globals(value.__globals__)
-            return _function, (value.__code__, module, value.__defaults__, value.__kwdefaults__, value.__closure__)
+            parts = value.__code__, module, value.__defaults__, value.__kwdefaults__, value.__closure__
+            return _function, parts, vars(value) or None
+        if type(value) is np.ndarray and type(base := value.base) is np.ndarray and _is_plain_view(value, base):
+            return np.ndarray, (value.shape, value.dtype, base, value.ctypes.data - base.ctypes.data, value.strides)
         if type(value) is CellType:
             # It is made empty and filled later, since a closure may well contain itself.
             return CellType, (), [value.cell_contents], None, None, _fill
@@ -92,6 +98,10 @@ class _Globals(ModuleType):
 
     def __init__(self, names: dict[str, Any]) -> None:
         self.names = names
+
+
+def _is_plain_view(view: Array, base: Array) -> bool:
+    return view.size > 0 and base.flags.forc and not view.dtype.hasobject
 
 
 def _function(code: CodeType, module: _Globals, defaults: Any, keyword_defaults: Any, closure: Any) -> FunctionType:

@@ -78,7 +78,7 @@ class Trial:
 
     def wakeups(self) -> Tally:
         tries = (
-            Try(row[1], row[4], ",".join(row[2].rejectors), bool(row[2].node or row[2].nominating.node))
+            Try(row[1], row[4], ",".join(row[2].rejectors.names), bool(row[2].node or row[2].nominating.node))
             for row in self._attempts
         )
         return count_wakeups(self._play.journal("moves", 4), tries)

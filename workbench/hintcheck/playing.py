@@ -109,7 +109,13 @@ class Play:
             return None
         sleeps = [
             Sleep(
-                each.pod.key, uid, each.cycle, each.rejectors, each.queue_name is GATED, each.popped_ns, each.failed_ns
+                each.pod.key,
+                uid,
+                each.cycle,
+                each.rejected_by,
+                each.queue_name is GATED,
+                each.popped_ns,
+                each.failed_ns,
             )
             for uid, each in scheduler.queue.queued.items()
             if each.queue_name in (UNSCHEDULABLE, GATED) and not each.pod.terminating

@@ -152,7 +152,7 @@ class EventHandlers:
     def _may_wait_for(self, bound: Pod, queued: QueuedPod) -> bool:
         """Upstream: scheduling_queue.go, getUnschedulablePodsWithCrossTopologyTerm."""
         pod = queued.pod
-        if pod.namespace == bound.namespace and self.style.hears_binds in queued.rejectors.names:
+        if pod.namespace == bound.namespace and self.style.hears_binds in queued.rejected_by.names:
             return True
         labels = self.cache.namespace_labels(bound.namespace)
         return any(term.role == "affinity" and term.matches(bound, labels) for term in terms_of(pod.signature))

@@ -3,7 +3,7 @@
 Upstream: scheduler.go.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from workbench.model.pod import Pod
@@ -17,6 +17,7 @@ from workbench.scheduler.environment import SCHEDULER, ApiServer, Clock, Observe
 from workbench.scheduler.event_handlers import EventHandlers
 from workbench.scheduler.framework.diagnosis import Diagnosis
 from workbench.scheduler.framework.events import EventStyle
+from workbench.scheduler.framework.guard import is_users
 from workbench.scheduler.framework.handle import Handle
 from workbench.scheduler.framework.plugin import defines
 from workbench.scheduler.framework.preemption import Evictor
@@ -39,6 +40,8 @@ class Configuration:
     cycle: CyclePolicy
     costs: Costs
     style: EventStyle
+    own_rules: Mapping[str, object]
+    """The user's functions and objects behind the rules, by switch."""
 
 
 class Scheduler:
@@ -73,8 +76,8 @@ class Scheduler:
         parts = self.queue, self.waiting_pods, loop.evictor, self.search
         for profile in self.config.profiles:
             for plugin in profile.plugins.values():
-                undeclared = defines(plugin, "cacheable") and not defines(plugin, "depends_on")
-                cache = Reads(self.cache).as_cache if undeclared and self._caching else self.cache
+                watched = is_users(plugin) and (defines(plugin, "cacheable") or defines(plugin, "depends_on"))
+                cache = Reads(self.cache).as_cache if watched and self._caching else self.cache
                 plugin.handle = Handle(plugin.name, self._seed, loop.clock, loop.client, cache, *parts)
                 plugin.start()
         self.profiles.build_queueing_hint_maps(share_hints=self._caching)

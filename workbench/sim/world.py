@@ -40,6 +40,8 @@ class World:
     ) -> None:
         self.notes: Counter[str] = Counter()
         """What the input holds and the model leaves out, and how often."""
+        self.error: str | None = None
+        """What a timer raised. Its work was cut off half-way, so the run cannot go on."""
         self._scenario = scenario
         self._seed = seed
         self._caching = caching
@@ -122,7 +124,11 @@ class World:
 
     def step(self, until: int | float = inf, timers: int = 1) -> bool:
         """Fire so many timers. False if they run out by ``until`` or, with no ``until``, if the run is over."""
-        return self.clock.step(until, timers, self._is_over if until == inf else None)
+        try:
+            return self.clock.step(until, timers, self._is_over if until == inf else None)
+        except BaseException as error:
+            self.error = f"{type(error).__name__}: {error}"
+            raise
 
     def _is_over(self) -> bool:
         if self.context.endless:
@@ -169,7 +175,7 @@ class World:
             return f"no profile serves schedulerName {pod.spec.scheduler_name}"
         if queued and queued.queue_name is GATED:
             gates = "".join(f" {gate.name}" for gate in pod.spec.scheduling_gates)
-            return f"gated by {queued.rejectors.gate}{gates and ':'}{gates}"
+            return f"gated by {queued.rejected_by.gate}{gates and ':'}{gates}"
         return "it is being deleted" if pod.terminating else None
 
     def tables(self) -> dict[str, pa.Table]:

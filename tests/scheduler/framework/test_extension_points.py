@@ -258,7 +258,7 @@ def counts_tenants(pod, state, nodes):
         ({"post_filter": Status.nominate("n9")}, "PostFilter .* not 'n9'"),
         ({"post_filter": Status.nominate("n1", ["a"])}, "PostFilter .* must be pods"),
         ({"pre_bind": sleeps_by_number}, "PreBind .*yield from"),
-        ({"post_bind": sleeps_by_number}, "PostBind .* only pre_bind and bind"),
+        ({"post_bind": sleeps_by_number}, "PostBind .* only pre_bind, bind and"),
     ],
 )
 def test_a_slip_in_a_plugin_is_blamed_on_it(answers, message):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from builders import node, patch, pod
+from builders import create, node, patch, pod
 from stories import play, row
 from strategies import TAINT
 
@@ -93,6 +93,8 @@ def test_a_filter_is_asked_again_only_when_what_it_depends_on_has_changed(depend
 
         def filter(self, pod, state, nodes):
             self.calls += 1
+            if depends_on != "NODES":
+                nodes.free("cpu")
 
     policy = wb.Policy.kubernetes().with_plugin(Counting(), first=True)
     simulation = wb.Simulation(wb.Scenario([node(cpu=2), *map(pod, "abcde")], until=1), policy)
@@ -147,3 +149,27 @@ def test_a_cacheable_plugin_is_asked_again_however_it_looked_at_pods(way, point)
             return {wb.Status.unschedulable("full"): counts >= 2}
 
     assert play([node(), *map(pod, "abcd")], plugins=[AtMostTwo()], until=1).summary["scheduled"] == 2
+
+
+def test_a_cached_answer_about_pending_pods_follows_them():
+    class Gang(wb.Plugin):
+        def depends_on(self, pod):
+            return wb.DependsOn.PODS
+
+        def pre_filter(self, pod, state, nodes):
+            return wb.Status.unresolvable("too few") if len(self.handle.list("Pod")) < 3 else None
+
+    run = play([node(), pod("a"), pod("b")], [create(5, pod("c"))], plugins=[Gang()], until=9)
+    assert run.pods.bound.round().tolist() == [5, 5, 5]
+
+
+def test_what_a_cacheable_filter_wrote_is_gone_when_it_is_asked_again():
+    class OneEach(wb.Plugin):
+        def cacheable(self, pod):
+            return True
+
+        def filter(self, pod, state, nodes):
+            state.setdefault("pods", nodes.everywhere.requested("pods").copy())
+            return {wb.Status.unschedulable("taken"): nodes.take(state["pods"]) > 0}
+
+    assert play([node("n1"), node("n2"), *map(pod, "abcd")], plugins=[OneEach()], until=9).summary["scheduled"] == 2

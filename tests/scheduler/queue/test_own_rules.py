@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from builders import create, delete, node, patch, pod
@@ -192,3 +193,38 @@ def test_the_check_command_takes_a_policy_from_a_file(tmp_path):
     assert (done.returncode, "a rule of the policy passed the pod over" in done.stdout) == (1, True)
     done = subprocess.run([*command, "--kubernetes", "1.30"], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "leave out the other options" in done.stderr) == (2, True)
+
+
+@pytest.mark.filterwarnings("ignore::workbench.ModelWarning")
+@pytest.mark.parametrize("seed", range(10))
+def test_a_rule_that_gives_the_default_changes_nothing_in_any_release(seed):
+    policy = wb.Policy.kubernetes(RELEASES[seed % 5]).replace(cycle="90ms")
+    own = policy.replace(in_flight=lambda attempt: attempt.default, own_update=lambda update: update.default)
+    assert same_tables(*(wb.simulate(random_scenario(seed), each) for each in (policy, own)))
+
+
+class First:
+    def __init__(self, most):
+        self.most, self.rejectors = most, None
+
+    def __call__(self, wakeup):
+        self.rejectors = self.rejectors or next((each.rejectors for each in wakeup.hinted), None)
+        return sorted(wakeup.hinted)[: self.most]
+
+
+def test_a_policy_keeps_a_rule_as_it_was_given_and_a_run_shows_its_copy():
+    rule = First(1)
+    policy = wb.Policy.kubernetes().replace(wake=rule)
+    rule.most = 0
+    simulation = wb.Simulation(wb.Scenario([*FULL, pod()], [delete(5, "Pod", "x")], until=9), policy)
+    assert simulation.run().summary["scheduled"] == 1
+    assert (simulation.rules["wake"].rejectors, rule.rejectors) == ({"NodeResourcesFit"}, None)
+
+
+def test_rules_that_differ_are_described_differently():
+    def first(most, wakeup):
+        return sorted(wakeup.hinted)[:most]
+
+    ways = [lambda n: partial(first, n), lambda n: lambda wakeup, n=n: first(n, wakeup), lambda n: First(n).__call__]
+    described = [wb.Policy.kubernetes().replace(wake=way(n)).describe()["changed"] for way in ways for n in (1, 2)]
+    assert len(set(map(repr, described))) == 6

@@ -188,7 +188,7 @@ class Policy:
             events = list(events) if isinstance(events, Iterable) else [events]
             if not all(isinstance(each, On) for each in events):
                 raise InputError("with_hints takes a list of On(...), or a function of the handle that gives one")
-        return dataclasses.replace(self, _hints=(*self._hints, (plugin, events)))
+        return dataclasses.replace(self, _hints=(*self._hints, (plugin, flat.copied(events))))
 
     def _each_profile(self, name: str | None, change: Any) -> "Policy":
         names = [spec.name for spec in self.profiles]
@@ -303,6 +303,8 @@ class Policy:
 def configure(policy: Policy, wrap: Callable[[Plugin], Plugin] = lambda plugin: plugin) -> Configuration:
     """Live plugins and rules for one scheduler. Each plugin is passed through ``wrap``."""
     values = policy._values(policy._set)
+    own_rules = {name: deepcopy(value) for name, value in values.items() if callable(value)}
+    values |= own_rules
     release = RELEASES[policy.release]
     registering = partial(register, release, values["queueing_hints"], policy._hints)
     profiles = [spec.build(policy._percentage, release.plugin_facts, registering, wrap) for spec in policy.profiles]
@@ -311,8 +313,9 @@ def configure(policy: Policy, wrap: Callable[[Plugin], Plugin] = lambda plugin: 
     tie_break = values["tie_break"]
     values["tie_break"] = _first_by_name if tie_break == "first" else users_rule(tie_break, "tie_break", "a tie", _tied)
     costs = flat.part(Costs, values)
-    rules = flat.part(QueuePolicy, values).rules(costs.timer_slack)
-    return Configuration(profiles, rules, flat.part(CyclePolicy, values), costs, release.style)
+    preset = policy._values({name: value for name, value in policy._set.items() if name not in own_rules})
+    rules = flat.part(QueuePolicy, values).rules(costs.timer_slack, flat.part(QueuePolicy, preset))
+    return Configuration(profiles, rules, flat.part(CyclePolicy, values), costs, release.style, own_rules)
 
 
 def controller_policy(policy: Policy) -> ControllerPolicy:

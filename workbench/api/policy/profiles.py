@@ -62,6 +62,9 @@ class ProfileSpec:
             for entries in plugins.values():
                 _drop(entries, "disabled", name)
             _put(plugins.setdefault("multiPoint", {}), "enabled", name, weight=DEFAULT_WEIGHTS[BUILT_IN[name]])
+        lacks_score = self.has(name) and extends(BUILT_IN[name], "score") and name not in self.layout.weights
+        if lacks_score and weight is None and args is None:
+            weight = DEFAULT_WEIGHTS[BUILT_IN[name]]
         if weight is not None:
             _put(plugins.setdefault("score", {}), "enabled", name, weight=weight)
         if args is not None:

@@ -1,7 +1,6 @@
 """The queue's switches, and the rules that they build. ``docs/policy.md`` describes each."""
 
 from collections.abc import Callable, Iterable, Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -53,18 +52,21 @@ class QueuePolicy:
     requeue_timestamp: bool = True
     requeue_wakes_loop: bool = True
 
-    def rules(self, timer_slack: Nanoseconds = 0) -> QueueRules:
-        """For one run. A user's rule that is an object is copied, so that it can keep state."""
+    def rules(self, timer_slack: Nanoseconds = 0, preset: "QueuePolicy | None" = None) -> QueueRules:
+        """For one run. ``preset`` has the release's own rules, where a user's stand in their place."""
+        preset = preset or QueuePolicy()
+        in_flight = str(preset.in_flight if callable(self.in_flight) else self.in_flight)
+        own_update = str(preset.own_update if callable(self.own_update) else self.own_update)
         doubling = stock_rules.exponential_backoff(self.initial_backoff / SECOND, self.max_backoff / SECOND)
         # A user's flush rule may want any pod at any tick.
         flush_after = 0 if self.flush else self.max_stay
         return QueueRules(
             backoff=users_rule(self.backoff, "backoff", "a requeue", _seconds) or doubling,
             wake=users_rule(self.wake, "wake", "a wake-up", _woken) or stock_rules.wake_by_hints,
-            in_flight=users_rule(self.in_flight, "in_flight", "a requeue", _strategy)
-            or _IN_FLIGHT[str(self.in_flight)],
-            own_update=users_rule(self.own_update, "own_update", "an update", _strategy)
-            or _OWN_UPDATE[str(self.own_update)],
+            in_flight=_before(_IN_FLIGHT[in_flight], users_rule(self.in_flight, "in_flight", "a requeue", _strategy)),
+            own_update=_before(
+                _OWN_UPDATE[own_update], users_rule(self.own_update, "own_update", "an update", _strategy)
+            ),
             flush=users_rule(self.flush, "flush", "a flush", _flushed) or stock_rules.flush_overdue,
             backoff_flush_period=self.backoff_flush_period,
             backoff_slack=timer_slack if self.backoff_timer_slips else 0,
@@ -77,13 +79,25 @@ class QueuePolicy:
             errors_back_off=self.errors_back_off,
             requeue_timestamp=self.requeue_timestamp,
             requeue_wakes_loop=self.requeue_wakes_loop,
-            update_in_flight_adds=self.in_flight in ("counter", "flag", "none"),
+            update_in_flight_adds=in_flight != "log",
         )
 
 
 def users_rule(rule: object, switch: str, point: str, check: Check) -> Callable[..., Any] | None:
     """A switch's value with a guard around it, if it is a function."""
-    return guarded(deepcopy(rule), f"the {switch} function", point, check) if callable(rule) else None
+    return guarded(rule, f"the {switch} function", point, check) if callable(rule) else None
+
+
+def _before(stock: Callable[[Any], QueueingStrategy], own: Callable[..., Any] | None) -> Callable[[Any], Any]:
+    """The stock rule, and after it the user's, if there is one."""
+    if own is None:
+        return stock
+
+    def both(question: InFlight | OwnUpdate) -> Any:
+        question.default = stock(question)
+        return own(question)
+
+    return both
 
 
 def _seconds(answer: Any, arguments: tuple[Any, ...]) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
@@ -43,7 +44,7 @@ def parse(name: str, value: Any) -> Any:
     if name not in _TYPES:
         raise InputError(f"there is no switch {name!r}{suggest(name, _TYPES)}")
     with within(name):
-        return _parse(name, _TYPES[name], value)
+        return copied(_parse(name, _TYPES[name], value))
 
 
 def _parse(name: str, kind: Any, value: Any) -> Any:
@@ -75,6 +76,14 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
     time = nanoseconds(value)
     _require(time > 0 or name not in _PERIODS, value, "a period above 0")
     return time
+
+
+def copied(value: Any) -> Any:
+    """A policy never changes, and each run has its own copy of a rule that is an object."""
+    try:
+        return deepcopy(value)
+    except TypeError as error:
+        raise InputError(f"each run needs its own copy of this object, and there can be none: {error}") from None
 
 
 def _is_rule(value: object) -> bool:

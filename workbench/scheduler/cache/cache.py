@@ -38,7 +38,8 @@ class Cache:
     def __init__(self, *, shortcuts: bool = True) -> None:
         self.shortcuts = shortcuts
         self.generation = 0
-        """Goes up with every change."""
+        """Goes up with every change; with that of a pending pod, only once those are read."""
+        self.pending_pods_are_read = False
         self.node_generation = 0
         """Goes up with every change but the most common: a pod that takes or leaves room, and a nomination."""
         self.pod_generations: defaultdict[str | None, int] = defaultdict(int)
@@ -151,6 +152,8 @@ class Cache:
 
     def update_pod(self, old: Pod | None, new: Pod | None) -> None:
         """The watch shows a pod for the first time, changed, or gone. This does not change what takes room."""
+        if self.pending_pods_are_read:
+            self.generation += 1
         if new is None:
             if old:
                 del self.known[old.uid]

@@ -23,7 +23,8 @@ class Cached(Plugin):
         self.pre_filter_reads_pods = depends_on > DependsOn.ROOM and defines(inner, "pre_filter")
         self.filter_reads_pods = depends_on > DependsOn.NODES
         self.state: CycleState = {}
-        """What the plugin wrote since its PreFilter last ran. Each attempt gets a copy."""
+        """What its latest PreFilter and Filter wrote. Each attempt gets a copy."""
+        self._prepared_state: CycleState = {}
         self.prepared: Status | Collection[str] | None = None
         self.refusals: Refusals | None = None
         self._cache = cache
@@ -37,7 +38,7 @@ class Cached(Plugin):
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | Collection[str] | None:
         if self._prepared_in is None or (self.pre_filter_reads_pods and self._prepared_in != self._cache.generation):
-            self.state = {}
+            self.state = self._prepared_state = {}
             self._filtered_in = None
             self._prepared_in = self._cache.generation
             if self._reads:
@@ -46,7 +47,7 @@ class Cached(Plugin):
                 self.pre_filter_reads_pods = self._reads.saw_pods
             else:
                 self.prepared = self.inner.pre_filter(pod, self.state, nodes)
-        state.update(self.state)
+        state.update(self._prepared_state)
         return self.prepared
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
@@ -54,6 +55,7 @@ class Cached(Plugin):
             return self.inner.filter(pod, state, nodes)
         if self._filtered_in is None or (self.filter_reads_pods and self._filtered_in != self._cache.generation):
             self._filtered_in = self._cache.generation
+            self.state = self._prepared_state.copy()
             if self._reads:
                 self._reads.forget()
                 self.refusals = self.inner.filter(pod, self.state, self._reads.as_nodes)

@@ -1,4 +1,4 @@
-"""Finds out whether an answer looked at pods, where a plugin has said only that it is cacheable."""
+"""Finds out whether an answer looked at pods, so that a user's plugin need not be exact about it."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -10,6 +10,7 @@ from workbench.scheduler.cache.nodes import Nodes
 
 # Nominated pods reach a filter as nodes of a "what if", whose answers are never kept.
 _WITHOUT_PODS = ("nodes", "rows", "objects", "memos", "terms", "namespace_labels", "nominations")
+_PENDING_PODS = ("known", "uids", "unbound")
 
 
 class Reads:
@@ -31,6 +32,8 @@ class Reads:
         if name.startswith("__"):
             raise AttributeError(name)
         self.other |= name not in _WITHOUT_PODS
+        if name in _PENDING_PODS:
+            self._cache.pending_pods_are_read = True
         return getattr(self._cache, name)
 
     def __deepcopy__(self, memo: object) -> Self:

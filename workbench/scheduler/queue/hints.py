@@ -79,9 +79,6 @@ class Rejectors:
         self.gate = gate
         self._hints: dict[Event, list[QueueingHintFunction]] = {}
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
-
     def __repr__(self) -> str:
         return f"Rejectors({', '.join(self.names)})"
 

@@ -29,7 +29,7 @@ class QueuedPod:
         """Failures in which some plugin refused it."""
         self.errors = 0
         """Failures in which none did, since the last rejection."""
-        self.rejectors = no_rejectors
+        self.rejected_by = no_rejectors
         self.message = pod.failure
         """Why its last attempt failed, as its status says."""
         self.deleted = False
@@ -54,6 +54,11 @@ class QueuedPod:
     def __lt__(self, other: "QueuedPod") -> bool:
         """Pods sort as the active queue would pop them."""
         return (self.sort_key, self.uid) < (other.sort_key, other.uid)
+
+    @property
+    def rejectors(self) -> frozenset[str]:
+        """The names of the plugins that refused its last attempt."""
+        return frozenset(self.rejected_by.names)
 
     @property
     def timestamp(self) -> float:

@@ -72,12 +72,14 @@ class InFlight:
     """Since its pop, the oldest first. A flush is one too, and so is a plugin's activation of this pod."""
     failed_cycle: int
     """The number of the latest pop, of any pod, when it failed."""
+    default: QueueingStrategy = SKIP
+    """For a user's rule: what the release's own would say."""
 
     @property
     def hinted(self) -> QueueingStrategy:
         """The most urgent answer of its new rejectors' hints."""
         pod = self.queued.pod
-        rejectors = self.queued.rejectors
+        rejectors = self.queued.rejected_by
         strategy = SKIP
         for change in self.changes:
             if change.event is FORCE_ACTIVATE:
@@ -96,11 +98,13 @@ class OwnUpdate:
     event: Event
     old: Pod
     new: Pod
+    default: QueueingStrategy = SKIP
+    """For a user's rule: what the release's own would say."""
 
     @property
     def hinted(self) -> QueueingStrategy:
         """What its rejectors' hints say."""
-        return self.queued.rejectors.is_pod_worth_requeuing(self.new, self.event, self.old, self.new)
+        return self.queued.rejected_by.is_pod_worth_requeuing(self.new, self.event, self.old, self.new)
 
     @property
     def edited(self) -> bool:

@@ -164,7 +164,7 @@ class SchedulingQueue:
         else:
             queued.errors += 1
         if rejectors.names or rules.errors_back_off:
-            queued.rejectors = rejectors
+            queued.rejected_by = rejectors
         failures = (queued.errors or queued.rejections) if rules.count_errors_apart else queued.attempts
         seconds = rules.backoff(Failure(queued.pod, failures, len(self.queued)))
         expiration = now + int(seconds * 1e9 + 0.5)
@@ -338,7 +338,7 @@ class SchedulingQueue:
         if queued.queue_name is not GATED:
             self._moved((queued.uid, self._clock.now, GATED, label))
         queued.queue_name = GATED
-        queued.rejectors = queued.rejectors.gated_by(plugin)
+        queued.rejected_by = queued.rejected_by.gated_by(plugin)
         self._unschedulable.add(queued)
 
     def _take_out(self, queued: QueuedPod) -> None:

@@ -26,7 +26,7 @@ class UnschedulablePods:
         self._groups = defaultdict(lambda: defaultdict(dict))
 
     def add(self, queued: QueuedPod) -> None:
-        group = self.pods[queued] = self._groups[queued.rejectors][queued.pod.signature]
+        group = self.pods[queued] = self._groups[queued.rejected_by][queued.pod.signature]
         group[queued] = None
 
     def remove(self, queued: QueuedPod) -> None:

@@ -232,7 +232,7 @@ class Observer:
         queue = self._scheduler.queue
         entry = None if self._ask_all else queue.queued.get(pod.uid) or queue.in_flight.get(pod.uid)
         plugins = self._scheduler.algorithms[pod.spec.scheduler_name].profile.plugins
-        own = [name for name in entry.rejectors.names if is_users(plugins[name])] if entry else []
+        own = [name for name in entry.rejected_by.names if is_users(plugins[name])] if entry else []
         return Room("none", ",".join(own)) if own else None
 
     def _note(self, group: Group, room: Room) -> None:

@@ -9,9 +9,9 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from workbench.model import BUILD
 from workbench.model.errors import InputError
 from workbench.model.scenario import Scenario
-from workbench.model import BUILD
 from workbench.studies.reports.origins import checksum, named_paths, versions
 from workbench.studies.reports.parameters import declared
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from workbench.api.policy.describe_code import describe_code
 from workbench.model.errors import InputError
 from workbench.studies.reports.provenance import show
 from workbench.studies.sweeps.grid import OWN_COLUMNS, Point
@@ -133,4 +134,7 @@ def _text(value: object) -> str:
     with suppress(TypeError):
         if isinstance(value, list | tuple | dict):
             return json.dumps(value, ensure_ascii=False)
+    if callable(value) and not hasattr(value, "__name__"):
+        rule = describe_code(value)
+        return f"{rule['name']}({', '.join(f'{name}={each}' for name, each in rule['settings'].items())})"
     return str(getattr(value, "__name__", value))
