@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import chain
 from typing import Any, TypeAlias
 
 import yaml
@@ -77,18 +78,43 @@ def check_nesting(documents: list[Any]) -> None:
     raise InputError(TOO_DEEP)
 
 
-class _Dumper(yaml.CSafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style=None if scalar(data) == data else '"')
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
+_START: dict[type, yaml.Event] = {
+    dict: yaml.MappingStartEvent(None, None, True, flow_style=False),
+    list: yaml.SequenceStartEvent(None, None, True, flow_style=False),
+}
+_END: dict[type, yaml.Event] = {dict: yaml.MappingEndEvent(), list: yaml.SequenceEndEvent()}
 
 
 def to_yaml(*documents: object) -> str:
     """Text that both we and Kubernetes read back as the same values."""
-    # Going through JSON unshares the parts, which would otherwise be written as anchors.
-    return yaml.dump_all(json.loads(json.dumps(documents)), Dumper=_Dumper, sort_keys=False)
+    # Handing libyaml its events is five times as fast as `yaml.dump`, which first builds a node for each value.
+    events: list[yaml.Event] = [yaml.StreamStartEvent()]
+    with without_collection():
+        for document in json.loads(json.dumps(documents)):
+            events.append(yaml.DocumentStartEvent())
+            _add_events(document, events)
+            events.append(yaml.DocumentEndEvent())
+    return str(yaml.emit([*events, yaml.StreamEndEvent()], Dumper=yaml.CSafeDumper))
+
+
+def _add_events(value: Any, events: list[yaml.Event]) -> None:
+    kind = type(value)
+    if kind not in _START:
+        events.append(_scalar_event(value))
+        return
+    events.append(_START[kind])
+    for part in chain.from_iterable(value.items()) if kind is dict else value:
+        _add_events(part, events)
+    events.append(_END[kind])
+
+
+@lru_cache(maxsize=2**14, typed=True)
+def _scalar_event(value: object) -> yaml.ScalarEvent:
+    """Text goes without quotes only if both kubectl and PyYAML would read it as text."""
+    node = yaml.representer.SafeRepresenter().represent_data(value)
+    plain = yaml.resolver.Resolver().resolve(yaml.ScalarNode, node.value, (True, False)) == node.tag
+    style = '"' if isinstance(value, str) and scalar(value) != value else None
+    return yaml.ScalarEvent(None, node.tag, (plain, isinstance(value, str)), node.value, style=style)
 
 
 @contextmanager
