@@ -6,15 +6,49 @@ import numpy as np
 import pytest
 from analysis.handmade import attempt, node, pod, retried, run_of
 from pytest import approx
+from scipy import stats
 
 import workbench as wb
 from workbench.analysis import MoreThan
+from workbench.analysis.censored import Survival
 
 
 def test_waits_of_bound_pods_are_plain_numbers():
     found = run_of([pod(f"p{wait}", 10, 10 + wait) for wait in (1, 2, 3, 10)]).measures()
     assert found.dtype == float
     assert found[["wait_mean", "wait_p50", "wait_p95", "wait_max"]].tolist() == approx([4, 2, 10, 10])
+
+
+def test_the_curve_of_waits_is_scipys():
+    random = np.random.default_rng(0)
+    waits, censored = random.integers(0, 30, 200), random.random(200) < 0.3
+    ours, theirs = Survival(waits, censored), stats.ecdf(stats.CensoredData.right_censored(waits, censored)).sf
+    assert ours.values.tolist() == theirs.quantiles.tolist()
+    assert ours.shares == approx(theirs.probabilities)
+
+
+def test_overtaking_among_many_priorities_counts_each_pair():
+    drawn = np.random.default_rng(0).integers(0, 12, (80, 3)).tolist()
+    pods = [(created, created + wait, priority) for created, wait, priority in drawn]
+    run = run_of([pod(f"p{row}", *each[:2], priority=each[2]) for row, each in enumerate(pods)])
+    pairs = [sum(b[0] > a[0] and b[1] < a[1] and b[2] <= a[2] for b in pods) for a in pods]
+    assert run.measures(by="uid").overtaking.tolist() == pairs
+
+
+def test_fragmentation_of_pods_that_all_differ_looks_at_each_node():
+    random = np.random.default_rng(0)
+    sizes, asked = random.integers(1, 40, (30, 2)), random.integers(1, 20, (90, 2))
+    nodes = [node(f"n{row}", *size) for row, size in enumerate(sizes.tolist())]
+    pods = [pod(f"p{row}", cpu=cpu, memory=memory) for row, (cpu, memory) in enumerate(asked.tolist())]
+    lost = [sizes[(each > sizes).any(axis=1), 0].sum() / sizes[:, 0].sum() for each in asked]
+    assert run_of(pods, nodes=nodes).measures(by="uid").fragmentation.tolist() == approx(lost)
+
+
+def test_a_class_follows_its_node_through_a_resize_and_an_absence():
+    nodes = [node(cpu=4, end=20), node(cpu=8, start=20, end=40), node(cpu=8, start=60)]
+    found = run_of([pod("a", 0, 0, cpu=2), pod("b", 0, 10, 30)], nodes=nodes).measures(by="pod").loc["default/a"]
+    assert found.utilisation_cpu == approx(2 * 80 / (4 * 20 + 8 * 60))
+    assert found.resource_balance == approx(1 - (20 / 2 + 60 / 4) / 80 / 2)
 
 
 def test_a_starving_pod_makes_the_tail_a_lower_bound():

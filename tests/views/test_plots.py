@@ -113,8 +113,20 @@ def test_a_forest_marks_the_control_unreal_policies_and_lower_bounds():
 
 def test_means_and_a_forest_side_by_side_have_the_same_rows():
     plot = ExperimentPlots(replications({"default": [1, 2], "control": [1, 2], "new": [3, 5]}))
-    plots = [plot.means(), plot.forest(), plot.forest(baseline="new")]
+    plots = [plot.means(), plot.forest(), plot.forest(baseline="new", ax=wb.views.axes(1, 2, sharey=True)[0])]
     assert len({tuple(text.get_text() for text in ax.get_yticklabels()) for ax in plots}) == 1
+
+
+def test_a_forest_against_another_baseline_has_no_row_for_the_control():
+    ax = ExperimentPlots(replications({"default": [1, 2], "control": [1, 2], "new": [3, 5]})).forest(baseline="new")
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["default", "new"]
+
+
+@pytest.mark.parametrize("plot", ["queue_depth", "waits"])
+def test_a_legend_of_many_classes_counts_those_that_it_has_no_room_for(plot):
+    run = run_of([pod(f"p{number}", 0, number + 1) for number in range(40)])
+    texts = getattr(run.plot, plot)(by="pod").get_legend().get_texts()
+    assert (len(texts), texts[-1].get_text()) == (16, "and 25 more")
 
 
 def test_a_forest_shows_differences_where_there_is_no_ratio():

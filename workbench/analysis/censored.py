@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
 
 
 class MoreThan(float):
@@ -71,8 +70,11 @@ class Survival:
     """
 
     def __init__(self, values: ArrayLike, censored: ArrayLike) -> None:
-        curve = stats.ecdf(stats.CensoredData.right_censored(values, censored)).sf
-        self.values, self.shares = curve.quantiles, curve.probabilities
+        # scipy.stats.ecdf gives the same curve, but takes ten times as long on 50 values, and 0.5 s to import.
+        self.values, step, counts = np.unique(np.asarray(values, float), return_inverse=True, return_counts=True)
+        at_risk = np.cumsum(counts[::-1])[::-1]
+        ended = np.bincount(step, np.logical_not(censored))
+        self.shares = np.cumprod((at_risk - ended) / at_risk)
 
     def above(self, value: float) -> float:
         steps = np.searchsorted(self.values, value, side="right")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from workbench.analysis.pods import Array
 from workbench.model.errors import InputError
@@ -102,5 +102,5 @@ def _student(sample: Array, confidence: float) -> Interval:
     mean = float(sample.mean())
     if np.ptp(sample) == 0:
         return Interval(mean, mean, mean)
-    low, high = stats.t.interval(confidence, len(sample) - 1, loc=mean, scale=_standard_error(sample))
+    low, high = scipy.stats.t.interval(confidence, len(sample) - 1, loc=mean, scale=_standard_error(sample))
     return Interval(mean, float(low), float(high))

@@ -1,10 +1,16 @@
 """Step functions of time, made of spans that each add something while they last."""
 
+from collections.abc import Hashable, Mapping
+from typing import TypeAlias
+
 import numpy as np
+import pandas as pd
 
 from workbench.analysis.pods import Array
 
 Window = tuple[float, float]
+Curves: TypeAlias = Mapping[Hashable, pd.Series] | pd.DataFrame
+"""Step functions by name. Each value holds from the time in its index until the next."""
 
 
 def overlap(start: Array, end: Array, window: Window) -> Array:
@@ -25,6 +31,20 @@ def level(start: Array, end: Array, times: Array, weight: Array | None = None) -
 def changes(start: Array, end: Array, window: Window) -> Array:
     """The window's edges, and each time between them at which a span starts or ends."""
     return np.unique(np.concatenate([start, end, window]).clip(*window))
+
+
+def moments(curves: Curves, window: Window) -> Array:
+    """The window's edges, and each time between them at which any of the curves steps."""
+    return np.unique(np.concatenate([window, *(curve.index for _, curve in curves.items())]).clip(*window))
+
+
+def sampled(curves: Curves, times: Array) -> pd.DataFrame:
+    """The curves' values at these sorted times, none of which is before a curve's start."""
+    columns = {
+        name: np.repeat(curve.to_numpy(), np.diff(np.searchsorted(times, curve.index), append=len(times)))
+        for name, curve in curves.items()
+    }
+    return pd.DataFrame(columns, index=times)
 
 
 def share(part: float, whole: float) -> float:

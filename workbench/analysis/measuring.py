@@ -1,22 +1,36 @@
 """The measures of one run, for all its pods or for each class."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from workbench.analysis.censored import MoreThan, Survival, table
 from workbench.analysis.levels import Window, changes, level, overlap, share
-from workbench.analysis.occupancy import Occupancy, everyone
-from workbench.analysis.pods import Array, By, class_title, classes, endings, left_at, numbers, seconds, waits
-from workbench.analysis.queues import PLACES, has_attempts, has_moves, spans
+from workbench.analysis.occupancy import Occupancy
+from workbench.analysis.pods import (
+    Array,
+    By,
+    class_title,
+    classes,
+    endings,
+    everyone,
+    left_at,
+    seconds,
+    waited,
+)
+from workbench.analysis.queues import PLACES, has_attempts, has_moves, stays_of
 from workbench.analysis.words import MEASURES
 from workbench.model.errors import InputError
-from workbench.model.tables import Tables
+from workbench.model.tables import Columns, Tables
 from workbench.model.units import Duration
 
 SHORTEST_RUNTIME = 10.0
 """Bounded slowdown treats a shorter pod as this long, in seconds, so that tiny pods do not rule the mean."""
+
+Records: TypeAlias = Any
+"""A NumPy record array of pods, with the fields that `Measurer` gives it."""
 
 
 class Measurer:
@@ -26,92 +40,113 @@ class Measurer:
         self, run: Tables, *, warmup: Duration = 0, horizon: Duration | None = None, starved_after: Duration = "5m"
     ) -> None:
         self._run = run
-        self._window = _window(run, warmup, horizon)
+        pods = Columns(run, "pods", "residents")
+        resident = np.arange(len(pods)) >= len(Columns(run, "pods"))
+        self._window = _window(run, pods.created[~resident], warmup, horizon)
         self._starved_after = seconds("starved_after", starved_after)
-        self._everyone = everyone(run)
-        self._ended = numbers(self._everyone.ended) >= self._window[0]
-        self._endings = endings(run, self._everyone)
-        self._occupancy = Occupancy(run)
-        pods = waits(run)
-        self._pods = pods.assign(slowdown=_slowdown(pods, run.end), overtaken=_overtaken(pods), **self._work(pods))
+        self._occupancy = Occupancy(run, pods, self._window)
+        served = ~resident & (pods.state != "ignored")
+        wait, ending = waited(run, pods), endings(run, pods)
+        fields = {
+            "resident": resident,
+            "served": served,
+            "created": pods.created,
+            "left": left_at(pods),
+            "ended": pods.ended,
+            "unbound": np.isnan(pods.bound),
+            "preempted": pods.end_reason == "preempted",
+            "attempts": pods.attempts,
+            "wait": wait,
+            "slowdown": _slowdown(pods, wait, ending.killed, run.end),
+            "overtaken": _overtaken(pods, served),
+            **ending._asdict(),
+            **self._work(pods),
+        }
+        self._pods: Records = np.rec.fromarrays(list(fields.values()), formats=None, names=list(fields))
 
     def overall(self) -> dict[str, float]:
-        return self._of(np.ones(len(self._everyone), bool))
+        return self._of([np.arange(len(self._pods))])[0]
 
     def by_class(self, by: By) -> dict[Hashable, dict[str, float]]:
-        return {name: self._of(members) for name, members in classes(self._everyone, by).items()}
+        found = classes(everyone(self._run), by)
+        return dict(zip(found, self._of([np.flatnonzero(members) for members in found.values()]), strict=True))
 
     def frame(self, by: By) -> pd.DataFrame:
         return table(self.by_class(by), list(MEASURES), class_title(by))
 
-    def _work(self, pods: pd.DataFrame) -> dict[str, Array]:
+    def _work(self, pods: Columns) -> dict[str, Array]:
         """Each pod's totals over its attempts and stays. What the run did not record is NaN."""
         work = {name: np.full(len(pods), np.nan) for name in ("api_calls", "victims", "busy", *PLACES)}
+        uids = pd.Index(pods.uid)
 
-        def totals(rows: pd.DataFrame, values: Array) -> Array:
-            return np.bincount(pd.Index(pods.uid).get_indexer(rows.uid) + 1, values, len(pods) + 1)[1:]
+        def totals(uid: Array, **columns: Array) -> dict[str, Array]:
+            rows = uids.get_indexer(uid) + 1
+            return {name: np.bincount(rows, values, len(pods) + 1)[1:] for name, values in columns.items()}
 
         if has_attempts(self._run):
-            attempts = self._run.attempts
-            victims = numbers(attempts.victims)
-            unrecorded = np.isnan(victims).all() and (self._everyone.end_reason == "preempted").any()
-            work["api_calls"] = totals(attempts, numbers(attempts.api_calls))
-            work["victims"] = totals(attempts, victims if unrecorded else np.nan_to_num(victims))
-            work["busy"] = totals(attempts, overlap(numbers(attempts.time), numbers(attempts.released), self._window))
+            attempts = Columns(self._run, "attempts")
+            unrecorded = np.isnan(attempts.victims).all() and (pods.end_reason == "preempted").any()
+            work |= totals(
+                attempts.uid,
+                api_calls=attempts.api_calls,
+                victims=attempts.victims if unrecorded else np.nan_to_num(attempts.victims),
+                busy=overlap(attempts.time, attempts.released, self._window),
+            )
         if has_moves(self._run):
-            stays = spans(self._run)
-            lengths = overlap(numbers(stays.start), numbers(stays.end), self._window)
-            work |= {place: totals(stays, lengths * np.asarray(stays.place == place)) for place in PLACES}
+            stays = stays_of(self._run)
+            lengths = overlap(stays.start, stays.end, self._window)
+            work |= totals(stays.uid, **{place: lengths * (stays.place == code) for code, place in enumerate(PLACES)})
         return work
 
-    def _of(self, members: Array) -> dict[str, float]:
-        pods = self._pods[members[self._pods.index]]
-        counted = pods[pods.created >= self._window[0]]
-        ended = members & self._ended
+    def _of(self, groups: Sequence[Array]) -> list[dict[str, float]]:
+        """The measures of each group of rows."""
+        of_nodes = self._occupancy.measures(groups)
+        found = [self._of_pods(self._pods.take(rows)) | more for rows, more in zip(groups, of_nodes, strict=True)]
+        return [{name: each.get(name, np.nan) for name in MEASURES} for each in found]
+
+    def _of_pods(self, pods: Records) -> dict[str, float]:
+        served = pods.compress(pods.served)
+        counted = served.compress(served.created >= self._window[0])
+        ended = pods.compress(pods.ended >= self._window[0])
         # Pods that began on a node have no wait, but to kill them must not be free either.
-        killed_residents = int((self._endings.killed & ended)[len(self._run.pods) :].sum())
-        found = {
+        killed_residents = int((ended.killed & ended.resident).sum())
+        return {
             **_of_waits(counted, self._starved_after, killed_residents),
             **_of_work(counted),
-            "preempted": float((self._everyone.end_reason[ended] == "preempted").sum()),
-            "completed": float(self._endings.completed[ended].sum()),
-            "work_lost": float(self._endings.work_lost[ended].sum()),
-            **_of_queues(pods, self._window),
-            **self._occupancy.measures(members, self._window),
+            **{name: float(ended[name].sum()) for name in ("preempted", "completed", "work_lost")},
+            **_of_queues(served, self._window),
         }
-        return {name: found.get(name, np.nan) for name in MEASURES}
 
 
-def _window(run: Tables, warmup: Duration, horizon: Duration | None) -> Window:
+def _window(run: Tables, arrivals: Array, warmup: Duration, horizon: Duration | None) -> Window:
     start, end = seconds("warmup", warmup), run.end
     if start > 0 and start >= end:
         raise InputError(f"warmup: {start:g} s leaves nothing of a run that ends at {end:g} s")
     if horizon is not None:
-        last_arrival = numbers(run.pods.created).max(initial=0)
-        end = min(end, last_arrival if horizon == "last_arrival" else seconds("horizon", horizon))
+        end = min(end, arrivals.max(initial=0) if horizon == "last_arrival" else seconds("horizon", horizon))
         if end < start:
             raise InputError(f"horizon: {end:g} s is before the end of the warm-up, at {start:g} s")
     return start, end
 
 
-def _slowdown(pods: pd.DataFrame, end: float) -> Array:
-    held = np.nan_to_num(np.fmin(numbers(pods.ended), end) - numbers(pods.bound))
-    runtime = np.where(pods.runtime.isna(), held, numbers(pods.runtime))
+def _slowdown(pods: Columns, wait: Array, killed: Array, end: float) -> Array:
+    held = np.nan_to_num(np.fmin(pods.ended, end) - pods.bound)
+    runtime = np.where(np.isnan(pods.runtime), held, pods.runtime)
     # A pod that was killed would have to start again, so its time on the node was lost like its wait.
-    lost = numbers(pods.wait) + np.where(pods.killed, held, 0)
+    lost = wait + np.where(killed, held, 0)
     return np.asarray(np.maximum((lost + runtime) / np.maximum(runtime, SHORTEST_RUNTIME), 1))
 
 
-def _of_waits(pods: pd.DataFrame, starved_after: float, killed_residents: int) -> dict[str, float]:
-    censored, waiting = pods.censored.to_numpy(), pods.bound.isna().to_numpy()
+def _of_waits(pods: Records, starved_after: float, killed_residents: int) -> dict[str, float]:
+    censored = pods.unbound | pods.killed
     counts = {
         "pods": float(len(pods)),
-        "bound": float((~waiting).sum()),
+        "bound": float((~pods.unbound).sum()),
         "censored": float(censored.sum() + killed_residents),
     }
-    if pods.empty:
+    if not len(pods):
         return counts
-    wait, slowdown = Survival(numbers(pods.wait), waiting), numbers(pods.slowdown)
+    wait, slowdown = Survival(pods.wait, pods.unbound), pods.slowdown
     mean_slowdown = Survival(slowdown, censored).mean()
     return {
         **counts,
@@ -126,9 +161,9 @@ def _of_waits(pods: pd.DataFrame, starved_after: float, killed_residents: int) -
     }
 
 
-def _of_work(pods: pd.DataFrame) -> dict[str, float]:
-    attempts, calls, victims = (float(numbers(pods[name]).sum()) for name in ("attempts", "api_calls", "victims"))
-    binds = int(pods.bound.notna().sum())
+def _of_work(pods: Records) -> dict[str, float]:
+    attempts, calls, victims = (float(pods[name].sum()) for name in ("attempts", "api_calls", "victims"))
+    binds = int((~pods.unbound).sum())
 
     def per_bind(total: float) -> float:
         return MoreThan(total) if binds == 0 and total > 0 else share(total, binds)
@@ -141,30 +176,34 @@ def _of_work(pods: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _of_queues(pods: pd.DataFrame, window: Window) -> dict[str, float]:
+def _of_queues(pods: Records, window: Window) -> dict[str, float]:
     length = window[1] - window[0]
-    start, end = numbers(pods.created), left_at(pods)
-    busy = float(numbers(pods.busy).sum())
+    start, end = pods.created, pods.left
+    busy = float(pods.busy.sum())
     return {
         "busy_time": busy,
         "busy": share(busy, length),
         "depth_mean": share(overlap(start, end, window).sum(), length),
         "depth_max": float(level(start, end, changes(start, end, window)).max()),
-        **{f"depth_{place}": share(numbers(pods[place]).sum(), length) for place in PLACES},
+        **{f"depth_{place}": share(pods[place].sum(), length) for place in PLACES},
     }
 
 
-def _overtaken(pods: pd.DataFrame) -> Array:
+def _overtaken(pods: Columns, served: Array) -> Array:
     """For each pod, how many pods of no higher priority were created after it and bound while it waited."""
-    left = left_at(pods)
-    order = np.lexsort((left, numbers(pods.created)))
-    priority = np.nan_to_num(numbers(pods.priority))[order]
-    bound = pods.bound.notna().to_numpy()[order]
-    counts = np.zeros(len(pods))
-    for each in np.unique(priority):
-        mine, rivals = priority == each, bound & (priority <= each)
-        among = mine | rivals
-        counts[order[mine]] = _later_and_smaller(left[order[among]], rivals[among])[mine[among]]
+    left = np.unique(left_at(pods), return_inverse=True)[1]
+    priority = np.unique(np.nan_to_num(pods.priority), return_inverse=True)[1]
+    bound = served & ~np.isnan(pods.bound)
+
+    def among(group: Array, rivals: Array) -> Array:
+        order = np.lexsort((left, pods.created, group))
+        return _later_and_smaller((group * len(pods) + left)[order], rivals[order])[np.argsort(order)]
+
+    counts = among(priority, bound)
+    # Lower priorities are found bit by bit, as in `_later_and_smaller`, since a run may have hundreds.
+    for bit in range(int(priority.max(initial=0)).bit_length()):
+        high = (priority >> bit) & 1
+        counts += high * among(priority >> bit + 1, bound & (high == 0))
     return counts
 
 
@@ -178,7 +217,7 @@ def _later_and_smaller(values: Array, counted: Array) -> Array:
     """
     rank = np.unique(values, return_inverse=True)[1]
     counts = np.zeros(len(rank), int)
-    for bit in range(int(rank.max()).bit_length()):
+    for bit in range(int(rank.max(initial=0)).bit_length()):
         order = np.argsort(rank >> bit + 1, kind="stable")
         prefix, high = rank[order] >> bit + 1, (rank[order] >> bit) & 1
         low_so_far = np.cumsum(counted[order] & (high == 0))

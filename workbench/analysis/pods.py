@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.model.errors import InputError, suggest
-from workbench.model.tables import Tables
+from workbench.model.tables import Columns, Tables
 from workbench.model.units import SECOND, Duration, named_duration
 
 Array: TypeAlias = NDArray[Any]
+Rows: TypeAlias = pd.DataFrame | Columns
 By: TypeAlias = str | Callable[[Any], Hashable]
 """A pod column, label or resource, or a function of one pod's row."""
 
@@ -27,13 +28,25 @@ def seconds(name: str, duration: Duration) -> float:
     return named_duration(name, duration) / SECOND
 
 
-def numbers(column: pd.Series) -> Array:
-    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+def numbers(column: pd.Series | Array) -> Array:
+    return np.asarray(column, float)
 
 
-def left_at(pods: pd.DataFrame) -> Array:
+def everyone(run: Tables) -> pd.DataFrame:
+    """The run's pods, then those that began on a node."""
+    if run.residents.empty:
+        return run.pods
+    return pd.concat([run.pods, run.residents], ignore_index=True) if len(run.pods) else run.residents
+
+
+def left_at(pods: Rows) -> Array:
     """When each pod stopped being pending; infinity if it never did."""
     return np.asarray(np.fmin(np.fmin(numbers(pods.bound), numbers(pods.ended)), np.inf))
+
+
+def waited(run: Tables, pods: Rows) -> Array:
+    # A real cluster's times come from two clocks, and their difference can fall just below zero.
+    return np.asarray(np.maximum(np.minimum(left_at(pods), run.end) - numbers(pods.created), 0).round(9))
 
 
 def waits(run: Tables) -> pd.DataFrame:
@@ -42,10 +55,8 @@ def waits(run: Tables) -> pd.DataFrame:
     A censored pod was not served: it was never bound, and ``wait`` is its wait so far; or it was killed on its node.
     """
     pods = run.pods[run.pods.state != "ignored"]
-    # A real cluster's times come from two clocks, and their difference can fall just below zero.
-    wait = np.maximum(np.minimum(left_at(pods), run.end) - numbers(pods.created), 0).round(9)
     killed = endings(run, pods).killed
-    return pods.assign(wait=wait, killed=killed, censored=pods.bound.isna() | killed)
+    return pods.assign(wait=waited(run, pods), killed=killed, censored=pods.bound.isna() | killed)
 
 
 def classes(pods: pd.DataFrame, by: By) -> dict[Hashable, Array]:
@@ -135,13 +146,14 @@ class Endings(NamedTuple):
     work_lost: NDArray[np.float64]
 
 
-def endings(run: Tables, pods: pd.DataFrame) -> Endings:
-    ran = (pods.ended - pods.bound).to_numpy(float)
-    left = pods.runtime.to_numpy(float) - ran
+def endings(run: Tables, pods: Rows) -> Endings:
+    ran = numbers(pods.ended) - numbers(pods.bound)
+    left = numbers(pods.runtime) - ran
+    reason = np.asarray(pods.end_reason, object)
     slack = _LAB_DELAY if run.info.get("source") == "lab" else _ROUNDING
 
     def ended_as(*reasons: str) -> NDArray[np.bool_]:
-        return np.asarray(pods.end_reason.isin(reasons).to_numpy(bool) & ~np.isnan(ran))
+        return np.asarray(np.any([reason == each for each in reasons], axis=0) & ~np.isnan(ran))
 
     # A pod that is told to go keeps that reason, even if its work ends within its grace period.
     on_time = np.abs(left) <= slack

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from workbench.analysis.censored import Survival
-from workbench.analysis.occupancy import everyone
-from workbench.analysis.pods import endings, numbers, waits
+from workbench.analysis.pods import endings, everyone, numbers, waits
 from workbench.analysis.replications import CONTROL, Replications
 from workbench.analysis.words import figure
 from workbench.model.tables import Tables

@@ -58,16 +58,20 @@ class ExperimentPlots:
         tables = {each: self._of.differences(measure, group=each, baseline=baseline) for each in groups}
         relative = relative and all(rows.ratio[rows.pairs > 0].notna().all() for rows in tables.values())
         columns = ["ratio", "ratio_low", "ratio_high"] if relative else ["difference", "low", "high"]
-        # Every policy has its row, the baseline too, so that this plot can share an axis with `means`.
-        blank = dict.fromkeys(self._of.unreal, (Interval(np.nan, np.nan, np.nan), False))
-        blank[str(baseline) or self._of.baseline] = Interval(int(relative), np.nan, np.nan), False
+        baseline = str(baseline) or self._of.baseline
+        # The control is not compared with another baseline. It keeps a row only to line up with a plot beside this.
+        shares_rows = ax is not None and len(ax.get_shared_y_axes().get_siblings(ax)) > 1
+        with_control = shares_rows or baseline in (self._of.baseline, CONTROL)
+        names = [name for name in self._of.unreal if name != CONTROL or with_control]
+        blank = dict.fromkeys(names, (Interval(np.nan, np.nan, np.nan), False))
+        blank[baseline] = Interval(int(relative), np.nan, np.nan), False
         points = {
             each: blank | {name: (Interval(*row[columns]), row.bounded > 0) for name, row in rows.iterrows()}
             for each, rows in tables.items()
         }
         ax = self._rows(points, ax)
         ax.axvline(int(relative), color=style.INK, linewidth=0.8, zorder=1)
-        what, against = describe(measure), self._name(str(baseline) or self._of.baseline)
+        what, against = describe(measure), self._name(baseline)
         if relative:
             _log_x(ax, _TIMES)
         kind = f"{what.words}, as a ratio to" if relative else f"{what.label}, as a difference from"

@@ -82,7 +82,7 @@ class Panel:
 
     def _draw_depth(self, run: Tables, baseline: Tables) -> None:
         self._clear(self._depth)
-        total, _ = steps(queue_depth(baseline).sum(axis=1).to_frame("pods"), (0, run.end), most=0)
+        total, _ = steps(queue_depth(baseline).sum(axis=1).to_frame("pods"), (0, run.end), baseline.end, most=0)
         self._depth.step(
             total.index, total.pods, where="post", color=style.INK, linewidth=0.7, label="baseline, in all"
         )

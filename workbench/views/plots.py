@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from workbench.analysis import occupancy, queues
 from workbench.analysis.censored import Survival
-from workbench.analysis.levels import Window
+from workbench.analysis.levels import Curves, Window, moments, sampled
 from workbench.analysis.pods import (
     Array,
     By,
@@ -31,6 +32,7 @@ from workbench.views import style, timeline
 
 _MOST_STEPS = 1500
 _BINS = 400
+_MOST_NAMED = 16
 _SHORTEST_WAIT = 1e-3
 
 
@@ -51,7 +53,7 @@ class RunPlots:
     ) -> Axes:
         """The pending pods over time, stacked by queue or, with ``by``, by class."""
         window = self._window(start, end)
-        depths, note = steps(queues.queue_depth(self._run, by), window)
+        depths, note = steps(queues.depths(self._run, by), window, self._run.end)
         ax = style.prepare(ax)
         entries: dict[str, Artist] = {}
         below = np.zeros(len(depths))
@@ -66,7 +68,7 @@ class RunPlots:
         ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         style.label(ax, y=f"pending pods{note}")
         style.time_axis(ax, *window)
-        entries = {**dict(reversed(entries.items())), **style.labelled(ax)}
+        entries = {**_first_few(dict(reversed(entries.items()))), **style.labelled(ax)}
         style.legend(ax, entries, title=None if by is None else class_title(by))
         return ax
 
@@ -75,7 +77,7 @@ class RunPlots:
     ) -> Axes:
         """The share of each resource that bound pods request. The default is all that any pod requests."""
         window = self._window(start, end)
-        shares, note = steps(occupancy.utilisation(self._run), window)
+        shares, note = steps(occupancy.utilisation(self._run), window, self._run.end)
         for name in resources:
             if name not in shares:
                 raise InputError(f"no pod requests a resource {name!r}{suggest_key(name, list(shares.columns))}")
@@ -111,7 +113,7 @@ class RunPlots:
         ax.minorticks_off()
         style.label(ax, "wait (s)", "share of pods still waiting")
         named = {str(line.get_label()): line for line in curves if line.get_label()}
-        style.legend(ax, named, title=None if by is None else class_title(by))
+        style.legend(ax, _first_few(named), title=None if by is None else class_title(by))
         return ax
 
     def timeline(
@@ -142,9 +144,9 @@ class RunPlots:
         stories = pd.concat([queues.story(self._run, name) for name in dict.fromkeys(names)], ignore_index=True)
         first, last = timeline.pending_span(stories)
         window = self._window(first if start is None else start, end, last)
-        moments = {seconds("marks", time): str(text) for time, text in (marks or {}).items()}
+        marked = {seconds("marks", time): str(text) for time, text in (marks or {}).items()}
         titles = self._run.pods.set_index("uid").pod
-        return timeline.draw(stories, titles, window, moments, ax, lanes=isinstance(chosen, str | int | np.integer))
+        return timeline.draw(stories, titles, window, marked, ax, lanes=isinstance(chosen, str | int | np.integer))
 
     def _window(self, start: Duration, end: Duration | None, default_end: float = 0) -> Window:
         first = seconds("start", start)
@@ -155,18 +157,27 @@ class RunPlots:
         return first, last
 
 
-def steps(levels: pd.DataFrame, window: Window, most: int = _MOST_STEPS) -> tuple[pd.DataFrame, str]:
-    """The window's part of a step function. More steps than pixels are averaged, and the note says so."""
-    times = numbers(levels.index.to_series())
-    first, last = np.clip(window, times[0], times[-1])
-    edges = np.concatenate([[first], times[(times > first) & (times < last)], [last]])
-    shown = levels.iloc[np.searchsorted(times, edges, side="right") - 1].set_axis(edges)
-    if len(shown) <= most or first == last:
-        return shown, ""
+def _first_few(entries: Mapping[str, Artist]) -> Mapping[str, Artist]:
+    """A longer legend would be taller than its figure."""
+    if len(entries) <= _MOST_NAMED:
+        return entries
+    first = dict(list(entries.items())[: _MOST_NAMED - 1])
+    return {**first, f"and {len(entries) - len(first)} more": Patch(visible=False)}
+
+
+def steps(curves: Curves, window: Window, end: float, most: int = _MOST_STEPS) -> tuple[pd.DataFrame, str]:
+    """The window's part of curves that stop at ``end``. More steps than pixels are averaged, and the note says so."""
+    first, last = np.clip(window, 0.0, end)
+    edges = moments(curves, (first, last))
+    if len(edges) <= most or first == last:
+        return sampled(curves, edges), ""
     bins = np.linspace(first, last, _BINS + 1)
-    areas = np.cumsum(np.nan_to_num(shown.to_numpy(dtype=float)[:-1]) * np.diff(edges)[:, None], axis=0)
-    means = [np.diff(np.interp(bins, edges, np.insert(area, 0, 0))) / np.diff(bins) for area in areas.T]
-    frame = pd.DataFrame(np.transpose(means), index=bins[:-1], columns=levels.columns).reindex(bins, method="ffill")
+    means = {}
+    for name, curve in curves.items():
+        times = np.append(curve.index, end).clip(first, last)
+        area = np.cumsum(np.nan_to_num(numbers(curve)) * np.diff(times))
+        means[name] = np.diff(np.interp(bins, times, np.insert(area, 0, 0))) / np.diff(bins)
+    frame = pd.DataFrame(means, index=bins[:-1]).reindex(bins, method="ffill")
     return frame, f"\n(mean over {float(f'{bins[1] - bins[0]:.2g}'):g} s)"
 
 
