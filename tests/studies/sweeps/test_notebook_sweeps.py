@@ -39,6 +39,40 @@ def test_a_row_and_a_notebook_for_each_point_and_a_failure_stops_no_other(tmp_pa
 
 
 @pytest.mark.notebook
+def test_a_point_sees_nothing_of_the_last_one_even_if_that_killed_its_kernel(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    cell = """
+import os, subprocess, numpy as np, workbench as wb
+wb.record(clean=not hasattr(np, "mark") and "MARK" not in os.environ, draw=np.random.random())
+wb.record(exit=subprocess.call("exit 3", shell=True))
+np.mark = os.environ["MARK"] = "left"
+if seed == 1:
+    os._exit(1)
+"""
+    with pytest.warns(UserWarning, match="1 of 3 points failed; the first: DeadKernelError"):
+        table = wb.sweep(notebook(tmp_path / "n.ipynb", "seed = 0", cell), {"seed": range(3)}, progress=False)
+    table = table[table.status == "ok"]
+    assert (table.clean.tolist(), table.exit.tolist(), table.draw.nunique()) == ([True, True], [3, 3], 2)
+
+
+@pytest.mark.notebook
+def test_settings_that_a_library_reads_on_import_count_as_read_by_each_point(tmp_path):
+    cell = "import matplotlib, workbench as wb\nwb.record(dpi=matplotlib.rcParams['savefig.dpi'])"
+    path = notebook(tmp_path / "n.ipynb", "seed = 0", cell)
+    for dpi in 50, 60:
+        (tmp_path / "matplotlibrc").write_text(f"savefig.dpi: {dpi}")
+        assert wb.sweep(path, {"seed": 0}, out=tmp_path / "out", progress=False).dpi[0] == dpi
+
+
+@pytest.mark.notebook
+def test_a_library_that_cannot_be_imported_fails_the_cell_that_imports_it(tmp_path):
+    path = notebook(tmp_path / "n.ipynb", "seed = 0", "import matplotlib")
+    (tmp_path / "matplotlibrc").write_bytes(b"\xff")
+    with pytest.warns(UserWarning, match="UnicodeDecodeError"):
+        wb.sweep(path, {"seed": 0}, progress=False)
+
+
+@pytest.mark.notebook
 def test_after_kill_9_only_the_missing_points_run_and_no_process_is_left(tmp_path):
     cell = """
 import os, time, workbench as wb

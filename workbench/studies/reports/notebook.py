@@ -16,6 +16,7 @@ import nbformat
 from IPython.core.inputtransformer2 import TransformerManager
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from nbformat import NotebookNode
 from papermill.engines import papermill_engines
 from papermill.parameterize import parameterize_notebook
@@ -109,6 +110,7 @@ def execute(
     *,
     environment: Mapping[str, str] | None = None,
     startup: str = "pass",
+    provisioner: type[LocalProvisioner] = LocalProvisioner,
 ) -> tuple[NotebookNode, str | None]:
     """The executed notebook, and the error that stopped it, if any.
 
@@ -131,7 +133,7 @@ def execute(
                 progress_bar=False,
                 start_timeout=300,
                 iopub_timeout=60,
-                kernel_manager_class=_manager(Path(private), environment or {}),
+                kernel_manager_class=_manager(Path(private), environment or {}, provisioner),
                 extra_arguments=[f"--IPKernelApp.exec_lines={startup}", "--HistoryManager.hist_file=:memory:"],
                 resources={"metadata": {"path": str(folder)}},
             )
@@ -141,7 +143,9 @@ def execute(
     return _cleaned(node, notebook.node), error
 
 
-def _manager(private: Path, environment: Mapping[str, str]) -> type[AsyncKernelManager]:
+def _manager(
+    private: Path, environment: Mapping[str, str], provisioner: type[LocalProvisioner]
+) -> type[AsyncKernelManager]:
     class Manager(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
             # Kernels that start together race for TCP ports; sockets in a private folder need none.
@@ -151,6 +155,7 @@ def _manager(private: Path, environment: Mapping[str, str]) -> type[AsyncKernelM
             super().__init__(**options, kernel_spec_manager=specs, connection_file=str(private / "kernel.json"))
             assert self.kernel_spec is not None
             self.kernel_spec.env = {"MPLBACKEND": "module://matplotlib_inline.backend_inline", **environment}
+            self.provisioner = provisioner(kernel_spec=self.kernel_spec, parent=self)
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # What cells print is in the notebook; the rest is the kernel's own chatter.

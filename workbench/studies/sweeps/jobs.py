@@ -4,6 +4,7 @@ import inspect
 import json
 import pickle
 import re
+import sys
 import tempfile
 import uuid
 import warnings
@@ -65,7 +66,10 @@ class NotebookJob:
 
     def run(self, arguments: Point, root: Path | None) -> Outcome:
         """``root`` holds a copy of the input files, if this is not the caller's disk."""
+        from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+
         from workbench.studies.reports.notebook import as_bytes, execute, outputs
+        from workbench.studies.sweeps.forks import ForkingProvisioner
 
         folder = self.folder
         if root:
@@ -78,7 +82,16 @@ class NotebookJob:
             startup = (
                 f"__import__('importlib').import_module('workbench.studies.sweeps.reads').watch_kernel({str(log)!r})"
             )
-            node, error = execute(self._notebook, arguments, folder, environment={IN_WORKER: "1"}, startup=startup)
+            # A cluster's workers outlive the sweep, and macOS's own libraries are not safe to fork.
+            provisioner = ForkingProvisioner if root is None and sys.platform == "linux" else LocalProvisioner
+            node, error = execute(
+                self._notebook,
+                arguments,
+                folder,
+                environment={IN_WORKER: "1"},
+                startup=startup,
+                provisioner=provisioner,
+            )
             outcome = Outcome(error=error, notebook=as_bytes(node))
             try:
                 if not error:

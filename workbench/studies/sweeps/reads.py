@@ -49,6 +49,9 @@ class Reads:
             self.states[path] = state(path)
 
 
+BEFORE_KERNEL = Reads()
+"""In a forked kernel: what the imports that it inherits had read."""
+
 _watching: list[Reads] = []
 
 
@@ -67,7 +70,7 @@ def watch_kernel(log: str) -> None:
     """Watch from now on, and write down after each cell what was read."""
     from IPython import get_ipython
 
-    reads = Reads(written=[log])
+    reads = Reads(dict(BEFORE_KERNEL.states), [log])
     _install()
     _watching.append(reads)
     get_ipython().events.register("post_execute", lambda: Path(log).write_text(json.dumps(vars(reads))))
