@@ -15,6 +15,9 @@ Process: TypeAlias = Generator[Nanoseconds, None, None]
 Handler: TypeAlias = Callable[[Any, Any], None]
 """Takes an object before and after a change. It is None before a creation, and after a deletion."""
 
+PARKED: Final = 2**61
+"""A process yields this to wait with no timer but those that `Clock.resume` gives it."""
+
 SCHEDULER: Final = "scheduler"
 """The owner of the scheduler's timers and watches. A restart ends them all."""
 
@@ -23,6 +26,9 @@ class Clock:
     """A run without an end waits for what is in the foreground, and not for what is in the background."""
 
     now: Nanoseconds = 0
+    timers_set: int = 0
+    running: Any = None
+    """The process that a timer has just woken, in the form that `resume` takes."""
 
     def at(self, time: Nanoseconds, action: Callable[[], object] | Process, *, background: bool, owner: str) -> Any:
         """Call a function or start a process then. This gives the timer."""
@@ -30,6 +36,10 @@ class Clock:
 
     def spawn(self, process: Process, *, background: bool, owner: str) -> None:
         """Run a process now, up to its first wait."""
+        raise NotImplementedError
+
+    def resume(self, time: Nanoseconds, number: int, running: Any) -> Any:
+        """Go on with a parked process then, as if this timer had been set after ``number`` others."""
         raise NotImplementedError
 
     def cancel(self, timer: Any) -> None:

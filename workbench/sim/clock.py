@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.model.units import Nanoseconds
 from workbench.scheduler import environment
-from workbench.scheduler.environment import Process
+from workbench.scheduler.environment import PARKED, Process
 
 
 class Timer:
@@ -33,6 +33,7 @@ class Clock(environment.Clock):
         self.fired = 0
         """How many timers have fired. With the time, it names a moment of a run."""
         self.timers_set = 0
+        self.running = None
         self.foreground = 0
         """How many timers in the foreground are still to fire."""
         self.stop_requested = False
@@ -58,6 +59,14 @@ class Clock(environment.Clock):
         for wait in process:
             self.at(self.now + wait, process, background=background, owner=owner)
             break
+
+    def resume(self, time: Nanoseconds, number: int, running: Any) -> Timer:
+        process, woken_by = running
+        timer = Timer(time, process, woken_by.background, woken_by.owner)
+        heappush(self._heap, (time, number, timer))
+        if not timer.background:
+            self.foreground += 1
+        return timer
 
     def cancel(self, timer: Timer) -> None:
         if timer.action is not None and not timer.background:
@@ -94,6 +103,7 @@ class Clock(environment.Clock):
                 action()
                 continue
             process: Process = action
+            self.running = process, timer
             for wait in process:
                 time += wait
                 # While no other timer is due first, the process goes on without one. That saves a tenth of a run.
@@ -108,8 +118,10 @@ class Clock(environment.Clock):
                     self.timers_set += 1
                     self.fired += 1
                 else:
-                    self.at(time, process, background=timer.background, owner=timer.owner)
+                    if wait != PARKED:
+                        self.at(time, process, background=timer.background, owner=timer.owner)
                     break
+            self.running = None
         return True
 
     def has_processes(self) -> bool:

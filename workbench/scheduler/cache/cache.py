@@ -1,13 +1,14 @@
 """The nodes, pods and other objects, as the scheduler's watches have shown them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.model.kinds import Key
 from workbench.model.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
@@ -68,6 +69,7 @@ class Cache:
         self.memos = Memos()
         self._nominated_totals = Columns()
         self._by_signature = PodsBySignature()
+        self._waiting: dict[Key, dict[int, Callable[[], None]]] = {}
         self._zones: dict[tuple[str, str], dict[str, None]] = {}
 
     def _next_node_generation(self) -> None:
@@ -75,6 +77,22 @@ class Cache:
         self.node_generation += 1
         self.memos.of_anything.clear()
         self._nominated_totals.clear()
+
+    # Waiting for a change.
+
+    def wait_for(self, waiter: int, keys: Iterable[Key], wake: Callable[[], None]) -> None:
+        """Call ``wake()`` when one of these objects comes, changes or goes."""
+        for key in keys:
+            self._waiting.setdefault(key, {})[waiter] = wake
+
+    def stop_waiting(self, waiter: int, keys: Iterable[Key]) -> None:
+        for key in keys:
+            if self._waiting.get(key, {}).pop(waiter, None) and not self._waiting[key]:
+                del self._waiting[key]
+
+    def _wake(self, key: Key) -> None:
+        for wake in self._waiting.pop(key, {}).values():
+            wake()
 
     # Nodes.
 
@@ -96,6 +114,7 @@ class Cache:
             self.columns.splice(row, 1 if old else 0, node, pods)
             self.memos.of_nodes.clear()
         self._next_node_generation()
+        self._wake(("Node", "", node.name))
 
     def remove_node(self, node: Node) -> None:
         """Its pods stay on record, and count again if the node comes back."""
@@ -105,6 +124,7 @@ class Cache:
         self.columns.splice(row, 1, None)
         self.memos.of_nodes.clear()
         self._next_node_generation()
+        self._wake(("Node", "", node.name))
 
     def _leave_zone(self, node: Node) -> None:
         del self._zones[_zone(node)][node.name]
@@ -154,6 +174,8 @@ class Cache:
         """The watch shows a pod for the first time, changed, or gone. This does not change what takes room."""
         if self.pending_pods_are_read:
             self.generation += 1
+        if self._waiting and (pod := new or old):
+            self._wake(("Pod", pod.namespace, pod.name))
         if new is None:
             if old:
                 del self.known[old.uid]
@@ -256,6 +278,7 @@ class Cache:
         if resource.kind == "Namespace":
             self.columns.clear()  # which pods a term matches depends on the labels of their namespaces
         self._next_node_generation()
+        self._wake((resource.kind, resource.namespace, resource.name))
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:
         namespace = self.objects.get("Namespace", {}).get(("", name))

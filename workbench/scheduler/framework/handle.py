@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import zlib
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Generator, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,7 @@ from workbench.scheduler.cache.terms import Term
 from workbench.scheduler.client import Client, Slow
 from workbench.scheduler.environment import SCHEDULER, Clock, Process
 from workbench.scheduler.framework.blame import POINT, guarded
+from workbench.scheduler.framework.poll import Awaited, poll
 from workbench.scheduler.framework.preemption import Evictor
 from workbench.scheduler.framework.search import Search
 from workbench.scheduler.framework.status import Status
@@ -148,6 +149,13 @@ class Handle:
 
     def sleep(self, duration: Duration) -> Process:
         yield nanoseconds(duration)
+
+    def poll(self, awaited: Callable[[], Awaited], period: Duration, timeout: Duration) -> Generator[int, None, bool]:
+        """Sleep for whole periods, until ``awaited()`` is empty. False if the time runs out first.
+
+        It lists the ``(kind, name, namespace)`` of each object that it read, and is asked again once one has changed.
+        """
+        return poll(self._clock, self._cache, awaited, max(nanoseconds(period), 1), nanoseconds(timeout))
 
     def bind(self, pod: Pod, node: str) -> Slow:
         """The API call that binds a pod. It gives None, or an error."""

@@ -25,7 +25,7 @@ from workbench.scheduler.framework.interface import (
     WhatIf,
 )
 from workbench.scheduler.plugins.volumes.claims import all_claims, not_found, uses_claim
-from workbench.scheduler.plugins.volumes.indexes import ByNode, Feed, Mounts, NodeFeed, Topology
+from workbench.scheduler.plugins.volumes.indexes import ByNode, Feed, Mounts, Topology, topology_of
 
 _TOO_MANY = Status.unschedulable("node(s) exceed max volume count")
 _NO_LIMIT = 2**62
@@ -60,7 +60,6 @@ def _may_take_its_place(pod: Pod, old: Resource, new: None) -> bool:
 
 class NodeVolumeLimits(Plugin):
     def start(self) -> None:
-        self._nodes = NodeFeed(self.handle)
         self._mounts = Mounts(self._disks)
         self._feeds = {kind: Feed(self.handle, kind) for kind in ("CSINode", "VolumeAttachment", CLAIM, VOLUME, CLASS)}
         self._limits: defaultdict[str, ByNode] = defaultdict(lambda: ByNode(_NO_LIMIT))
@@ -151,7 +150,7 @@ class NodeVolumeLimits(Plugin):
                 self._limits[driver][each.name] = count
 
     def _recount(self, nodes: Nodes) -> Topology:
-        topology = self._nodes.topology()
+        topology = topology_of(self.handle)
         stale = set()
         for each in set.union(*self._feeds["VolumeAttachment"].news()):
             self._attachments[each.typed.spec.node_name] ^= {each}

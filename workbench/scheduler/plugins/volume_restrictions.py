@@ -18,7 +18,7 @@ from workbench.scheduler.framework.interface import (
     WhatIf,
 )
 from workbench.scheduler.plugins.volumes.claims import named_claims, names_claim, not_found
-from workbench.scheduler.plugins.volumes.indexes import Mounts, NodeFeed
+from workbench.scheduler.plugins.volumes.indexes import Mounts, topology_of
 
 _DISK_TAKEN = Status.unschedulable("node(s) had no available disk")
 _CLAIM_TAKEN = Status.unschedulable(
@@ -60,7 +60,6 @@ class VolumeRestrictions(Plugin):
         self.minds_missing_claims = minds_missing_claims
 
     def start(self) -> None:
-        self._nodes = NodeFeed(self.handle)
         self._mounts = Mounts(_held)
 
     def events(self) -> list[On]:
@@ -79,7 +78,7 @@ class VolumeRestrictions(Plugin):
         clashing = state["clashing"] = _clashing(pod)
         if not (exclusive or clashing):
             return SKIPPED
-        topology = self._nodes.topology()
+        topology = topology_of(self.handle)
         self._mounts.refresh(nodes, topology)
         state["in use"] = sum(self._mounts.holding(topology, [(pod.namespace, name)]).any() for name in exclusive)
         state["disk taken"] = self._mounts.holding(topology, clashing)

@@ -6,12 +6,13 @@ every attempt would walk all nodes, pods or volumes.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from workbench.model.node import Node
 from workbench.model.pod import Pod
+from workbench.model.resource import Resource
 from workbench.model.selectors import LabelSelector, Requirement
 from workbench.model.storage import PersistentVolume, StorageClass
 from workbench.scheduler.framework.interface import Array, Handle, Mask, Nodes
@@ -23,30 +24,28 @@ class Feed:
     """Tells what has changed among the objects of one kind since it was last asked."""
 
     def __init__(self, handle: Handle, kind: str) -> None:
-        self._handle = handle
-        self._kind = kind
-        self.objects: list[Any] = []
+        self._gone: set[Resource] = set()
+        self._came: set[Resource] = set(handle.list(kind))
+        handle.watch(kind, self._on_change)
 
-    def changed(self) -> bool:
-        before = self.objects
-        self.objects = self._handle.nodes.memo(("all", self._kind), self._list)
-        return before is not self.objects and before != self.objects
+    def _on_change(self, old: Resource | None, new: Resource | None) -> None:
+        if old in self._came:
+            self._came.remove(old)
+        elif old:
+            self._gone.add(old)
+        if new:
+            self._came.add(new)
 
-    def _list(self, _: object) -> list[Any]:
-        return self._handle.list(self._kind)
-
-    def news(self) -> tuple[set[Any], set[Any]]:
+    def news(self) -> tuple[set[Resource], set[Resource]]:
         """The versions that went, and those that came."""
-        before = self.objects
-        if not self.changed():
-            return set(), set()
-        old = set(before)
-        new = set(self.objects)
-        return old - new, new - old
+        news = self._gone, self._came
+        self._gone = set()
+        self._came = set()
+        return news
 
 
 class Topology:
-    """Finds nodes by name and by label. It holds for as long as no node changes."""
+    """Finds nodes by name and by label."""
 
     def __init__(self, nodes: list[Node]) -> None:
         self.nodes = nodes
@@ -97,16 +96,9 @@ def _among(key: str, values: tuple[str, ...]) -> Requirement:
     return Requirement(key=key, operator="In", values=values)
 
 
-class NodeFeed(Feed):
-    def __init__(self, handle: Handle) -> None:
-        super().__init__(handle, "Node")
-        self._topology = Topology([])
-
-    def topology(self) -> Topology:
-        """The same object for as long as no node changes."""
-        if self.changed():
-            self._topology = Topology(self.objects)
-        return self._topology
+def topology_of(handle: Handle) -> Topology:
+    """The same object until a node comes, goes or is relabelled."""
+    return handle.nodes.memo("volume topology", lambda every: Topology([*every.plain()]), ["labels"])
 
 
 class ByNode:

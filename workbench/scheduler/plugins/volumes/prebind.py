@@ -1,8 +1,8 @@
 """PreBind's part: tell the volume controller what was chosen, and wait until it has bound every claim."""
 
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
-from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.storage import CLAIM, SELECTED_NODE, VOLUME, give_to
@@ -11,28 +11,18 @@ from workbench.scheduler.plugins.volumes.indexes import Topology
 
 Choices: TypeAlias = dict[Resource, Resource | None]
 """Each waiting claim's volume, or None if one is to be made."""
-Pairs: TypeAlias = list[tuple[Any, Any]]
-"""Each of those claims and its volume as they are now, or None for one that does not exist."""
+
+_FOR_EVER = 2**32  # seconds; a duration has a limit, and the configuration's timeout has none
 
 
 def bind_claims(handle: Handle, pod: Pod, node: str, chosen: Choices, timeout: int) -> Slow:
     for claim, volume in sorted(chosen.items(), key=lambda each: each[1] is None):
         if refusal := (yield from _announce(handle, claim, volume, node)):
             return refusal
-    judged = None
-    for _ in range(timeout):
-        yield from handle.sleep(1)
-        if handle.get("Pod", pod.name, pod.namespace) is None:
-            return Status.error(f'binding volumes: pod does not exist any more: pod "{pod.name}" not found')
-        # Thousands of pods can wait for minutes, and most polls find nothing new.
-        if (seen := _look(handle, node, chosen)) == judged:
-            continue
-        judged = seen
-        if problem := _problem(node, chosen, *seen):
-            return Status.error(f"binding volumes: {problem}")
-        if all(claim.typed.bound for claim, _ in seen[1]):
-            return None
-    return Status.error("binding volumes: context deadline exceeded")
+    if not (yield from handle.poll(partial(_awaited, handle, pod, node, chosen), 1, min(timeout, _FOR_EVER))):
+        return Status.error("binding volumes: context deadline exceeded")
+    problem = _problem(handle, pod, node, chosen)
+    return Status.error(f"binding volumes: {problem}") if problem else None
 
 
 def _announce(handle: Handle, claim: Resource, volume: Resource | None, node: str) -> Slow:
@@ -52,23 +42,33 @@ def _announce(handle: Handle, claim: Resource, volume: Resource | None, node: st
     return (yield from handle.patch(target.kind, target.name, merge, target.namespace))
 
 
-def _look(handle: Handle, name: str, chosen: Choices) -> tuple[Node | None, Pairs]:
-    node = handle.node(name)
-    pairs = []
+def _awaited(handle: Handle, pod: Pod, node: str, chosen: Choices) -> list[tuple[str, str, str | None]]:
+    """The objects that the outcome rests on, or none once it is known."""
+    claims = [handle.get(CLAIM, each.name, each.namespace) for each in chosen]
+    if _problem(handle, pod, node, chosen) or all(claim.typed.bound for claim in claims):
+        return []
+    objects: list[tuple[str, str, str | None]] = [("Pod", pod.name, pod.namespace), ("Node", node, None)]
+    for claim, taken in zip(claims, chosen.values(), strict=True):
+        objects += (CLAIM, claim.name, claim.namespace), (VOLUME, _volume_name(claim, taken), None)
+    return objects
+
+
+def _volume_name(claim: Resource, taken: Resource | None) -> str:
+    return taken.name if taken else claim.typed.spec.volume_name
+
+
+def _problem(handle: Handle, pod: Pod, name: str, chosen: Choices) -> str | None:
+    """Why there is no point in waiting longer."""
+    if handle.get("Pod", pod.name, pod.namespace) is None:
+        return f'pod does not exist any more: pod "{pod.name}" not found'
+    if (node := handle.get("Node", name)) is None:
+        return f'failed to get node "{name}": node "{name}" not found'
     for asked, taken in chosen.items():
         claim = handle.get(CLAIM, asked.name, asked.namespace)
-        pairs.append((claim, claim and handle.get(VOLUME, taken.name if taken else claim.typed.spec.volume_name)))
-    return node.node if node else None, pairs
-
-
-def _problem(name: str, chosen: Choices, node: Node | None, pairs: Pairs) -> str | None:
-    """Why there is no point in waiting longer."""
-    if node is None:
-        return f'failed to get node "{name}": node "{name}" not found'
-    for (asked, taken), (claim, volume) in zip(chosen.items(), pairs, strict=True):
         if claim is None:
             step = "binding" if taken else "provisioning pvc"
             return f'failed to check {step}: could not find v1.{CLAIM} "{asked.namespace}/{asked.name}"'
+        volume = handle.get(VOLUME, _volume_name(claim, taken))
         if taken and volume is None:
             return f'failed to check binding: could not find v1.{VOLUME} "{taken.name}"'
         if taken and volume is not taken and volume.typed.claim_key is None:

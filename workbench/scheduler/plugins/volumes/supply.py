@@ -8,7 +8,7 @@ import numpy as np
 from workbench.model.resource import Resource
 from workbench.model.storage import SELECTED_NODE, VOLUME, PersistentVolumeClaim, StorageClass
 from workbench.scheduler.framework.interface import Array, Handle, Mask
-from workbench.scheduler.plugins.volumes.indexes import Feed, NodeFeed, Topology
+from workbench.scheduler.plugins.volumes.indexes import Feed, Topology, topology_of
 
 _MOST_WANTS = 1024
 
@@ -85,7 +85,6 @@ class Supply:
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self._nodes = NodeFeed(handle)
         self._volumes = Feed(handle, VOLUME)
         self._capacities = Feed(handle, "CSIStorageCapacity")
         self._topology = Topology([])
@@ -99,7 +98,7 @@ class Supply:
         """A claim's node, likewise."""
 
     def topology(self) -> Topology:
-        if (current := self._nodes.topology()) is not self._topology:
+        if (current := topology_of(self._handle)) is not self._topology:
             self._topology = current
             self._stocks = {}
             self._largest = {}
@@ -122,7 +121,7 @@ class Supply:
 
     def _stock(self, name: str) -> Stock:
         if name not in self._stocks:
-            own = (each for each in self._volumes.objects if each.typed.free and each.typed.class_name == name)
+            own = (each for each in self._handle.list(VOLUME) if each.typed.free and each.typed.class_name == name)
             self._stocks[name] = Stock(own, self._topology)
             for volume in self._assumed:
                 self._mark(volume, free=False)
@@ -165,11 +164,11 @@ class Supply:
         topology = self.topology()
         if not (driver and driver.typed.spec.storage_capacity):
             return np.ones(len(topology.nodes), bool)
-        if self._capacities.changed():
+        if any(self._capacities.news()):
             self._largest.clear()
         if claim.class_name not in self._largest:
             largest = self._largest[claim.class_name] = np.zeros(len(topology.nodes), np.int64)
-            for each in (each.typed for each in self._capacities.objects):
+            for each in (each.typed for each in self._handle.list("CSIStorageCapacity")):
                 if each.storage_class_name == claim.class_name and each.node_topology:
                     rows = topology.selected_by(each.node_topology)
                     largest[rows] = np.maximum(largest[rows], _bytes(each.largest))
