@@ -97,14 +97,15 @@ class Decoder:
 
     def resource(self, manifest: Manifest) -> Resource:
         kind, namespace, name = key_of(manifest)
-        validate(Metadata, manifest["metadata"], "metadata", self._note)
-        if schema := SCHEMAS.get(kind):
-            validate(schema, manifest, note=self._note)
+        metadata = validate(Metadata, manifest["metadata"], "metadata", self._note)
+        schema = SCHEMAS.get(kind)
+        typed = validate(schema, manifest, note=self._note) if schema else None
         if self._note and kind in UNMODELLED:
             self._note(f"{kind}: {UNMODELLED[kind]}")
-        manifest = self._with_defaults(manifest)
-        typed = validate(schema, manifest) if schema else None
-        return Resource(kind, namespace, name, validate(Metadata, manifest["metadata"]), manifest, typed)
+        if (complete := self._with_defaults(manifest)) != manifest:
+            metadata = validate(Metadata, complete["metadata"])
+            typed = validate(schema, complete) if schema else None
+        return Resource(kind, namespace, name, metadata, complete, typed)
 
     def _with_defaults(self, manifest: Manifest) -> Manifest:
         return cast(Manifest, merge_patch(manifest, admission.defaults(manifest, self._classes)))

@@ -125,7 +125,7 @@ class ByNode:
 
 def _fingerprint(pod: Pod) -> int:
     """Sums of these differ when the volumes on a node do."""
-    return hash((pod.namespace, repr(pod.spec.volumes))) >> 16 if pod.spec.volumes else 0
+    return hash((pod.namespace, repr(pod.admitted["volumes"]))) >> 16 if pod.spec.volumes else 0
 
 
 class Mounts(Generic[K]):
