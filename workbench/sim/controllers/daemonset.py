@@ -1,6 +1,6 @@
 """Keeps one pod on each node that suits it. The pod goes through the scheduler, pinned by node affinity."""
 
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -57,7 +57,8 @@ class _Coverage:
     changed: dict[str, None] = field(default_factory=dict)
     wanted: set[str] = field(default_factory=set)
     pods: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    outdated: dict[int, None] = field(default_factory=dict)
+    outdated: OrderedDict[int, int] = field(default_factory=OrderedDict)
+    """By uid, each one's place in line. A pod that is gone stays until it is the first."""
     template: Template | None = None
 
 
@@ -127,9 +128,8 @@ class DaemonSets(Workload):
         revision = template.labels[REVISION_HASH]
         unlabelled = coverage.template.labels[REVISION_HASH] if coverage.template else revision
         coverage.template = template
-        coverage.outdated = {
-            uid: None for uid, pod in family.active.items() if pod.labels.get(REVISION_HASH, unlabelled) != revision
-        }
+        outdated = (uid for uid, pod in family.active.items() if pod.labels.get(REVISION_HASH, unlabelled) != revision)
+        coverage.outdated = OrderedDict((uid, place) for place, uid in enumerate(outdated))
         for pod in family.unfinished.values():
             coverage.pods[_target(pod)].add(pod.uid)
         coverage.changed = dict.fromkeys([*(name for _, _, name in self.api.objects["Node"]), *coverage.pods])
@@ -142,14 +142,15 @@ class DaemonSets(Workload):
             coverage.pods[node].add(pod.uid)
 
     def _roll(self, owner: Resource, coverage: _Coverage, family: Family) -> Process:
-        limits, available = owner.typed.spec.update_strategy.rolling_update, self.available(owner, family)
-        outdated = [uid for uid in coverage.outdated if uid in family.active]
+        limits = owner.typed.spec.update_strategy.rolling_update
+        outdated = coverage.outdated
+        while outdated and next(iter(outdated)) not in family.active:
+            outdated.popitem(last=False)
+        young = self.too_young(owner, family)
         allowed = max(share_of(limits.max_unavailable, len(coverage.wanted), up=True), 1)
-        spare = max(allowed - max(len(coverage.wanted) - len(available), 0), 0)
-        doomed = [uid for uid in outdated if uid not in available] + [uid for uid in outdated if uid in available][
-            :spare
-        ]
+        spare = max(allowed - max(len(coverage.wanted) - len(family.ready) + len(young), 0), 0)
+        doomed = sorted(filter(outdated.__contains__, [*family.unready, *young]), key=outdated.__getitem__)
+        doomed += islice((uid for uid in outdated if uid in family.ready and uid not in young), spare)
         if doomed and limits.max_surge not in (0, "0%"):
             self.note("DaemonSet: maxSurge is not modelled, so an old pod leaves before its successor comes")
-        coverage.outdated = dict.fromkeys(outdated)
         yield from self.delete_pods([family.active[uid] for uid in doomed])

@@ -97,10 +97,7 @@ class Deployments(Workload):
         size = min(wanted, _size(new) + max(wanted + surge - total, 0))
         if (yield from self._scale_new(owner, new, size)) or new is None:
             return
-        available = {
-            each: min(len(self.available(owner, self.families[key(each)], key(owner))), _size(each))
-            for each in (new, *old)
-        }
+        available = {each: self._available(owner, each) for each in (new, *old)}
         # New pods that are not available yet may never be, so they do not count towards the least that must stay.
         spare, sizes = total - least - (size - available[new]), {each: _size(each) for each in old}
         for floors in available, dict.fromkeys(old, 0):
@@ -109,6 +106,10 @@ class Deployments(Workload):
                 sizes[each], spare = sizes[each] - cut, spare - cut
         for each in old:
             yield from self._scale(each, sizes[each])
+
+    def _available(self, owner: Resource, replica_set: Resource) -> int:
+        family = self.families[key(replica_set)]
+        return min(len(family.ready) - len(self.too_young(owner, family, key(owner))), _size(replica_set))
 
     def _scale(self, replica_set: Resource, size: int) -> Generator[Any, None, bool]:
         """Whether it had another size."""

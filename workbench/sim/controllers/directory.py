@@ -11,6 +11,7 @@ from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.selectors import LabelSelector
+from workbench.model.units import Nanoseconds
 from workbench.sim.apiserver import ApiServer
 
 Pods: TypeAlias = dict[int, Pod]
@@ -36,13 +37,20 @@ def readiness(node: Node | None) -> str:
     return node.conditions.get("Ready", "True") if node else "True"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Family:
-    """The pods of one owner. Each group holds the next."""
+    """The pods of one owner. Each of the first four groups holds the next."""
 
     unfinished: Pods = field(default_factory=dict)
     active: Pods = field(default_factory=dict)
     ready: Pods = field(default_factory=dict)
+    young: Pods = field(default_factory=dict)
+    """All but those that were found to have been ready for ``young_for``."""
+    young_for: Nanoseconds = 0
+    unready: Pods = field(default_factory=dict)
+    """Active, but not ready."""
+    changed: list[Pod] | None = None
+    """Pods that came, changed or went, once a controller has put a list here."""
 
 
 class Directory:
@@ -59,7 +67,8 @@ class Directory:
         conditions = status.get("conditions") or () if status.get("phase") == "Running" else ()
         return not any(each["type"] == "Ready" and each.get("status") == "False" for each in conditions)
 
-    def _follow(self, kind: str, update: Callable[[Any, Any], None]) -> None:
+    def follow(self, kind: str, update: Callable[[Any, Any], None]) -> None:
+        """Observe a kind, beginning with the objects that exist."""
         kinds = [kind] if kind != "*" else [each for each in self._api.objects if each not in ("Pod", "Node")]
         for each in kinds:
             for existing in self._api.objects[each].values():
@@ -70,20 +79,28 @@ class Directory:
     def families(self) -> defaultdict[Key, Family]:
         families: defaultdict[Key, Family] = defaultdict(Family)
 
+        def family_of(pod: Pod) -> Family:
+            family = families[owner_key(pod)]
+            if family.changed is not None:
+                family.changed.append(pod)
+            return family
+
         def update(old: Pod | None, new: Pod | None) -> None:
             if old:
-                family = families[owner_key(old)]
-                for group in family.unfinished, family.active, family.ready:
+                family = family_of(old)
+                for group in family.unfinished, family.active, family.ready, family.young, family.unready:
                     group.pop(old.uid, None)
             if new and not new.finished and new.uid not in self.disowned:
-                family = families[owner_key(new)]
+                family = family_of(new)
                 family.unfinished[new.uid] = new
                 if not new.terminating:
                     family.active[new.uid] = new
                 if self.is_ready(new):
-                    family.ready[new.uid] = new
+                    family.ready[new.uid] = family.young[new.uid] = new
+                elif not new.terminating:
+                    family.unready[new.uid] = new
 
-        self._follow("Pod", update)
+        self.follow("Pod", update)
         return families
 
     @cached_property
@@ -96,7 +113,7 @@ class Directory:
             elif old and old.node_name:
                 on_node[old.node_name].pop(old.uid, None)
 
-        self._follow("Pod", update)
+        self.follow("Pod", update)
         return on_node
 
     @cached_property
@@ -110,7 +127,7 @@ class Directory:
             if new and new.metadata.owner:
                 dependants[owner_key(new)][key(new)] = new
 
-        self._follow("*", update)
+        self.follow("*", update)
         return dependants
 
 

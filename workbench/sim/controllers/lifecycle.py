@@ -1,7 +1,9 @@
 """Turns the conditions of nodes into taints."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
 
 from workbench.model.kinds import Key
 from workbench.model.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
@@ -54,6 +56,37 @@ def _pace(size: int, down: int) -> Nanoseconds | None:
     if down < size and down >= 3 and down / size >= 0.55:
         return 100 * SECOND if size > 50 else None
     return 10 * SECOND
+
+
+class _Health(NamedTuple):
+    """What the check of all zones reads of a node."""
+
+    zone: object
+    ready: bool
+    due: set[str]
+    """The keys of the NoExecute taints that its state calls for."""
+    present: set[str]
+
+
+class _Census:
+    """The nodes as they are. Keeping it up to date makes the loss of a zone of 700 nodes three times as quick."""
+
+    def __init__(self) -> None:
+        self.health: dict[str, _Health] = {}
+        self.sizes: Counter[object] = Counter()
+        self.down: Counter[object] = Counter()
+
+    def update(self, old: Node | None, new: Node | None) -> None:
+        if old:
+            self._count(self.health.pop(old.name), -1)
+        if new:
+            health = _Health(_zone(new), readiness(new) == "True", {*_unreadiness(new)}, _ours(new, "NoExecute"))
+            self.health[new.name] = health
+            self._count(health, 1)
+
+    def _count(self, health: _Health, sign: int) -> None:
+        self.sizes[health.zone] += sign
+        self.down[health.zone] += 0 if health.ready else sign
 
 
 class NodeLifecycle(Controller):
@@ -113,25 +146,44 @@ class NodeLifecycle(Controller):
             self._down[node.name] = None
             self.queue.add(_HEALTH)
 
+    @cached_property
+    def _census(self) -> _Census:
+        census = _Census()
+        self.directory.follow("Node", census.update)
+        return census
+
     def _check_zones(self) -> Process:
-        nodes: list[Node] = list(self.api.objects["Node"].values())
-        sizes, down = Counter(map(_zone, nodes)), Counter(_zone(each) for each in nodes if readiness(each) != "True")
+        census = self._census
+        at_first = census.health.copy()
+        paces = {zone: _pace(size, census.down[zone]) for zone, size in census.sizes.items()}
         # With every node down it is more likely the control plane that is cut off, and nothing is evicted.
-        wanted = {each.name: _FOR_READINESS.get(readiness(each)) if sizes != down else None for each in nodes}
+        cut_off = census.sizes == census.down
         evicting, self._evicting = self._evicting, set()
+        held: set[object] = set()
         for name in [*sorted(evicting - self._down.keys()), *self._down]:
-            if name not in wanted or not (node := self.api.get(node_key(name))):
+            if name not in at_first or not (health := census.health.get(name)):
                 continue
-            if wanted[name] and not _ours(node, "NoExecute"):
-                zone = _zone(node)
-                if (pace := _pace(sizes[zone], down[zone])) is None:
-                    continue
-                if (wait := self._last_taint.get(zone, -pace) + pace - self.clock.now) > 0:
-                    self.queue.add_after(_HEALTH, wait)
-                    continue
-                self._last_taint[zone] = self.clock.now
-            self._evicting.update([name] if wanted[name] else [])
-            yield from self._set_taints(node, "NoExecute", _unreadiness if wanted[name] else lambda _: [])
+            wanted = bool(at_first[name].due) and not cut_off
+            zone = health.zone
+            if wanted and not health.present and (zone in held or not self._take_turn(zone, paces)):
+                held.add(zone)
+                continue
+            if wanted:
+                self._evicting.add(name)
+            if health.present != (health.due if wanted else set()):
+                node = self.api.get(node_key(name))
+                yield from self._set_taints(node, "NoExecute", _unreadiness if wanted else lambda _: [])
+                held.clear()
+
+    def _take_turn(self, zone: object, paces: Mapping[object, Nanoseconds | None]) -> bool:
+        """Whether one more node of the zone may be tainted now."""
+        if (pace := paces.get(zone, _pace(0, 0))) is None:
+            return False
+        if (wait := self._last_taint.get(zone, -pace) + pace - self.clock.now) > 0:
+            self.queue.add_after(_HEALTH, wait)
+            return False
+        self._last_taint[zone] = self.clock.now
+        return True
 
     def _set_taints(self, node: Node, effect: str, keys: Callable[[Node], list[str]]) -> Process:
         """The node may change during the call, so ``keys`` is asked again after it."""

@@ -1,7 +1,7 @@
 """What the controllers that make pods have in common."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import ClassVar
 
@@ -15,7 +15,7 @@ from workbench.model.workloads import MAX_REPLICAS
 from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
 from workbench.sim.controllers.base import Controller
-from workbench.sim.controllers.directory import Family, Selectors, key, owner_key
+from workbench.sim.controllers.directory import Family, Pods, Selectors, key, owner_key
 from workbench.sim.controllers.templates import REVISION_HASH, Names, Template, digest, owned_by
 
 MOST_IN_A_SYNC = 500
@@ -170,15 +170,18 @@ class Workload(Controller):
     def delete_pods(self, pods: Iterable[Pod]) -> Process:
         yield from self.side_by_side([partial(self.api.terminate, pod, "deleted") for pod in pods])
 
-    def available(self, owner: Resource, family: Family, wake: Key | None = None) -> Collection[int]:
-        """The uids of the pods that have been ready for ``minReadySeconds``. The next to get there causes a sync."""
+    def too_young(self, owner: Resource, family: Family, wake: Key | None = None) -> Pods:
+        """The pods that are ready, but not yet for ``minReadySeconds``. The next to get there causes a sync."""
         if not (least := owner.typed.spec.min_ready_seconds * SECOND):
-            return family.ready.keys()
-        now = self.clock.now
-        left = {uid: pod.started_ns + least - now for uid, pod in family.ready.items() if pod.started_ns is not None}
-        if wait := min((each for each in left.values() if each > 0), default=0):
-            self.queue.add_after(wake or key(owner), wait)
-        return {uid for uid in family.ready if left.get(uid, 0) <= 0}
+            return {}
+        pods = family.ready if least > family.young_for else family.young
+        since = self.clock.now - least
+        starts = {uid: pod.started_ns for uid, pod in pods.items() if pod.started_ns is not None}
+        family.young = {uid: pods[uid] for uid, start in starts.items() if start > since}
+        family.young_for = least
+        if family.young:
+            self.queue.add_after(wake or key(owner), min(starts[uid] for uid in family.young) - since)
+        return family.young
 
 
 def creation_order(pod: Pod) -> tuple[int, str, int]:
