@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from workbench.scheduler.cache.tags import PodsBySignature
 from workbench.scheduler.cache.terms import TermIndex
 
 _ZONE_LABELS = tuple(map(one_label, (BETA_REGION, BETA_ZONE, REGION, ZONE)))
+_NO_ROWS = np.zeros(0, np.int64)
 
 
 class Sizes(NamedTuple):
@@ -70,7 +71,8 @@ class Cache:
         self._nominated_totals = Columns()
         self._by_signature = PodsBySignature()
         self._waiting: dict[Key, dict[int, Callable[[], None]]] = {}
-        self._zones: dict[tuple[str, str], dict[str, None]] = {}
+        self._zones: dict[tuple[str, str], Array] = {}
+        """The rows of each zone's nodes, in the order in which they joined it."""
 
     def _next_node_generation(self) -> None:
         self.generation += 1
@@ -102,9 +104,11 @@ class Cache:
             self.columns.clear()  # a column of no rows does not know its type
         row = self.rows.setdefault(node.name, len(self.nodes))
         old = self.nodes[row] if row < len(self.nodes) else None
-        if old and _zone(old) != _zone(node):
-            self._leave_zone(old)
-        self._zones.setdefault(_zone(node), {})[node.name] = None
+        zone = _zone(node)
+        if old and _zone(old) != zone:
+            self._leave_zone(old, row)
+        if not old or _zone(old) != zone:
+            self._zones[zone] = np.concatenate([self._zones.get(zone, _NO_ROWS), [row]])
         self.nodes[row : row + 1] = [node]
         pods = self.pods_on[node.name].values()
         if self.shortcuts and old and old.allocatable == node.allocatable:
@@ -119,20 +123,22 @@ class Cache:
     def remove_node(self, node: Node) -> None:
         """Its pods stay on record, and count again if the node comes back."""
         row = self.rows.pop(node.name)
-        self._leave_zone(self.nodes.pop(row))
-        self.rows.update((each.name, index) for index, each in enumerate(self.nodes[row:], row))
+        self._leave_zone(self.nodes.pop(row), row)
+        self.rows.update(zip(list(self.rows)[row:], count(row)))
+        for rows in self._zones.values():
+            rows -= rows > row
         self.columns.splice(row, 1, None)
         self.memos.of_nodes.clear()
         self._next_node_generation()
         self._wake(("Node", "", node.name))
 
-    def _leave_zone(self, node: Node) -> None:
-        del self._zones[_zone(node)][node.name]
-        if not self._zones[_zone(node)]:
-            del self._zones[_zone(node)]
+    def _leave_zone(self, node: Node, row: int) -> None:
+        zone = _zone(node)
+        self._zones[zone] = self._zones[zone][self._zones[zone] != row]
+        if not len(self._zones[zone]):
+            del self._zones[zone]
 
-    def sizes(self) -> Sizes:
-        """It is the same object until a node comes, goes or is resized."""
+    def _sizes(self) -> Sizes:
         kept: tuple[Sizes, Any] | None = self.memos.of_nodes.get("sizes")
         if kept is None:
             ids = np.fromiter(map(id, [node.allocatable for node in self.nodes]), np.int64)
@@ -147,8 +153,9 @@ class Cache:
         """
         kept: tuple[Array, Any] | None = self.memos.of_nodes.get("search order")
         if kept is None:
-            names = filter(None, chain.from_iterable(zip_longest(*self._zones.values())))
-            rows = np.fromiter(map(self.rows.__getitem__, names), np.int64)
+            zones = [_NO_ROWS, *self._zones.values()]
+            turns = np.concatenate([np.arange(len(zone)) for zone in zones])
+            rows = np.concatenate(zones)[turns.argsort(kind="stable")]
             kept = self.memos.of_nodes.keep("search order", (np.concatenate([rows, rows]), _ZONE_LABELS))
         return kept[0]
 
@@ -163,7 +170,7 @@ class Cache:
             of_pod = partial(of_pod)  # without its tag
         values: Array = np.zeros(len(self.nodes), np.int64)
         if self.nodes and of_node is not zero:
-            asked, places = self.sizes() if isinstance(of_node, BySize) else (self.nodes, slice(None))
+            asked, places = self._sizes() if isinstance(of_node, BySize) else (self.nodes, slice(None))
             values = np.array(list(map(of_node, asked)), dtype=np.int64 if of_pod else None)[places]
         counted = self._by_signature.counted_by(of_pod)
         return self.columns.create(key, Column(of_node, of_pod, values), self.rows, counted)

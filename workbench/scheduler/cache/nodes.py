@@ -9,7 +9,7 @@ import numpy as np
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.cache import Cache
-from workbench.scheduler.cache.columns import Array, Column, Mask, OfNode, OfPod, wrapped, zero
+from workbench.scheduler.cache.columns import Array, Column, Mask, OfNode, OfPod, coded, wrapped, zero
 from workbench.scheduler.cache.memos import one_label
 from workbench.scheduler.cache.promises import BySize
 from workbench.scheduler.cache.summaries import totals_of
@@ -149,8 +149,12 @@ class Nodes:
         """A number from 1 up for each value of a label, and 0 for a node without the label."""
 
         def number(nodes: Nodes) -> Array:
-            numbers: dict[str | None, int] = {None: 0}
-            return np.array([numbers.setdefault(node.labels.get(label), len(numbers)) for node in nodes.plain()], int)
+            codes = nodes.column(("label", label), coded(lambda node: node.labels.get(label)))
+            _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+            opens = np.zeros(len(codes), int)
+            opens[firsts] = codes[firsts] > 0
+            numbers: Array = opens.cumsum()[firsts[places]] * (codes > 0)
+            return numbers
 
         return self.take(self.memo(("domains", label), number, [one_label(label)]))
 

@@ -8,9 +8,10 @@ from typing import Final
 
 import numpy as np
 
+from workbench.model.node import Node
 from workbench.model.pod import Pod, PodSignature
 from workbench.scheduler.cache.cache import Cache
-from workbench.scheduler.cache.columns import Array
+from workbench.scheduler.cache.columns import Array, coded
 from workbench.scheduler.cache.memos import Bounded
 from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.framework.plugin import CycleState, Plugin
@@ -26,12 +27,11 @@ class Loads:
     """Nodes have one number if they have the same allocatable and their pods' requests add up to the same."""
 
     def __init__(self, cache: Cache) -> None:
-        self.numbers: defaultdict[Hashable, int] = defaultdict(int)
+        self.numbers: defaultdict[Hashable, int] = defaultdict(count().__next__)
         """By size and sums. It is a new object whenever old numbers have lost their meaning."""
         self._cache = cache
-        self._sizes: object = None
-        self._size_of_row: list[int] = []
-        self._number_of_row: Array = np.zeros(0, np.int64)
+        self._size = coded(lambda node: tuple(node.allocatable.items()))
+        self._size_of: dict[str | None, int] = {}
         self._changed: dict[str | None, None] = {}
         # All of a node's sums stand side by side in one long integer, so that one addition updates them.
         self._sums: defaultdict[str | None, int] = defaultdict(int)
@@ -50,20 +50,22 @@ class Loads:
         both = enumerate([signature.requests, signature.non_zero_requests])
         return sum(amount << self._places[which, name] for which, amounts in both for name, amount in amounts.items())
 
+    def _number(self, node: Node) -> int:
+        size = self._size_of[node.name] = self._size(node)
+        return self.numbers[size, self._sums[node.name]]
+
     def of_rows(self) -> Array:
-        """Each node's number."""
-        sizes = self._cache.sizes()
-        if sizes is not self._sizes or len(self.numbers) > len(self._size_of_row) + _SPARE_NUMBERS:
-            self._sizes = sizes
-            self._size_of_row = sizes.of_rows.tolist()
+        """Each node's number. They are a column, so that they last when a node comes or goes."""
+        cache = self._cache
+        values = (cache.columns_by_key.get(self) or cache.column(self, self._number, None)).values
+        if len(self.numbers) > len(values) + _SPARE_NUMBERS:
             self.numbers = defaultdict(count().__next__)
-            loads = zip(self._size_of_row, map(self._sums.__getitem__, self._cache.rows), strict=True)
-            self._number_of_row = np.fromiter(map(self.numbers.__getitem__, loads), np.int64)
+            self._changed = dict.fromkeys(cache.rows)
         for name in self._changed:
-            if (row := self._cache.rows.get(name)) is not None:
-                self._number_of_row[row] = self.numbers[self._size_of_row[row], self._sums[name]]
+            if (row := cache.rows.get(name)) is not None:
+                values[row] = self.numbers[self._size_of[name], self._sums[name]]
         self._changed.clear()
-        return self._number_of_row
+        return values
 
 
 class ScoresByLoad(Plugin):

@@ -16,7 +16,7 @@ def _worth(nodes: Nodes) -> dict[str, int]:
 def _scaled_sizes(nodes: Nodes) -> dict[str, int]:
     """Each image's size, scaled by the share of the nodes that have it."""
     sizes: dict[str, list[int]] = {}
-    for node in nodes.plain():
+    for node in nodes.subset(np.flatnonzero(nodes.column("any image", lambda node: bool(node.images)))).plain():
         for name, size in node.images.items():
             sizes.setdefault(name, []).append(size)
     return {name: int(seen[0] * (len(seen) / len(nodes))) for name, seen in sizes.items()}

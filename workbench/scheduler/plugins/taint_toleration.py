@@ -17,9 +17,15 @@ def count_untolerated(pod: Pod, nodes: Nodes, *effects: str) -> Array:
 
 
 def _effects(nodes: Nodes) -> set[str]:
-    return nodes.memo(
-        "taint effects", lambda every: {taint.effect for node in every.plain() for taint in node.taints}, ["taints"]
-    )
+    return nodes.memo("taint effects", _find_effects, ["taints"])
+
+
+def _find_effects(every: Nodes) -> set[str]:
+    return {effect for effect in (*HARD, "PreferNoSchedule") if _tainted(every, effect).any()}
+
+
+def _tainted(nodes: Nodes, effect: str) -> Array:
+    return nodes.column(("tainted", effect), lambda node: bool(node.taints and untolerated(node.taints, (), effect)))
 
 
 def percent_of_highest(scores: Array) -> Array:
