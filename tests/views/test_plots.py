@@ -126,7 +126,7 @@ def test_a_forest_against_another_baseline_has_no_row_for_the_control():
 def test_a_legend_of_many_classes_counts_those_that_it_has_no_room_for(plot):
     run = run_of([pod(f"p{number}", 0, number + 1) for number in range(40)])
     texts = getattr(run.plot, plot)(by="pod").get_legend().get_texts()
-    assert (len(texts), texts[-1].get_text()) == (16, "and 25 more")
+    assert (len(texts), texts[-1].get_text()) == (12, "and 29 more")
 
 
 def test_a_forest_shows_differences_where_there_is_no_ratio():

@@ -70,7 +70,7 @@ class Survival:
     """
 
     def __init__(self, values: ArrayLike, censored: ArrayLike) -> None:
-        # scipy.stats.ecdf gives the same curve, but takes ten times as long on 50 values, and 0.5 s to import.
+        # scipy.stats.ecdf gives the same curve, but takes eight times as long on 50 values, and 0.5 s to import.
         self.values, step, counts = np.unique(np.asarray(values, float), return_inverse=True, return_counts=True)
         at_risk = np.cumsum(counts[::-1])[::-1]
         ended = np.bincount(step, np.logical_not(censored))

@@ -87,7 +87,7 @@ _END: dict[type, yaml.Event] = {dict: yaml.MappingEndEvent(), list: yaml.Sequenc
 
 def to_yaml(*documents: object) -> str:
     """Text that both we and Kubernetes read back as the same values."""
-    # Handing libyaml its events is five times as fast as `yaml.dump`, which first builds a node for each value.
+    # Handing libyaml its events is four times as fast as `yaml.dump`, which first builds a node for each value.
     events: list[yaml.Event] = [yaml.StreamStartEvent()]
     with without_collection():
         for document in json.loads(json.dumps(documents)):

@@ -32,7 +32,7 @@ from workbench.views import style, timeline
 
 _MOST_STEPS = 1500
 _BINS = 400
-_MOST_NAMED = 16
+_MOST_NAMED = 12
 _SHORTEST_WAIT = 1e-3
 
 
