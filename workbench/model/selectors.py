@@ -69,10 +69,15 @@ class LabelSelector(Model):
         return repr((sorted(self.match_labels.items()), self.match_expressions))
 
     @cached_property
-    def demand(self) -> tuple[str, str] | None:
-        """One label, with its value, that everything it matches has."""
+    def demands(self) -> tuple[tuple[str, str], ...]:
+        """The labels, with their values, that everything it matches has."""
         single = (each for each in self.match_expressions if each.operator == "In" and len(each.values) == 1)
-        return min([*self.match_labels.items(), *((each.key, each.values[0]) for each in single)], default=None)
+        return *self.match_labels.items(), *((each.key, each.values[0]) for each in single)
+
+    @property
+    def keys(self) -> set[str]:
+        """The labels that it reads."""
+        return {*self.match_labels, *(each.key for each in self.match_expressions)}
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         return has_labels(labels, self.match_labels) and all(each.matches(labels) for each in self.match_expressions)

@@ -12,10 +12,13 @@ from workbench.model.kinds import Key
 from workbench.model.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
+from workbench.model.selector_index import Selectors
+from workbench.model.selectors import LabelSelector
 from workbench.scheduler.cache.columns import GUARD, Array, Column, Columns, OfNode, OfPod, zero
 from workbench.scheduler.cache.memos import Memos, one_label
 from workbench.scheduler.cache.promises import BySize
 from workbench.scheduler.cache.tags import PodsBySignature
+from workbench.scheduler.cache.promises import Tagged, tagged
 from workbench.scheduler.cache.terms import TermIndex
 
 _ZONE_LABELS = tuple(map(one_label, (BETA_REGION, BETA_ZONE, REGION, ZONE)))
@@ -62,6 +65,7 @@ class Cache:
         """The nominated pods, each as it would be on its node."""
         self.nominees_on: dict[str | None, dict[int, Pod]] = {}
         self.objects: dict[str, dict[tuple[str, str], Resource]] = {}
+        self.selectors = {"Service": Selectors(), "PodDisruptionBudget": Selectors()}
         self.on_placement: list[Callable[[Pod, int], None]] = []
         """Each is called with a pod that takes room, and 1, or that leaves it, and -1."""
         self.terms = TermIndex()
@@ -70,15 +74,17 @@ class Cache:
         self.memos = Memos()
         self._nominated_totals = Columns()
         self._by_signature = PodsBySignature()
+        self._nominees = PodsBySignature()
         self._waiting: dict[Key, dict[int, Callable[[], None]]] = {}
         self._zones: dict[tuple[str, str], Array] = {}
         """The rows of each zone's nodes, in the order in which they joined it."""
 
-    def _next_node_generation(self) -> None:
+    def _next_node_generation(self, *, of_nodes: bool = True) -> None:
         self.generation += 1
         self.node_generation += 1
         self.memos.of_anything.clear()
-        self._nominated_totals.clear()
+        if of_nodes:
+            self._nominated_totals.clear()
 
     # Waiting for a change.
 
@@ -198,7 +204,7 @@ class Cache:
             self.unbound[new.uid] = new
         if old is None or old.signature is not new.signature:
             if self.terms.add(new):
-                self._next_node_generation()
+                self._next_node_generation(of_nodes=False)
             if old:
                 self.terms.remove(old)
 
@@ -242,6 +248,11 @@ class Cache:
         """Whether any bound or assumed pod has a lower priority."""
         return bool(self.priorities) and min(self.priorities) < priority
 
+    def rarest_label(self, selector: LabelSelector | None) -> tuple[str, str] | None:
+        """Of the labels that a selector demands, the one that the fewest classes of placed pods have."""
+        demands = selector.demands if selector else ()
+        return min(demands, key=lambda label: len(self._by_signature.with_tag(label)), default=None)
+
     # Nominations.
 
     def nominate(self, pod: Pod, node_name: str | None) -> None:
@@ -251,10 +262,12 @@ class Cache:
                 return
             del self.nominations[pod.uid]
             del self.nominees_on[old.node_name][pod.uid]
+            self._nominees.remove(old)
             self._count_nominee(old, -1)
         if node_name:
             nominee = self.nominations[pod.uid] = pod.on_node(node_name)
             self.nominees_on.setdefault(node_name, {})[pod.uid] = nominee
+            self._nominees.add(nominee)
             self._count_nominee(nominee, 1)
 
     def _count_nominee(self, nominee: Pod, sign: int) -> None:
@@ -268,10 +281,10 @@ class Cache:
         key = column, priority
         if (found := self._nominated_totals.by_key.get(key)) is None:
             weigh = column.of_pod if column and column.of_pod else lambda pod: 1
-            zeros = np.zeros(len(self.nodes), np.int64)
-            created = Column(zero, lambda pod: weigh(pod) if pod.priority >= priority else 0, zeros)
-            each = ({uid: pod} for uid, pod in self.nominations.items())
-            found = self._nominated_totals.create(key, created, self.rows, each)
+            tag = weigh.tag if isinstance(weigh, Tagged) else None
+            of_pod = tagged(tag, lambda pod: weigh(pod) if pod.priority >= priority else 0)
+            created = Column(zero, of_pod, np.zeros(len(self.nodes), np.int64))
+            found = self._nominated_totals.create(key, created, self.rows, self._nominees.counted_by(of_pod))
         return found.values
 
     # Everything else.
@@ -282,9 +295,14 @@ class Cache:
             of_kind[resource.namespace, resource.name] = resource
         else:
             del of_kind[resource.namespace, resource.name]
+        if selectors := self.selectors.get(resource.kind):
+            selector = resource.typed.spec.selector if exists else None
+            if resource.kind == "Service":  # its selector is plain labels, and selects nothing if it is empty
+                selector = LabelSelector.model_construct(match_labels=selector) if selector else None
+            selectors.set((resource.kind, resource.namespace, resource.name), selector)
         if resource.kind == "Namespace":
             self.columns.clear()  # which pods a term matches depends on the labels of their namespaces
-        self._next_node_generation()
+        self._next_node_generation(of_nodes=False)
         self._wake((resource.kind, resource.namespace, resource.name))
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:

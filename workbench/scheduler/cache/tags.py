@@ -4,7 +4,7 @@ A cluster has about as many selectors as workloads. With 600 of each, tags make 
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import TypeAlias
 
 from workbench.model.pod import Pod, PodSignature
@@ -21,7 +21,7 @@ def tags_of(signature: PodSignature) -> list[Hashable]:
 
 
 class PodsBySignature:
-    """The bound and assumed pods, by class and then by uid."""
+    """Pods by class and then by uid."""
 
     def __init__(self) -> None:
         self._classes: dict[PodClass, dict[int, Pod]] = {}
@@ -52,11 +52,14 @@ class PodsBySignature:
         """At least the classes for which the function is not 0."""
         if not isinstance(of_pod, Tagged):
             return self._classes.values()
+        return self.with_tag(of_pod.tag)
+
+    def with_tag(self, tag: Hashable) -> Collection[dict[int, Pod]]:
         if self._by_tag is None:
             self._by_tag = defaultdict(dict)
             for key in self._classes:
                 self._index(key)
-        return self._by_tag.get(of_pod.tag, {}).values()
+        return self._by_tag.get(tag, {}).values()
 
     def _index(self, key: PodClass) -> None:
         if self._by_tag is not None:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from workbench.model.affinity import PodAffinityTerm
 from workbench.model.pod import Pod, PodSignature
-from workbench.model.selectors import LabelSelector
+from workbench.model.selector_index import Selectors
 
 
 class Term(NamedTuple):
@@ -16,8 +16,6 @@ class Term(NamedTuple):
     """Of a preferred term; negative for anti-affinity."""
     owner_namespace: str
     rule: PodAffinityTerm
-    demand: tuple[str, str] | None
-    """A label that every pod it matches has."""
 
     def matches(self, pod: Pod, namespace_labels: Mapping[str, str]) -> bool:
         return self.selects(pod) and self.reaches(pod, namespace_labels)
@@ -33,10 +31,6 @@ class Term(NamedTuple):
         return pod.namespace in rule.namespaces or rule.namespace_selector.matches(namespace_labels)
 
 
-def demand_of(selector: LabelSelector | None) -> tuple[str, str] | None:
-    return selector.demand if selector else None
-
-
 def terms_of(signature: PodSignature) -> tuple[Term, ...]:
     if signature.terms is None:
         near = signature.spec.affinity.pod_affinity
@@ -47,14 +41,7 @@ def terms_of(signature: PodSignature) -> tuple[Term, ...]:
         rules += [("preferred", each.weight, each.pod_affinity_term) for each in near.preferred]
         rules += [("preferred", -each.weight, each.pod_affinity_term) for each in far.preferred]
         signature.terms = tuple(
-            Term(
-                repr((role, weight, signature.namespace, rule)),
-                role,
-                weight,
-                signature.namespace,
-                rule,
-                demand_of(rule.label_selector),
-            )
+            Term(repr((role, weight, signature.namespace, rule)), role, weight, signature.namespace, rule)
             for role, weight, rule in rules
         )
     return signature.terms
@@ -66,17 +53,27 @@ class TermIndex:
     def __init__(self) -> None:
         self.terms: dict[str, Term] = {}
         self._owners: dict[str, int] = {}
+        self._selectors = Selectors()
+        """All in one namespace, since a term can reach into any."""
 
-    def add(self, pod: Pod) -> bool:
-        """Whether the pod brings a new term."""
-        before = len(self.terms)
+    def add(self, pod: Pod) -> list[Term]:
+        """The new terms that the pod brings."""
+        new = []
         for term in terms_of(pod.signature):
-            self.terms[term.identity] = term
+            if term.identity not in self.terms:
+                self.terms[term.identity] = term
+                self._selectors.set(("Term", "", term.identity), term.rule.label_selector)
+                new.append(term)
             self._owners[term.identity] = self._owners.get(term.identity, 0) + 1
-        return len(self.terms) > before
+        return new
 
     def remove(self, pod: Pod) -> None:
         for term in terms_of(pod.signature):
             self._owners[term.identity] -= 1
             if not self._owners[term.identity]:
                 del self.terms[term.identity], self._owners[term.identity]
+                self._selectors.set(("Term", "", term.identity), None)
+
+    def matching(self, pod: Pod, namespace_labels: Mapping[str, str]) -> list[Term]:
+        selecting = (self.terms[identity] for _, _, identity in self._selectors.matching("", pod.labels))
+        return [term for term in selecting if term.reaches(pod, namespace_labels)]

@@ -13,7 +13,9 @@ import numpy as np
 
 from workbench.model.kinds import make_key
 from workbench.model.pod import Pod
+from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
+from workbench.model.selectors import LabelSelector
 from workbench.model.units import SECOND, Duration, nanoseconds
 from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.nodes import NodeInfo, Nodes
@@ -88,6 +90,15 @@ class Handle:
         objects: Mapping[Any, Any] = self._cache.known if kind == "Pod" else self._cache.objects.get(kind, {})
         return [each for each in objects.values() if namespace is None or each.namespace in (namespace, "")]
 
+    def selecting(self, kind: str, pod: Pod) -> builtins.list[Resource]:
+        """The objects of the kind Service or PodDisruptionBudget whose selectors match a pod."""
+        cache = self._cache
+        return [cache.objects[kind][key[1:]] for key in cache.selectors[kind].matching(pod.namespace, pod.labels)]
+
+    def rarest_label(self, selector: LabelSelector | None) -> tuple[str, str] | None:
+        """The best label for `tagged`, of those that a selector demands. No result depends on which it is."""
+        return self._cache.rarest_label(selector)
+
     @property
     def pending_pods(self) -> builtins.list[Pod]:
         """The pods that are neither bound nor assumed, oldest first."""
@@ -97,6 +108,10 @@ class Handle:
     def affinity_terms(self) -> Iterable[Term]:
         """The distinct pod affinity terms of all pods."""
         return self._cache.terms.terms.values()
+
+    def terms_matching(self, pod: Pod) -> builtins.list[Term]:
+        """Those of the `affinity_terms` that match a pod."""
+        return self._cache.terms.matching(pod, self.namespace_labels(pod.namespace))
 
     def namespace_labels(self, namespace: str) -> Mapping[str, str]:
         return self._cache.namespace_labels(namespace)

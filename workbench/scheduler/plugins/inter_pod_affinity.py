@@ -99,14 +99,8 @@ class InterPodAffinity(Configured):
         return self.handle.namespace_labels(pod.namespace)
 
     def _matched_by(self, terms: Sequence[Term], label: str, nodes: Nodes) -> Census:
-        counts = tagged(terms[0].demand, partial(self._matches_all, terms))
+        counts = tagged(self.handle.rarest_label(terms[0].rule.label_selector), partial(self._matches_all, terms))
         return Census(("matched by", *(term.identity for term in terms)), counts, label, nodes)
-
-    def _aimed_at(self, pod: Pod) -> list[Term]:
-        """Other pods' terms that match this pod."""
-        labels = self._labels(pod)
-        demands = {None, *pod.labels.items()}
-        return [term for term in self.handle.affinity_terms if term.demand in demands and term.matches(pod, labels)]
 
     def _prepare_filter(self, pod: Pod, nodes: Nodes) -> CycleState:
         near = _own(pod, "affinity")
@@ -114,7 +108,7 @@ class InterPodAffinity(Configured):
             "near": [self._matched_by(near, term.rule.topology_key, nodes) for term in near],
             "own peer": self._matches_all(near, pod),
             "far": [self._matched_by([term], term.rule.topology_key, nodes) for term in _own(pod, "anti-affinity")],
-            "repelling": [_owners(term, nodes) for term in self._aimed_at(pod) if term.role == "anti-affinity"],
+            "repelling": [_owners(term, nodes) for term in self.handle.terms_matching(pod) if term.role == "anti-affinity"],
         }
 
     def depends_on(self, pod: Pod) -> DependsOn:
@@ -123,7 +117,7 @@ class InterPodAffinity(Configured):
         own = {term.role for term in terms_of(pod.signature)}
         if own - {"preferred"}:
             return DependsOn.PODS
-        others = {term.role for term in self._aimed_at(pod)}
+        others = {term.role for term in self.handle.terms_matching(pod)}
         if "anti-affinity" in others:
             return DependsOn.PODS
         return DependsOn.NODES if own or others else DependsOn.NOTHING
@@ -158,7 +152,7 @@ class InterPodAffinity(Configured):
         own = [(term, self._matched_by([term], term.rule.topology_key, nodes)) for term in _own(pod, "preferred")]
         if not own and self.args.ignore_preferred_terms_of_existing_pods:
             return []
-        others = [(term, _owners(term, nodes)) for term in self._aimed_at(pod) if self._weight(term)]
+        others = [(term, _owners(term, nodes)) for term in self.handle.terms_matching(pod) if self._weight(term)]
         return [(self._weight(term), census) for term, census in own + others]
 
     def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:

@@ -14,7 +14,7 @@ from workbench.model.events import On
 from workbench.model.node import HOSTNAME, ZONE, Node
 from workbench.model.pod import Pod
 from workbench.model.schema import validate
-from workbench.model.selectors import LabelSelector, has_labels
+from workbench.model.selectors import LabelSelector
 from workbench.scheduler.framework.interface import (
     SKIPPED,
     Array,
@@ -46,6 +46,8 @@ class Spread(NamedTuple):
     rule: SpreadConstraint
     allowed: int
     """By how much a domain may exceed the lowest before this pod joins it."""
+    label: tuple[str, str] | None
+    """One that all the pods which it selects have."""
     counted: tuple[Hashable, OfPod]
     """The pods that count, as a column's key and function."""
     domains: Array
@@ -61,8 +63,7 @@ class Spread(NamedTuple):
         rule = self.rule
         namespace = pod.namespace
         key = "selected by", namespace, rule.label_selector and rule.label_selector.identity
-        demand = rule.label_selector and rule.label_selector.demand
-        counts = tagged(demand, lambda other: other.namespace == namespace and _selects(rule, other))
+        counts = tagged(self.label, lambda other: other.namespace == namespace and _selects(rule, other))
         after = nodes.count(key, counts)
         before = nodes.everywhere.count(key, counts)
         change: Array = (after - nodes.take(before)) * (nodes.take(self.counted_in) > 0)
@@ -73,7 +74,7 @@ class Spread(NamedTuple):
         return nodes.totals(key, counts, self.counted_in, len(self.vacant))
 
 
-def _counted(pod: Pod, selector: LabelSelector | None) -> tuple[Hashable, OfPod]:
+def _counted(pod: Pod, selector: LabelSelector | None, label: tuple[str, str] | None) -> tuple[Hashable, OfPod]:
     namespace = pod.namespace
     if selector is None or selector.empty:
         return "no pods", lambda other: 0
@@ -81,7 +82,7 @@ def _counted(pod: Pod, selector: LabelSelector | None) -> tuple[Hashable, OfPod]
     def counts(other: Pod) -> bool:
         return other.namespace == namespace and not other.terminating and selector.matches(other.labels)
 
-    return ("spread", namespace, selector.identity), tagged(selector.demand, counts)
+    return ("spread", namespace, selector.identity), tagged(label, counts)
 
 
 def _layout(pod: Pod, rule: SpreadConstraint, labelled: Mask, every: Nodes) -> Layout:
@@ -142,9 +143,8 @@ class PodTopologySpread(Configured):
         """That of the pod's Services and its controller together."""
         labels: dict[str, str] = {}
         expressions = []
-        for service in self.handle.list("Service", pod.namespace):
-            if has_labels(pod.labels, service.typed.spec.selector):
-                labels |= service.typed.spec.selector
+        for service in self.handle.selecting("Service", pod):
+            labels |= service.typed.spec.selector
         if pod.signature.owner and (owner := self.handle.get(*pod.signature.owner, pod.namespace)):
             selector = owner.spec.get("selector") or {}
             if owner.kind == "ReplicationController":
@@ -174,7 +174,8 @@ class PodTopologySpread(Configured):
             key = "layout", keys, rule.topology_key, honoured
             layout = nodes.memo(key, partial(_layout, pod, rule, labelled), ["labels", "taints"])
             allowed = rule.max_skew - _selects(rule, pod)
-            spreads.append(Spread(rule, allowed, _counted(pod, rule.label_selector), *layout))
+            label = self.handle.rarest_label(rule.label_selector)
+            spreads.append(Spread(rule, allowed, label, _counted(pod, rule.label_selector, label), *layout))
         return spreads, None if labelled.all() else labelled
 
     def _memo(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:

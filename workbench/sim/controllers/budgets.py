@@ -8,11 +8,12 @@ from workbench.model.kinds import Key
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
+from workbench.model.selector_index import Selectors
 from workbench.model.units import SECOND
 from workbench.model.workloads import DRAIN, checked_share, share_of
 from workbench.scheduler.environment import Process
 from workbench.sim.controllers.base import Controller
-from workbench.sim.controllers.directory import Selectors, key, node_key, owner_key
+from workbench.sim.controllers.directory import key, node_key, owner_key
 
 BUDGET = "PodDisruptionBudget"
 _RETRY = 5 * SECOND

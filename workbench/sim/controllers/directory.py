@@ -1,7 +1,7 @@
-"""Finds pods by owner and by node, and objects by what they select. An index costs nothing until its first use."""
+"""Finds pods by owner and by node, and objects by owner. An index costs nothing until its first use."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,7 +10,6 @@ from workbench.model.kinds import Key, make_key
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
-from workbench.model.selectors import LabelSelector
 from workbench.model.units import Nanoseconds
 from workbench.sim.apiserver import ApiServer
 
@@ -129,22 +128,3 @@ class Directory:
 
         self.follow("*", update)
         return dependants
-
-
-class Selectors:
-    """Objects with a selector, filed under one label that it demands, so that a pod meets only a few of them."""
-
-    def __init__(self) -> None:
-        self._filed: dict[tuple[str, object], dict[Key, LabelSelector]] = {}
-        self._places: dict[Key, tuple[str, object]] = {}
-
-    def set(self, owner: Key, selector: LabelSelector | None) -> None:
-        if place := self._places.pop(owner, None):
-            del self._filed[place][owner]
-        if selector is not None:
-            place = self._places[owner] = owner[1], max(selector.match_labels.items(), default=None)
-            self._filed.setdefault(place, {})[owner] = selector
-
-    def matching(self, namespace: str, labels: Mapping[str, str]) -> list[Key]:
-        near = (self._filed.get((namespace, label), {}) for label in (None, *labels.items()))
-        return [owner for each in near for owner, selector in each.items() if selector.matches(labels)]

@@ -9,13 +9,14 @@ from workbench.model.errors import InputError
 from workbench.model.kinds import Key
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
+from workbench.model.selector_index import Selectors
 from workbench.model.schema import Manifest
 from workbench.model.units import SECOND
 from workbench.model.workloads import MAX_REPLICAS
 from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
 from workbench.sim.controllers.base import Controller
-from workbench.sim.controllers.directory import Family, Pods, Selectors, key, owner_key
+from workbench.sim.controllers.directory import Family, Pods, key, owner_key
 from workbench.sim.controllers.templates import REVISION_HASH, Names, Template, digest, owned_by
 
 MOST_IN_A_SYNC = 500
