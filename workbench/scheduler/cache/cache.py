@@ -65,6 +65,8 @@ class Cache:
         """The nominated pods, each as it would be on its node."""
         self.nominees_on: dict[str | None, dict[int, Pod]] = {}
         self.objects: dict[str, dict[tuple[str, str], Resource]] = {}
+        self.kinds_read = {"Namespace"}
+        """Those that a plugin has asked for or watches. No answer can rest on another."""
         self.selectors = {"Service": Selectors(), "PodDisruptionBudget": Selectors()}
         self.on_placement: list[Callable[[Pod, int], None]] = []
         """Each is called with a pod that takes room, and 1, or that leaves it, and -1."""
@@ -302,8 +304,16 @@ class Cache:
             selectors.set((resource.kind, resource.namespace, resource.name), selector)
         if resource.kind == "Namespace":
             self.columns.clear()  # which pods a term matches depends on the labels of their namespaces
-        self._next_node_generation(of_nodes=False)
+        if resource.kind in self.kinds_read:
+            self._next_node_generation(of_nodes=False)
+        else:
+            self.generation += 1
         self._wake((resource.kind, resource.namespace, resource.name))
+
+    def read_objects(self, kind: str) -> Mapping[tuple[str, str], Resource]:
+        """By namespace and name. From now on, each change of one starts a new `node_generation`."""
+        self.kinds_read.add(kind)
+        return self.objects.get(kind, {})
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:
         namespace = self.objects.get("Namespace", {}).get(("", name))

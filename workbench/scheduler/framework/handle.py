@@ -81,19 +81,19 @@ class Handle:
             return cache.known.get(cache.uids.get(f"{namespace or 'default'}/{name}", -1))
         if kind == "Node":
             return (found := self.node(name)) and found.node
-        return cache.objects.get(kind, {}).get(make_key(kind, namespace, name)[1:])
+        return cache.read_objects(kind).get(make_key(kind, namespace, name)[1:])
 
     def list(self, kind: str, namespace: str | None = None) -> builtins.list[Any]:
         """The objects of a kind, oldest first. Pods may be pending or bound."""
         if kind == "Node":
             return [*self._cache.nodes]
-        objects: Mapping[Any, Any] = self._cache.known if kind == "Pod" else self._cache.objects.get(kind, {})
+        objects: Mapping[Any, Any] = self._cache.known if kind == "Pod" else self._cache.read_objects(kind)
         return [each for each in objects.values() if namespace is None or each.namespace in (namespace, "")]
 
     def selecting(self, kind: str, pod: Pod) -> builtins.list[Resource]:
         """The objects of the kind Service or PodDisruptionBudget whose selectors match a pod."""
-        cache = self._cache
-        return [cache.objects[kind][key[1:]] for key in cache.selectors[kind].matching(pod.namespace, pod.labels)]
+        objects = self._cache.read_objects(kind)
+        return [objects[key[1:]] for key in self._cache.selectors[kind].matching(pod.namespace, pod.labels)]
 
     def rarest_label(self, selector: LabelSelector | None) -> tuple[str, str] | None:
         """The best label for `tagged`, of those that a selector demands. No result depends on which it is."""
@@ -118,6 +118,7 @@ class Handle:
 
     def watch(self, kind: str, handler: Callable[[Any, Any], object]) -> None:
         """Call ``handler(old, new)`` on each later change to an object of this kind, as an informer would."""
+        self._cache.read_objects(kind)
         self._client.api.watch(kind, guarded(handler, f"plugin {self._plugin}", f"its watch of {kind}"), SCHEDULER)
 
     # Preemption.

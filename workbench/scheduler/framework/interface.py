@@ -5,6 +5,7 @@
 
 from workbench.scheduler.cache.columns import Array, Mask, OfNode, OfPod
 from workbench.scheduler.cache.fit import has_room, ports_conflict
+from workbench.scheduler.cache.lineup import Line, Lineup
 from workbench.scheduler.cache.nodes import NodeInfo, Nodes, WhatIf
 from workbench.scheduler.cache.promises import BySize, tagged
 from workbench.scheduler.cache.terms import Term, terms_of
@@ -30,6 +31,8 @@ __all__ = [
     "Diagnosis",
     "Handle",
     "Histogram",
+    "Line",
+    "Lineup",
     "Mask",
     "NodeInfo",
     "Nodes",

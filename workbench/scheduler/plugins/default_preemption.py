@@ -1,8 +1,9 @@
 """When no node fits, finds the one where evicting lower-priority pods costs least."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import compress
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple, Self, TypeAlias
@@ -24,11 +25,16 @@ from workbench.scheduler.framework.interface import (
     DependsOn,
     Diagnosis,
     Histogram,
+    Line,
+    Lineup,
+    NodeInfo,
+    Nodes,
     PluginArgs,
     Status,
     unavailable,
 )
 
+_BUDGET = "PodDisruptionBudget"
 _NOT_HELPFUL = ("Preemption is not helpful for scheduling",)
 _NO_VICTIMS = ("No preemption victims found for incoming pod",)
 _NEVER = Status(UNSCHEDULABLE, ("preemption: not eligible due to preemptionPolicy=Never.",), victims=())
@@ -55,6 +61,25 @@ class Candidate(NamedTuple):
 
 Finding: TypeAlias = Candidate | tuple[str, ...]
 """For one node: whom to evict, or why that would not help."""
+
+
+class Residents(NamedTuple):
+    """A node's pods of lower priority. This holds for any preemptor, until the node's pods or their budgets change."""
+
+    node: str
+    generation: int
+    budgets: set[Resource]
+    marked: list[tuple[Pod, bool]]
+    """Each pod, and whether evicting it would break a budget. Those that would come first, then the more important."""
+    line: Line
+    findings: dict[bytes, Finding]
+
+    def finding(self, evicted: bytes) -> Finding:
+        """``evicted`` has a flag for each pod."""
+        if evicted not in self.findings:
+            victims = list(compress(self.marked, evicted))
+            self.findings[evicted] = Candidate.of(self.node, victims) if victims else _NO_VICTIMS
+        return self.findings[evicted]
 
 
 def _importance(pod: Pod) -> tuple[int, float]:
@@ -86,6 +111,11 @@ class DefaultPreemption(Configured):
         super().__init__(args)
         self.gives_up_nomination = gives_up_nomination
         """If False, a pod that finds no victims keeps its nomination, unless no eviction could help on any node."""
+
+    def start(self) -> None:
+        self._budgets: set[Resource] = set()
+        self._residents: dict[tuple[str, int], Residents] = {}
+        """By node, and by how many of its pods have a lower priority."""
 
     def depends_on(self, pod: Pod) -> DependsOn:
         return DependsOn.VICTIMS
@@ -124,21 +154,25 @@ class DefaultPreemption(Configured):
     ) -> tuple[list[Candidate], Histogram]:
         """From a random node on, until there are enough candidates and one of them breaks no budget."""
         args = self.args
-        priority = pod.priority
         wanted = max(len(rows) * args.min_candidate_nodes_percentage // 100, args.min_candidate_nodes_absolute, 1)
         offset = self.handle.draw(len(rows))
         rows = np.concatenate([rows[offset:], rows[:offset]])
-        promising = rows[diagnosis.nodes.count(("below", priority), lambda other: other.priority < priority)[rows] > 0]
-        refusals = Counter({_NO_VICTIMS: len(rows) - len(promising)})
+        remaining = rows[_count_lower(diagnosis.nodes, pod)[rows] > 0]
+        refusals = Counter({_NO_VICTIMS: len(rows) - len(remaining)})
         candidates: list[Candidate] = []
-        for start in range(0, len(promising), wanted):
-            for finding in self._findings(pod, state, diagnosis, promising[start : start + wanted]):
+        harmless = False
+        while len(remaining):
+            # Where every candidate so far breaks a budget, the search is likely to go on to the end.
+            size = len(remaining) if candidates and not harmless else wanted
+            for finding in self._findings(pod, state, diagnosis, remaining[:size]):
                 if type(finding) is not Candidate:
                     refusals[finding] += 1  # type: ignore[index]
                     continue
                 candidates.append(finding)
-                if len(candidates) >= wanted and not all(each.cost[0] for each in candidates):
+                harmless = harmless or not finding.cost[0]
+                if harmless and len(candidates) >= wanted:
                     return candidates, ()
+            remaining = remaining[size:]
         return candidates, tuple(refusals.items())
 
     def _findings(self, pod: Pod, state: CycleState, diagnosis: Diagnosis, rows: Array) -> list[Finding]:
@@ -160,49 +194,72 @@ class DefaultPreemption(Configured):
 
         Upstream: SelectVictimsOnNode.
         """
-        trial = diagnosis.nodes.what_if(rows)
-        budgets = self.handle.list("PodDisruptionBudget")
-        lower = [[other for other in node.pods if other.priority < pod.priority] for node in trial]
-        for position, pods in enumerate(lower):
-            for other in pods:
-                trial.remove(position, other)
-        emptied = diagnosis.retry(trial)
-        lines = {
-            position: _reprieve_order(lower[position], budgets) for position in emptied.feasible.nonzero()[0].tolist()
-        }
-        victims: dict[int, list[tuple[Pod, bool]]] = {position: [] for position in lines}
-        for turn in range(max(map(len, lines.values()), default=0)):
-            returning = [(position, line[turn]) for position, line in lines.items() if turn < len(line)]
-            for position, (other, _) in returning:
-                trial.add(position, other)
-            fits = diagnosis.retry(trial).feasible.tolist()
-            for position, each in returning:
-                if not fits[position]:
-                    trial.remove(position, each[0])
-                    victims[position].append(each)
-        findings: list[Finding] = [_NO_VICTIMS] * len(rows)
-        for position, (_, status) in emptied.statuses().items():
-            findings[position] = status.reasons
-        for position, marked in victims.items():
-            if marked:
-                findings[position] = Candidate.of(trial[position].node.name, marked)
+        nodes = diagnosis.nodes.subset(rows)
+        residents = self._residents_of(nodes, pod)
+        lineup = Lineup(nodes, [each.line for each in residents])
+        evicted = np.ones(len(lineup.turns), bool)
+        emptied = diagnosis.retry(lineup.without(evicted))
+        turns = np.where(emptied.feasible[lineup.positions], lineup.turns, -1)
+        for turn in range(turns.max() + 1):
+            returning = turns == turn
+            fits = diagnosis.retry(lineup.without(evicted & ~returning)).feasible
+            evicted = evicted & ~(returning & fits[lineup.positions])
+        flags = evicted.tobytes()
+        refused = emptied.statuses()
+        findings: list[Finding] = []
+        for position, (start, each) in enumerate(zip(lineup.starts.tolist(), residents, strict=True)):
+            if position in refused:
+                _, status = refused[position]
+                findings.append(status.reasons)
+            else:
+                findings.append(each.finding(flags[start : start + len(each.marked)]))
         return findings
 
+    def _residents_of(self, nodes: Nodes, pod: Pod) -> list[Residents]:
+        nodes.memo((self, "budgets"), self._notice_budgets)
+        keys = zip(nodes.names, _count_lower(nodes, pod).tolist(), strict=True)
+        found = []
+        for position, (key, generation) in enumerate(zip(keys, nodes.generations(), strict=True)):
+            kept = self._residents.get(key)
+            if kept is None or kept.generation != generation or not kept.budgets <= self._budgets:
+                kept = self._residents[key] = self._line_up(nodes[position], pod, generation)
+            found.append(kept)
+        return found
 
-def _reprieve_order(pods: list[Pod], budgets: Sequence[Resource]) -> list[tuple[Pod, bool]]:
-    """Each pod, and whether evicting it would break a budget. Those that would come first, then the more important."""
-    allowed = {budget: budget.typed.status.disruptions_allowed for budget in budgets}
-    marked = []
-    for pod in sorted(pods, key=_importance):
-        charged = [budget for budget in budgets if _charges(budget, pod)]
-        for budget in charged:
-            allowed[budget] -= 1
-        marked.append((pod, any(allowed[budget] < 0 for budget in charged)))
-    return sorted(marked, key=lambda each: not each[1])
+    def _notice_budgets(self, nodes: Nodes) -> None:
+        """A budget with a new selector may cover pods on any node."""
+        before = self._budgets
+        self._budgets = set(self.handle.list(_BUDGET))
+        if _reach(self._budgets - before) - _reach(before - self._budgets):
+            self._residents.clear()
+
+    def _line_up(self, node: NodeInfo, pod: Pod, generation: int) -> Residents:
+        """Upstream: filterPodsWithPDBViolation."""
+        allowed: dict[Resource, int] = {}
+        marked = []
+        for other in sorted((each for each in node.pods if each.priority < pod.priority), key=_importance):
+            violating = False
+            for budget in self.handle.selecting(_BUDGET, other):
+                allowed.setdefault(budget, budget.typed.status.disruptions_allowed)
+                if _charges(budget, other):
+                    allowed[budget] -= 1
+                    violating |= allowed[budget] < 0
+            marked.append((other, violating))
+        marked.sort(key=lambda each: not each[1])
+        return Residents(node.name, generation, set(allowed), marked, Line([other for other, _ in marked]), {})
+
+
+def _count_lower(nodes: Nodes, pod: Pod) -> Array:
+    priority = pod.priority
+    return nodes.count(("below", priority), lambda other: other.priority < priority)
+
+
+def _reach(budgets: Iterable[Resource]) -> set[tuple[str, str, str]]:
+    selectors = ((budget, budget.typed.spec.selector) for budget in budgets)
+    return {(budget.namespace, budget.name, selector.identity) for budget, selector in selectors if selector}
 
 
 def _charges(budget: Resource, pod: Pod) -> bool:
-    selector = budget.typed.spec.selector
-    if budget.namespace != pod.namespace or not pod.labels or selector is None or selector.empty:
-        return False
-    return bool(selector.matches(pod.labels)) and pod.name not in budget.typed.status.disrupted_pods
+    """Of a budget that selects the pod."""
+    typed = budget.typed
+    return bool(pod.labels) and not typed.spec.selector.empty and pod.name not in typed.status.disrupted_pods
