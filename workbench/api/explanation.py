@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from html import escape
+from itertools import compress, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +16,12 @@ from workbench.api.policy.policy import Policy, choose_policy, configure, contro
 from workbench.api.simulation import Controllers, warn_of
 from workbench.inputs.selection import NOT_CHOSEN_NOMINEES
 from workbench.model.errors import InputError, suggest
-from workbench.model.pod import Pod
+from workbench.model.pod import Pod, PodSignature
 from workbench.model.scenario import Scenario
+from workbench.scheduler.cache.columns import Array, Mask
+from workbench.scheduler.cache.memos import Bounded
+from workbench.scheduler.framework.diagnosis import Verdict, statuses_of
+from workbench.scheduler.schedule_one import Algorithm, ScheduleResult
 from workbench.sim.world import World
 
 if TYPE_CHECKING:
@@ -23,22 +30,63 @@ if TYPE_CHECKING:
 _MOST_PODS_SHOWN, _MOST_NODES_SHOWN = 20, 30
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False)
+class _Nodes:
+    """What was found on each node. As dicts, that would take 240 bytes for each pod and node."""
+
+    names: Sequence[str] = ()
+    feasible: Mask = field(default_factory=lambda: np.zeros(0, bool))
+    scores: dict[str, Array] = field(default_factory=dict)
+    """By plugin, for the feasible nodes."""
+    verdicts: list[Verdict] = field(default_factory=list)
+
+    @cached_property
+    def placement(self) -> str:
+        rows = self.feasible.nonzero()[0]
+        totals = sum((column.astype(int) for column in self.scores.values()), np.zeros(len(rows), int))
+        best = rows[totals == totals.max()]
+        name = self.names[best[0]]
+        where = name if len(best) == 1 else f"one of {len(best)} equal nodes, such as {name}"
+        return f"goes to {where} ({len(rows)} of {len(self.names)} nodes fit)"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class PodExplanation:
     """One pod, judged on its own against all nodes."""
 
     pod: str
-    feasible: list[str] = field(default_factory=list)
-    scores: dict[str, dict[str, int]] = field(default_factory=dict)
-    """By node and plugin, normalised and weighted. With one feasible node nothing is scored."""
-    refused: dict[str, dict[str, str]] = field(default_factory=dict)
-    """By node: the ``plugin`` that refused it and its ``reason``."""
+    _nodes: _Nodes = field(default_factory=_Nodes)
     message: str | None = None
     """The ``FailedScheduling`` text."""
     nominated: str | None = None
     victims: list[str] = field(default_factory=list)
     untried: str | None = None
     """Why the scheduler would make no attempt at all."""
+
+    @cached_property
+    def feasible(self) -> list[str]:
+        return list(compress(self._nodes.names, self._nodes.feasible.tolist()))
+
+    @cached_property
+    def scores(self) -> dict[str, dict[str, int]]:
+        """By node and plugin, normalised and weighted. With one feasible node nothing is scored."""
+        columns = self._nodes.scores
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return {node: dict(zip(columns, row, strict=True)) for node, row in zip(self.feasible, rows, strict=False)}
+
+    @cached_property
+    def refused(self) -> dict[str, dict[str, str]]:
+        """By node: the ``plugin`` that refused it and its ``reason``."""
+        statuses = statuses_of(self._nodes.verdicts).items()
+        names = self._nodes.names
+        return {names[row]: {"plugin": plugin, "reason": status.message} for row, (plugin, status) in statuses}
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "pod", "feasible", "scores", "refused", "message", "nominated", "victims", "untried"
+        return {name: getattr(self, name) for name in names}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PodExplanation) and self.to_dict() == other.to_dict()
 
     @property
     def verdict(self) -> str:
@@ -50,11 +98,7 @@ class PodExplanation:
             return f"fits nowhere: {self.message}{preempts}"
         if self.nominated:
             return f"goes to {self.nominated}, which it is nominated to"
-        totals = {node: sum(self.scores.get(node, {}).values()) for node in self.feasible}
-        highest = max(totals.values())
-        best = [node for node, total in totals.items() if total == highest]
-        where = best[0] if len(best) == 1 else f"one of {len(best)} equal nodes, such as {best[0]}"
-        return f"goes to {where} ({len(self.feasible)} of {len(self.feasible) + len(self.refused)} nodes fit)"
+        return self._nodes.placement
 
     def _rows(self, most: int | None = None) -> tuple[list[str], list[list[Any]]]:
         """A header, and a row for each node: the best first, then the refused."""
@@ -107,7 +151,8 @@ class Explanation(Mapping[str, PodExplanation]):
         self._pods = {each.pod: each for each in pods}
 
     def __getitem__(self, pod: str) -> PodExplanation:
-        return self._pods[pod if "/" in pod else f"default/{pod}"]
+        """A copy, so that the dicts which it spells out go when the caller has done with it."""
+        return replace(self._pods[pod if "/" in pod else f"default/{pod}"])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._pods)
@@ -117,7 +162,20 @@ class Explanation(Mapping[str, PodExplanation]):
 
     def to_list(self) -> list[dict[str, Any]]:
         """Plain data, as ``workbench explain --json`` prints it."""
-        return [vars(each) for each in self.values()]
+        return [each.to_dict() for each in self.values()]
+
+    def iter_json(self) -> Iterator[str]:
+        """`to_list` as JSON text, a pod at a time. On a large cluster the whole would not fit in memory."""
+        texts: Bounded[str] = Bounded(32)
+        opening = "["
+        for each in self.values():
+            # Pods that were judged together differ only in their names, and writing the rest takes most of the time.
+            if (text := texts.get(each._nodes)) is None:
+                _, _, _, rest = json.dumps([each.to_dict()], indent=1).split("\n", 3)
+                text = texts.keep(each._nodes, rest.removesuffix("\n]"))
+            yield f'{opening}\n {{\n  "pod": {json.dumps(each.pod)},\n{text}'
+            opening = ","
+        yield "\n]\n" if self else "[]\n"
 
     def __repr__(self) -> str:
         if len(self) > _MOST_PODS_SHOWN:
@@ -125,7 +183,7 @@ class Explanation(Mapping[str, PodExplanation]):
         return "\n\n".join(map(repr, self.values())) or "No pod is pending."
 
     def _repr_html_(self) -> str:
-        shown = "".join(each._repr_html_() for each in list(self.values())[:_MOST_PODS_SHOWN])
+        shown = "".join(each._repr_html_() for each in islice(self.values(), _MOST_PODS_SHOWN))
         more = f"<p>and {len(self) - _MOST_PODS_SHOWN:,} more pods</p>" if len(self) > _MOST_PODS_SHOWN else ""
         return shown + more or "<p>No pod is pending.</p>"
 
@@ -166,25 +224,50 @@ def explain(
         if known[key].node_name:
             raise InputError(f"pod {key} is not pending: it runs on {known[key].node_name}")
         pending = [known[key]]
-    return Explanation([_judge(world, each) for each in pending])
+    return Explanation(list(_judge_all(world, pending)))
 
 
-def _judge(world: World, pod: Pod) -> PodExplanation:
-    if untried := world.why_untried(pod):
-        return PodExplanation(pod.key, untried=untried)
-    algorithm = world.scheduler.new_algorithm(world.scheduler.algorithms[pod.spec.scheduler_name].profile)
-    algorithm.exhaustive = True
-    result = algorithm.schedule_pod(pod)
+def _judge_all(world: World, pods: list[Pod]) -> Iterator[PodExplanation]:
+    """Pods of one signature share an answer, unless a plugin or a nomination can tell them apart."""
+    scheduler = world.scheduler
+    names = [node.name for node in scheduler.cache.nodes]
+    shared: dict[PodSignature, PodExplanation] = {}
+    for pod in pods:
+        nominated = pod.nominated_node_name or pod.uid in scheduler.cache.nominations
+        if untried := world.why_untried(pod):
+            yield PodExplanation(pod.key, untried=untried)
+        elif pod.signature in shared and not nominated:
+            yield replace(shared[pod.signature], pod=pod.key)
+        else:
+            algorithm = scheduler.new_algorithm(scheduler.algorithms[pod.spec.scheduler_name].profile)
+            algorithm.exhaustive = True
+            explained = _explained(pod, algorithm.schedule_pod(pod), names)
+            if not nominated and _is_cacheable(algorithm, pod):
+                shared[pod.signature] = explained
+            yield explained
+
+
+def _is_cacheable(algorithm: Algorithm, pod: Pod) -> bool:
+    profile = algorithm.profile
+    points = "preFilter", "filter", "postFilter", "preScore", "score"
+    return {plugin.name for point in points for plugin in profile.points[point]}.isdisjoint(profile.uncacheable(pod))
+
+
+def _explained(pod: Pod, result: ScheduleResult, names: list[str]) -> PodExplanation:
     outcome = result.outcome
-    cycle = result.cycle
-    feasible = cycle.feasible.names if outcome.node else []
-    columns = {plugin: np.broadcast_to(values, len(feasible)).tolist() for plugin, values in cycle.scores.items()}
-    scores = {node: {plugin: own[row] for plugin, own in columns.items()} for row, node in enumerate(feasible)}
-    refused = {}
-    if diagnosis := result.diagnosis:
-        names = diagnosis.nodes.names
-        for position, (plugin, status) in diagnosis.statuses().items():
-            refused[names[position]] = {"plugin": plugin, "reason": status.message}
+    feasible = np.zeros(len(names), bool)
+    scores = {}
+    if outcome.node:
+        feasible[result.cycle.feasible.rows] = True
+        size = len(result.cycle.feasible)
+        scores = {plugin: np.broadcast_to(_compact(values), size) for plugin, values in result.cycle.scores.items()}
+    nodes = _Nodes(names, feasible, scores, result.diagnosis.verdicts if result.diagnosis else [])
     victims = [victim.key for victim in outcome.victims or ()]
     nominated = outcome.nominating.node or (outcome.node if outcome.node == pod.nominated_node_name else None)
-    return PodExplanation(pod.key, feasible, scores if columns else {}, refused, outcome.message, nominated, victims)
+    return PodExplanation(pod.key, nodes, outcome.message, nominated, victims)
+
+
+def _compact(scores: Array | int) -> Array:
+    """In the fewest bytes that hold them."""
+    values = np.asarray(scores)
+    return values.astype(np.result_type(np.min_scalar_type(values.min()), np.min_scalar_type(values.max())))

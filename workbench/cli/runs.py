@@ -1,7 +1,6 @@
 """The commands that make or read one run."""
 
 import gc
-import json
 import signal
 import sys
 from pathlib import Path
@@ -55,7 +54,10 @@ def explain(
 
     scenario = source.scenario()
     explanation = explain(scenario, options.Settings(config=config).policy(scenario), pod=pod, controllers=controllers)
-    print(json.dumps(explanation.to_list(), indent=1) if as_json else plain(explanation))
+    if as_json:
+        sys.stdout.writelines(explanation.iter_json())
+    else:
+        print(plain(explanation))
 
 
 def why(

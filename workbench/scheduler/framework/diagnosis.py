@@ -12,6 +12,8 @@ from workbench.scheduler.framework.status import ERROR, PENDING, UNSCHEDULABLE, 
 
 Histogram: TypeAlias = tuple[tuple[tuple[str, ...], int], ...]
 """Reasons, and how many nodes gave them."""
+Verdict: TypeAlias = tuple[tuple[str, ...], Status, Mask, int]
+"""Plugins, what they said, of which nodes that nobody refused before them, and how many those are."""
 
 
 def count(mask: Mask) -> int:
@@ -25,7 +27,7 @@ class Diagnosis:
     Upstream: types.go, Diagnosis.
     """
 
-    __slots__ = ("_marks", "_verdicts", "filters", "nodes", "pre_filter_status", "refused")
+    __slots__ = ("_marks", "filters", "nodes", "pre_filter_status", "refused", "verdicts")
 
     def __init__(self, nodes: Nodes, filters: "Filters") -> None:
         self.nodes = nodes
@@ -34,8 +36,7 @@ class Diagnosis:
         self.refused: Mask | None = None
         """None if no node is."""
         self.filters = filters
-        self._verdicts: list[tuple[tuple[str, ...], Status, Mask, int]] = []
-        """Plugins, what they said, of which nodes that nobody refused before them, and how many those are."""
+        self.verdicts: list[Verdict] = []
         self._marks = 0
         """The sum of those numbers. A node with several reasons counts several times."""
 
@@ -46,16 +47,16 @@ class Diagnosis:
             if open_before is not None:
                 mask = mask & open_before
             if size := count(mask):
-                self._verdicts.append((plugins, status, mask, size))
+                self.verdicts.append((plugins, status, mask, size))
                 self._marks += size
                 self.refused = mask if self.refused is None else self.refused | mask
 
     def add_part(self, part: "Diagnosis", positions: Array) -> None:
         """Take over the verdicts on some nodes that nobody has refused yet."""
-        for plugins, status, mask, size in part._verdicts:
+        for plugins, status, mask, size in part.verdicts:
             whole = np.zeros(len(self.nodes), bool)
             whole[positions] = mask
-            self._verdicts.append((plugins, status, whole, size))
+            self.verdicts.append((plugins, status, whole, size))
             self._marks += size
             self.refused = whole if self.refused is None else self.refused | whole
 
@@ -73,40 +74,31 @@ class Diagnosis:
     def resolvable(self) -> Mask:
         """The nodes on which evicting pods might help."""
         resolvable = ~self.feasible
-        for _, status, mask, _ in self._verdicts:
+        for _, status, mask, _ in self.verdicts:
             if status.code != UNSCHEDULABLE:
                 resolvable &= ~mask
         return resolvable
 
     def count_unresolvable(self) -> int:
-        sizes = [size for _, status, _, size in self._verdicts if status.code != UNSCHEDULABLE]
+        sizes = [size for _, status, _, size in self.verdicts if status.code != UNSCHEDULABLE]
         return sum(sizes) if len(sizes) < 2 else count(~self.feasible & ~self.resolvable)
 
     def raise_errors(self) -> None:
         """A filter's error on any node ends the attempt."""
-        for plugins, status, _, _ in self._verdicts:
+        for plugins, status, _, _ in self.verdicts:
             if status.code == ERROR:
                 raise PluginFailure("Filter", plugins[0], status)
 
     def statuses(self) -> dict[int, tuple[str, Status]]:
         """For each refused node, by its position: the plugin that refused it, and what it said."""
-        found: dict[int, tuple[str, Status]] = {}
-        for plugins, status, mask, _ in self._verdicts:
-            for position in mask.nonzero()[0].tolist():
-                merged = status
-                if position in found:
-                    _, earlier = found[position]
-                    code = status.code if earlier.code == UNSCHEDULABLE else earlier.code
-                    merged = Status(code, earlier.reasons + status.reasons)
-                found[position] = ",".join(plugins), merged
-        return dict(sorted(found.items()))
+        return statuses_of(self.verdicts)
 
     def tally(self) -> tuple[Histogram, tuple[str, ...], tuple[str, ...]]:
         """The count of nodes for each reason, the plugins that refused a node, and those that said Pending."""
         histogram: Histogram = ()
         names: tuple[str, ...] = ()
         pending: tuple[str, ...] = ()
-        for plugins, status, _, size in self._verdicts:
+        for plugins, status, _, size in self.verdicts:
             histogram += ((status.reasons, size),)
             names += plugins
             if status.code == PENDING:
@@ -120,6 +112,19 @@ class Diagnosis:
     def is_local(self) -> bool:
         """Whether each verdict follows from the pod's signature and that node's own pods alone."""
         return self.filters.are_local()
+
+
+def statuses_of(verdicts: list[Verdict]) -> dict[int, tuple[str, Status]]:
+    found: dict[int, tuple[str, Status]] = {}
+    for plugins, status, mask, _ in verdicts:
+        for position in mask.nonzero()[0].tolist():
+            merged = status
+            if position in found:
+                _, earlier = found[position]
+                code = status.code if earlier.code == UNSCHEDULABLE else earlier.code
+                merged = Status(code, earlier.reasons + status.reasons)
+            found[position] = ",".join(plugins), merged
+    return dict(sorted(found.items()))
 
 
 class Filters(Protocol):
