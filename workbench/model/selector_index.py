@@ -17,6 +17,8 @@ class Selectors:
         self._filed: dict[_Place, dict[Key, tuple[LabelSelector, int]]] = {}
         self._places: dict[Key, _Place] = {}
         self._added = 0
+        self.keys: frozenset[str] = frozenset()
+        """The labels that any selector so far has read."""
 
     def set(self, owner: Key, selector: LabelSelector | None) -> None:
         """With no selector, the owner is taken out."""
@@ -25,6 +27,8 @@ class Selectors:
         if selector is not None:
             places: list[_Place] = [(owner[1], label) for label in selector.demands]
             place = min(places, key=lambda each: len(self._filed.get(each, ())), default=(owner[1], None))
+            if not selector.keys <= self.keys:
+                self.keys |= selector.keys
             self._added += 1
             self._places[owner] = place
             self._filed.setdefault(place, {})[owner] = selector, self._added

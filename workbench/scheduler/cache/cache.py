@@ -16,9 +16,8 @@ from workbench.model.selector_index import Selectors
 from workbench.model.selectors import LabelSelector
 from workbench.scheduler.cache.columns import GUARD, Array, Column, Columns, OfNode, OfPod, zero
 from workbench.scheduler.cache.memos import Memos, one_label
-from workbench.scheduler.cache.promises import BySize
+from workbench.scheduler.cache.promises import BySize, Tagged, tagged
 from workbench.scheduler.cache.tags import PodsBySignature
-from workbench.scheduler.cache.promises import Tagged, tagged
 from workbench.scheduler.cache.terms import TermIndex
 
 _ZONE_LABELS = tuple(map(one_label, (BETA_REGION, BETA_ZONE, REGION, ZONE)))

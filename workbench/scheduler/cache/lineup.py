@@ -8,7 +8,8 @@ from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.columns import Array, Column, Mask, wrapped
 from workbench.scheduler.cache.nodes import Nodes, WhatIf
-from workbench.scheduler.cache.tags import Tagged, tags_of
+from workbench.scheduler.cache.promises import Tagged
+from workbench.scheduler.cache.tags import tags_of
 
 
 class Line:

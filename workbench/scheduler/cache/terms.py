@@ -53,7 +53,7 @@ class TermIndex:
     def __init__(self) -> None:
         self.terms: dict[str, Term] = {}
         self._owners: dict[str, int] = {}
-        self._selectors = Selectors()
+        self.selectors = Selectors()
         """All in one namespace, since a term can reach into any."""
 
     def add(self, pod: Pod) -> list[Term]:
@@ -62,7 +62,7 @@ class TermIndex:
         for term in terms_of(pod.signature):
             if term.identity not in self.terms:
                 self.terms[term.identity] = term
-                self._selectors.set(("Term", "", term.identity), term.rule.label_selector)
+                self.selectors.set(("Term", "", term.identity), term.rule.label_selector)
                 new.append(term)
             self._owners[term.identity] = self._owners.get(term.identity, 0) + 1
         return new
@@ -72,8 +72,8 @@ class TermIndex:
             self._owners[term.identity] -= 1
             if not self._owners[term.identity]:
                 del self.terms[term.identity], self._owners[term.identity]
-                self._selectors.set(("Term", "", term.identity), None)
+                self.selectors.set(("Term", "", term.identity), None)
 
     def matching(self, pod: Pod, namespace_labels: Mapping[str, str]) -> list[Term]:
-        selecting = (self.terms[identity] for _, _, identity in self._selectors.matching("", pod.labels))
+        selecting = (self.terms[identity] for _, _, identity in self.selectors.matching("", pod.labels))
         return [term for term in selecting if term.reaches(pod, namespace_labels)]

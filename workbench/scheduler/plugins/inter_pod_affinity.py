@@ -108,7 +108,9 @@ class InterPodAffinity(Configured):
             "near": [self._matched_by(near, term.rule.topology_key, nodes) for term in near],
             "own peer": self._matches_all(near, pod),
             "far": [self._matched_by([term], term.rule.topology_key, nodes) for term in _own(pod, "anti-affinity")],
-            "repelling": [_owners(term, nodes) for term in self.handle.terms_matching(pod) if term.role == "anti-affinity"],
+            "repelling": [
+                _owners(term, nodes) for term in self.handle.terms_matching(pod) if term.role == "anti-affinity"
+            ],
         }
 
     def depends_on(self, pod: Pod) -> DependsOn:

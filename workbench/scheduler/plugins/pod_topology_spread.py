@@ -13,6 +13,7 @@ from workbench.model.affinity import SpreadConstraint
 from workbench.model.events import On
 from workbench.model.node import HOSTNAME, ZONE, Node
 from workbench.model.pod import Pod
+from workbench.model.resource import Resource
 from workbench.model.schema import validate
 from workbench.model.selectors import LabelSelector
 from workbench.scheduler.framework.interface import (
@@ -105,6 +106,30 @@ def _labelled(keys: Sequence[str], every: Nodes) -> Mask:
     return labelled
 
 
+def _with_default_selector(
+    defaults: Sequence[SpreadConstraint], owner: Resource | None, *services: Resource
+) -> list[SpreadConstraint]:
+    """The selector is that of the pod's Services and its controller together.
+
+    Upstream: plugins/helper, DefaultSelector.
+    """
+    labels: dict[str, str] = {}
+    expressions = []
+    for service in services:
+        labels |= service.typed.spec.selector
+    if owner and owner.kind == "ReplicationController":
+        labels |= owner.spec.get("selector") or {}
+    elif owner and owner.kind in ("ReplicaSet", "StatefulSet"):
+        written = owner.spec.get("selector") or {}
+        required = (written.get("matchLabels") or {}).items()
+        expressions = [{"key": key, "operator": "In", "values": [value]} for key, value in required]
+        expressions += written.get("matchExpressions") or []
+    if not (labels or expressions):
+        return []
+    selector = validate(LabelSelector, {"matchLabels": labels, "matchExpressions": expressions})
+    return [rule.model_copy(update={"label_selector": selector}) for rule in defaults]
+
+
 class PodTopologySpread(Configured):
     class Args(PluginArgs):
         default_constraints: tuple[SpreadConstraint, ...] = ()
@@ -130,32 +155,19 @@ class PodTopologySpread(Configured):
                 validate(SpreadConstraint, {"topologyKey": key, "maxSkew": skew, "whenUnsatisfiable": "ScheduleAnyway"})
                 for key, skew in ((HOSTNAME, 3), (ZONE, 5))
             ]
+        # Making these anew for each attempt takes a tenth of a run of many Deployments.
+        self._defaults_for = lru_cache(1024)(partial(_with_default_selector, self._defaults))
+
+    def _constraints(self, pod: Pod) -> Sequence[SpreadConstraint]:
+        if pod.spec.topology_spread_constraints or not self._defaults:
+            return pod.spec.topology_spread_constraints
+        owner = pod.signature.owner and self.handle.get(*pod.signature.owner, pod.namespace)
+        return self._defaults_for(owner, *self.handle.selecting("Service", pod))
 
     def _rules(self, pod: Pod, when: str) -> list[SpreadConstraint]:
-        own = pod.spec.topology_spread_constraints
-        rules = [rule for rule in own or self._defaults if rule.when_unsatisfiable == when]
-        if own or not rules:
-            return rules
-        selector = self._default_selector(pod)
-        return [rule.model_copy(update={"label_selector": selector}) for rule in rules if selector]
-
-    def _default_selector(self, pod: Pod) -> LabelSelector | None:
-        """That of the pod's Services and its controller together."""
-        labels: dict[str, str] = {}
-        expressions = []
-        for service in self.handle.selecting("Service", pod):
-            labels |= service.typed.spec.selector
-        if pod.signature.owner and (owner := self.handle.get(*pod.signature.owner, pod.namespace)):
-            selector = owner.spec.get("selector") or {}
-            if owner.kind == "ReplicationController":
-                labels |= selector
-            elif owner.kind in ("ReplicaSet", "StatefulSet"):
-                required = (selector.get("matchLabels") or {}).items()
-                expressions = [{"key": key, "operator": "In", "values": [value]} for key, value in required]
-                expressions += selector.get("matchExpressions") or []
-        if not (labels or expressions):
-            return None
-        return validate(LabelSelector, {"matchLabels": labels, "matchExpressions": expressions})
+        if not any(rule.when_unsatisfiable == when for rule in pod.spec.topology_spread_constraints or self._defaults):
+            return []
+        return [rule for rule in self._constraints(pod) if rule.when_unsatisfiable == when]
 
     def _spreads(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
         """The pod's constraints of one sort, and the nodes that have all their keys, if any is set aside."""
@@ -182,7 +194,7 @@ class PodTopologySpread(Configured):
         return nodes.memo((self, pod.signature, when), lambda every: self._spreads(pod, every, when))
 
     def depends_on(self, pod: Pod) -> DependsOn:
-        if not (pod.spec.topology_spread_constraints or (self._defaults and self._default_selector(pod))):
+        if not self._constraints(pod):
             return DependsOn.NOTHING
         return DependsOn.PODS if self._rules(pod, "DoNotSchedule") else DependsOn.NODES
 

@@ -1,18 +1,9 @@
 """Which signatures the built-in filters cannot tell apart: those that differ only in labels that no selector reads."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 from workbench.model.pod import PodSignature
-from workbench.model.selectors import LabelSelector
 from workbench.scheduler.cache.cache import Cache
-
-
-def _keys(selectors: Iterable[LabelSelector | None]) -> set[str]:
-    return {
-        key
-        for selector in filter(None, selectors)
-        for key in (*selector.match_labels, *(each.key for each in selector.match_expressions))
-    }
 
 
 class Likeness:
@@ -23,9 +14,7 @@ class Likeness:
 
     def refresh(self) -> bool:
         """Whether a new selector reads a new label, so that earlier answers are void."""
-        cache = self._cache
-        read = _keys(term.rule.label_selector for term in cache.terms.terms.values())
-        read.update(key for each in cache.objects.get("Service", {}).values() for key in each.typed.spec.selector)
+        read = self._cache.terms.selectors.keys | self._cache.selectors["Service"].keys
         if read <= self._read:
             return False
         self._read |= read
@@ -33,7 +22,8 @@ class Likeness:
         return True
 
     def first_like(self, signature: PodSignature) -> PodSignature:
-        read = self._read | _keys(each.label_selector for each in signature.spec.topology_spread_constraints)
+        own = (each.label_selector for each in signature.spec.topology_spread_constraints)
+        read = self._read.union(*(selector.keys for selector in own if selector))
         labels = frozenset(each for each in signature.labels.items() if each[0] in read)
         return self._firsts.setdefault(
             (signature.namespace, signature.owner, id(signature.spec), id(signature.requests), labels), signature

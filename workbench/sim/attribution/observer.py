@@ -106,7 +106,7 @@ class Observer:
         if holding != self._holding:
             changed.update(dict.fromkeys(sorted(uid for uid, _ in holding.items() ^ self._holding.items())))
         changed.update((pod.uid, None) for pod, _ in self._journal)
-        if self._likeness and cache.node_generation != self._node_generation and self._likeness.refresh():
+        if self._likeness and self._likeness.refresh():
             changed.update(dict.fromkeys(self._family_of))
         joined = [uid for uid in changed if self._regroup(uid)]
         if cache.generation != self._generation or holding != self._holding:

@@ -9,8 +9,8 @@ from workbench.model.errors import InputError
 from workbench.model.kinds import Key
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
-from workbench.model.selector_index import Selectors
 from workbench.model.schema import Manifest
+from workbench.model.selector_index import Selectors
 from workbench.model.units import SECOND
 from workbench.model.workloads import MAX_REPLICAS
 from workbench.scheduler.environment import Process
