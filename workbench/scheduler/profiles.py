@@ -5,8 +5,11 @@ from typing import Any
 
 from workbench.model.events import Event
 from workbench.model.pod import Pod
+from workbench.scheduler.framework.guard import keys_of_many
+from workbench.scheduler.framework.plugin import defines
 from workbench.scheduler.framework.profile import Profile
 from workbench.scheduler.framework.status import SUCCESS
+from workbench.scheduler.queue.heap import Ranking
 from workbench.scheduler.queue.hints import QueueingHintMap, Rejectors
 from workbench.scheduler.queue.queued_pod import QueuedPod
 from workbench.scheduler.settings import CyclePolicy
@@ -20,7 +23,11 @@ class Profiles:
         self._policy = policy
         (queue_sort,) = profiles[0].points["queueSort"]
         self.sort_key: Callable[[QueuedPod], Any] = queue_sort.sort_key
-        self.dynamic_order = queue_sort.dynamic_order
+        self.ranking: Ranking | None = None
+        if defines(queue_sort, "group_key"):
+            self.ranking = Ranking(queue_sort.sort_group, keys_of_many(queue_sort, "group_key"))
+        elif queue_sort.dynamic_order:
+            self.ranking = Ranking(None, keys_of_many(queue_sort, "sort_key"))
         self.hint_maps: dict[str, QueueingHintMap] = {}
         self._pre_enqueue = {each.name: each.points["preEnqueue"] if policy.pre_enqueue else () for each in profiles}
         self._registered: dict[Event, bool] = {}

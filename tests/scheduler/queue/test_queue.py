@@ -18,7 +18,7 @@ LABELLED = Event("Pod", "label", "UnschedulablePodUpdatePodLabel")
 class Bench:
     """A queue, a clock, and two plugins: Fit wakes on any new node, and Picky only on a node called "good"."""
 
-    dynamic_order = False
+    ranking = None
 
     def __init__(self, **settings):
         self.clock, self.pods, self.gated, self.asked, self.moves = Clock(), {}, set(), 0, []

@@ -9,7 +9,17 @@ from workbench.scheduler.cache.columns import Column, OfNode, OfPod
 from workbench.scheduler.cache.nodes import Nodes
 
 # Nominated pods reach a filter as nodes of a "what if", whose answers are never kept.
-_WITHOUT_PODS = ("nodes", "rows", "read_objects", "selectors", "memos", "terms", "namespace_labels", "rarest_label", "nominations")
+_WITHOUT_PODS = (
+    "nodes",
+    "rows",
+    "read_objects",
+    "selectors",
+    "memos",
+    "terms",
+    "namespace_labels",
+    "rarest_label",
+    "nominations",
+)
 _PENDING_PODS = ("known", "uids", "unbound")
 
 

@@ -9,13 +9,14 @@ import numpy as np
 from workbench.model.errors import InputError, closest
 from workbench.model.events import On
 from workbench.model.pod import Pod
-from workbench.scheduler.framework.blame import Check, anything, guarded
+from workbench.scheduler.framework.blame import Check, PluginError, anything, guarded
 from workbench.scheduler.framework.handle import Handle
 from workbench.scheduler.framework.plugin import POINTS, DependsOn, Plugin, defines
 from workbench.scheduler.framework.status import REJECTS, SUCCESS, Status
 
 _OTHERS = ("start", "events", "cacheable", "depends_on", "add_pod", "remove_pod", "normalize_score", "unreserve")
-METHODS = (*POINTS.values(), *_OTHERS)
+_GROUPED_SORT = ("sort_key", "sort_group", "group_key")
+METHODS = tuple(dict.fromkeys([*POINTS.values(), *_GROUPED_SORT, *_OTHERS]))
 
 
 class Wrapper(Plugin):
@@ -44,13 +45,33 @@ class Guarded(Wrapper):
 
     def __init__(self, inner: Plugin) -> None:
         def guard(method: str, function: Callable[..., Any]) -> Callable[..., Any]:
-            point = "QueueSort" if method == "sort_key" else method.title().replace("_", "")
-            check = _comparable() if method == "sort_key" else _CHECKS.get(method, anything)
+            point = "QueueSort" if method in _GROUPED_SORT else method.title().replace("_", "")
+            check = _comparable() if method.endswith("_key") else _CHECKS.get(method, anything)
             return guarded(function, f"plugin {inner.name}", point, check)
 
         super().__init__(inner, guard)
         if defines(inner, "score"):
             self.normalize_score = guard("normalize_score", inner.normalize_score)  # type: ignore[method-assign]
+
+
+def keys_of_many(plugin: Plugin, method: str) -> Callable[[list[Any]], list[Any]]:
+    """A queue sort's keys for many pods. One guard around them all is three times as fast as one around each."""
+    of_one = getattr(plugin, method)
+    if not isinstance(plugin, Guarded):
+        return lambda pods: list(map(of_one, pods))
+    bare = getattr(plugin.inner, method)
+    together = guarded(lambda pods: list(map(bare, pods)), f"plugin {plugin.name}", "QueueSort", _all_comparable)
+
+    def keys(pods: list[Any]) -> list[Any]:
+        try:
+            found: list[Any] = together(pods)
+        except PluginError:
+            for queued in pods:
+                of_one(queued)  # this names the pod
+            raise
+        return found
+
+    return keys
 
 
 def unwrapped(plugin: Plugin) -> Plugin:
@@ -68,6 +89,9 @@ def check_methods(plugin: Plugin) -> None:
         meant = closest(name.replace("_", ""), [each.replace("_", "") for each in METHODS], cutoff=1)
         if meant and name not in METHODS and not name.startswith("_"):
             raise InputError(f"plugin {plugin.name}: {name} is never called; did you mean {closest(name, METHODS)}?")
+    missing = [method for method in _GROUPED_SORT if not defines(plugin, method)]
+    if missing and (defines(plugin, "sort_group") or defines(plugin, "group_key")):
+        raise InputError(f"plugin {plugin.name} sorts by groups, and so also needs {' and '.join(missing)}")
     if not any(defines(plugin, method) for method in METHODS):
         raise InputError(f"plugin {plugin.name} defines none of {', '.join(POINTS.values())}")
 
@@ -104,6 +128,16 @@ def _comparable() -> Check:
         return key
 
     return check
+
+
+def _all_comparable(keys: list[Any], arguments: tuple[Any, ...]) -> list[Any]:
+    min(zip(keys))  # in a tuple, equal keys need no order
+    return keys
+
+
+def _hashable(answer: Any, arguments: tuple[Any, ...]) -> Any:
+    hash(answer)
+    return answer
 
 
 def _pre_filter(answer: Any, arguments: tuple[Any, ...]) -> Any:
@@ -166,6 +200,7 @@ def checked_events(answer: Iterable[On], arguments: tuple[Any, ...]) -> list[On]
 
 _CHECKS: dict[str, Check] = {
     **dict.fromkeys(["pre_enqueue", "pre_score", "reserve", "permit", "pre_bind", "bind"], _status),
+    "sort_group": _hashable,
     "post_filter": _post_filter,
     "pre_filter": _pre_filter,
     "filter": _filter,

@@ -1,6 +1,6 @@
 """The base class of plugins, built in or not. ``docs/plugins.md`` is the guide to writing one."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from enum import IntEnum
 from typing import Any, TypeAlias
 
@@ -77,7 +77,7 @@ class Plugin:
     handle: Handle
     """The way to the scheduler, from `start` on."""
     dynamic_order = False
-    """Set this if `sort_key` depends on the time or on the cluster. Keys are then renewed at each pop."""
+    """Set this to have `sort_key` asked about every pod at each pop. `sort_group` with `group_key` is far quicker."""
     scores_by_load = False
     """Set this if a cacheable `score` needs no normalising, and reads only a node's allocatable and requested sums."""
 
@@ -118,7 +118,13 @@ class Plugin:
         """Any refusal gates the pod."""
 
     def sort_key(self, queued: QueuedPod) -> Any:
-        """The pod with the smallest key is popped first."""
+        """The pod with the smallest key is popped first: of all pods, or of its `sort_group`."""
+
+    def sort_group(self, queued: QueuedPod) -> Hashable:
+        """For an order that changes while pods wait: the pod's group, such as its tenant."""
+
+    def group_key(self, first: QueuedPod) -> Any:
+        """Asked about the first pod of each group at each pop, which takes the one with the smallest key."""
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | Collection[str] | None:
         """Refuse the pod, skip this plugin's filter, or name the only nodes worth examining."""

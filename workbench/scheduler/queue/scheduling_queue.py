@@ -24,7 +24,7 @@ from workbench.model.pod import Pod
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.environment import Clock
-from workbench.scheduler.queue.heap import Heap
+from workbench.scheduler.queue.heap import Heap, RankedHeap, Ranking
 from workbench.scheduler.queue.hints import AFTER_BACKOFF, IMMEDIATELY, SKIP, QueueingStrategy, Rejectors
 from workbench.scheduler.queue.queued_pod import ACTIVE, BACKOFF, GATED, IN_FLIGHT, UNSCHEDULABLE, QueuedPod
 from workbench.scheduler.queue.rules import Change, Failure, Flush, InFlight, OwnUpdate, QueueRules, Wakeup
@@ -38,7 +38,7 @@ _UID: Final = attrgetter("uid")
 class QueuePlugins(Protocol):
     """What the queue asks of the profiles."""
 
-    dynamic_order: bool
+    ranking: Ranking | None
     sort_key: Callable[[QueuedPod], Any]
 
     def gating_plugin(self, pod: Pod) -> str | None:
@@ -75,9 +75,8 @@ class SchedulingQueue:
         self._plugins = plugins
         self._clock = clock
         self._moved = moved
-        fresh_key = plugins.sort_key if plugins.dynamic_order else None
-        self._active = Heap(fresh_key)
-        self._backoff = Heap(fresh_key)
+        self._active = RankedHeap(plugins.ranking) if plugins.ranking else Heap()
+        self._backoff = RankedHeap(plugins.ranking) if plugins.ranking else Heap()
         self._error_backoff = Heap()
         """The pods that back off after an error. They are never popped early."""
         self._unschedulable = UnschedulablePods()
@@ -352,9 +351,11 @@ class SchedulingQueue:
         queued.sort_key = self._plugins.sort_key(queued)
         if queued in self._unschedulable.pods:
             self._unschedulable.regroup(queued)
-        elif queued.sort_key != old_key and queued.queue_name is ACTIVE:
+        elif queued.sort_key == old_key and not self._plugins.ranking:
+            return
+        elif queued.queue_name is ACTIVE:
             self._active.push(queued)
-        elif queued.sort_key != old_key:
+        else:
             heap = self._error_backoff if queued.errors else self._backoff
             heap.push(queued, queued.backoff_expiration)
 
