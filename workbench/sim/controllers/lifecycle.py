@@ -69,7 +69,7 @@ class _Health(NamedTuple):
 
 
 class _Census:
-    """The nodes as they are. Keeping it up to date makes the loss of a zone of 700 nodes three times as quick."""
+    """The nodes as they are. Keeping it up to date makes the loss of a zone of 700 nodes twice as quick."""
 
     def __init__(self) -> None:
         self.health: dict[str, _Health] = {}

@@ -26,6 +26,11 @@ _PERIOD = 10 * SECOND
 _SCAN: Key = ("NodePool", "", "")
 
 
+def _is_daemon(pod: Pod) -> bool:
+    owner = pod.signature.owner
+    return owner is not None and owner[0] == "DaemonSet"
+
+
 class NodePools(Controller):
     kinds = ("NodePool",)
     acts_before_time_zero = True
@@ -72,7 +77,7 @@ class NodePools(Controller):
         cache = self.context.scheduler.cache
         pods = (entry.pod for entry in entries if entry.queue_name is not GATED and entry.uid not in self._in_vain)
         waiting = (pod for pod in pods if pod.uid not in cache.placed and pod.uid not in cache.nominations)
-        movable = (pod for pod in waiting if pod.uid in cache.known and owner_key(pod)[0] != "DaemonSet")
+        movable = (pod for pod in waiting if pod.uid in cache.known and not _is_daemon(pod))
         return sorted(movable, key=lambda pod: (-pod.priority, -pod.requests.get("cpu", 0), pod.uid))
 
     def _grow(self, pools: dict[Resource, list[str]]) -> set[str]:
@@ -152,17 +157,20 @@ class NodePools(Controller):
     def _shrink(self, pool: Resource, members: list[str], needed: set[str]) -> None:
         spec, size, now = pool.typed.spec, len(members), self.clock.now
         for name in reversed(members):
-            pods = (
-                *self.directory.on_node[name].values(),
-                *self.context.scheduler.cache.pods_on.get(name, {}).values(),
-            )
-            if name in self._coming or name in needed or any(owner_key(pod)[0] != "DaemonSet" for pod in pods):
+            if name in self._coming or name in needed or self._is_busy(name):
                 self._idle_since.pop(name, None)
             elif (left := self._idle_since.setdefault(name, now) + spec.idle_time - now) <= 0 and size > spec.min:
                 self._remove(name)
                 size -= 1
             elif size > spec.min:
                 self.queue.add_after(_SCAN, left + -(now + left) % _PERIOD)
+
+    def _is_busy(self, name: str) -> bool:
+        for pods in self.directory.on_node[name], self.context.scheduler.cache.pods_on.get(name, {}):
+            for pod in reversed(pods.values()):  # the DaemonSets' pods came first
+                if not _is_daemon(pod):
+                    return True
+        return False
 
     def _remove(self, name: str) -> None:
         for known in self._coming, self._idle_since:
@@ -172,5 +180,5 @@ class NodePools(Controller):
         if self.api.get(node_key(name)):
             self.api.delete(node_key(name))
         for pod in list(self.directory.on_node[name].values()):
-            if owner_key(pod)[0] == "DaemonSet":
+            if _is_daemon(pod):
                 self.api.delete(pod_key(pod))
