@@ -9,14 +9,15 @@ from datetime import datetime
 from typing import Any, TypeAlias, cast
 
 from workbench.model import admission
+from workbench.model.affinity import Affinity
 from workbench.model.errors import InputError
 from workbench.model.kinds import SCHEMAS, UNMODELLED, key_of, merge_patch
 from workbench.model.node import Node, NodeSpec, NodeStatus
 from workbench.model.pod import RUNTIME, Pod, PodSignature
-from workbench.model.podspec import PodSpec, PodStatus
+from workbench.model.podspec import PodSpec, PodStatus, Volume
 from workbench.model.requests import pod_requests, resized
 from workbench.model.resource import Metadata, Object, Resource
-from workbench.model.schema import Manifest, Note, validate
+from workbench.model.schema import Manifest, Model, Note, validate
 from workbench.model.units import SECOND, Nanoseconds, nanoseconds, scheduler_units
 
 AnyObject: TypeAlias = Pod | Node | Resource
@@ -36,6 +37,11 @@ _NOTHING: Mapping[str, Any] = {}
 
 class Envelope(Object):
     ignored = "spec status"
+
+
+class OwnParts(Model):
+    affinity: Affinity | None = None
+    volumes: tuple[Volume, ...] = ()
 
 
 class Decoder:
@@ -135,14 +141,15 @@ class Decoder:
         node_name = written.get("nodeName")
         if not isinstance(node_name, str | None):
             raise InputError(f"spec.nodeName: expected text, not {node_name!r}; put it in quotes")
-        written = {name: value for name, value in written.items() if name != "nodeName"}
+        own = _own_parts(written)
+        written = {name: value for name, value in written.items() if name != "nodeName" and name not in own}
         text, labels = self._text(written), tuple(sorted(metadata.labels.items()))
         variant = (text, labels, patched) if "atchLabelKeys" in text else text
         if variant not in self._admitted:
             checked = validate(PodSpec, written, "spec", self._note)
             admitted = admission.admit_pod_spec(written, checked, metadata.labels, self._classes, patched=patched)
             self._admitted[variant] = admitted, validate(PodSpec, admitted, "spec")
-        admitted, spec = self._admitted[variant]
+        admitted, spec = self._with_own_parts(variant, own) if own else self._admitted[variant]
         if self._note and spec.resource_claims:
             self._note("spec.resourceClaims: dynamic resource allocation is not modelled")
         held = resized(spec, status) if node_name and status.container_statuses else {}
@@ -155,12 +162,31 @@ class Decoder:
             self._signatures[key] = PodSignature(namespace, metadata.labels, metadata.owner, *self._requests[size])
         return admitted, self._signatures[key]
 
+    def _with_own_parts(self, variant: Hashable, own: Manifest) -> tuple[Manifest, PodSpec]:
+        """Not checking the rest again for each pod saves a fifth of a DaemonSet's rollout."""
+        key = variant, repr(own)
+        if key not in self._admitted:
+            admitted, spec = self._admitted[variant]
+            parts = validate(OwnParts, own, "spec", self._note)
+            checked = {name: getattr(parts, name) for name in own}
+            checked |= {"containers": spec.containers, "tolerations": spec.tolerations}
+            self._admitted[key] = admitted | own, validate(PodSpec, admitted | checked, "spec")
+        return self._admitted[key]
+
     def _text(self, written: Manifest) -> str:
         """Pods with a label of their own can still share a spec."""
         identity = (*written, *map(id, written.values()))
         if identity not in self._texts:
             self._texts[identity] = sys.intern(json.dumps(written, default=str)), written
         return self._texts[identity][0]
+
+
+def _own_parts(spec: Manifest) -> Manifest:
+    """What a StatefulSet or a DaemonSet writes anew for each pod. Admission reads neither."""
+    own = {"volumes": spec["volumes"]} if spec.get("volumes") else {}
+    if isinstance(affinity := spec.get("affinity"), dict) and affinity.keys() == {"nodeAffinity"}:
+        own["affinity"] = affinity
+    return own
 
 
 def _identity(manifest: Manifest) -> Hashable:

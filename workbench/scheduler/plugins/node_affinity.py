@@ -55,9 +55,9 @@ class NodeAffinity(Configured):
         return DependsOn.NODES if has_rules else DependsOn.NOTHING
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | set[str] | None:
-        if not (pod.spec.node_rules or self.args.added_affinity.required):
-            return SKIPPED
         required = pod.spec.affinity.node_affinity.required
+        if not (pod.spec.node_selector or required or self.args.added_affinity.required):
+            return SKIPPED
         if required is None or not required.node_selector_terms:
             return None
         names: set[str] = set()
@@ -82,11 +82,11 @@ class NodeAffinity(Configured):
         if "names" not in state:
             return selected(pod, nodes)
         # Each pod of a DaemonSet names another node. A column for each would cost the square of the cluster's size.
-        names = nodes.column("name", lambda node: node.name)
-        mask = np.isin(names, list(state["names"]))
-        for position in mask.nonzero()[0].tolist():
-            mask[position] = pod.spec.selects_node(nodes[position].name, nodes[position].labels)
-        return mask
+        every = nodes.everywhere
+        mask = np.zeros(len(every), bool)
+        for node in filter(None, map(every.get, state["names"])):
+            mask[node.position] = pod.spec.selects_node(node.name, node.labels)
+        return nodes.take(mask)
 
     def _preferred(self, pod: Pod) -> tuple[affinity.PreferredNodeTerm, ...]:
         return pod.spec.affinity.node_affinity.preferred + self.args.added_affinity.preferred

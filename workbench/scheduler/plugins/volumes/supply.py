@@ -52,7 +52,8 @@ class Stock:
         matches = []
         for claim in claims:
             offers = np.flatnonzero(standing & self._suits(claim))
-            best = offers[np.diff(self._offered_to[offers], prepend=-1) > 0]
+            groups = self._offered_to[offers]
+            best = np.concatenate([offers[:1], offers[1:][groups[1:] > groups[:-1]]])
             standing[best] = False
             chosen = np.full(self._groups, -1)
             chosen[self._offered_to[best]] = self._offered[best]
