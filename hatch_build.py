@@ -13,7 +13,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 COMPILED = {
     "model": "decoder pod units",
     "scheduler": "client costs environment event_handlers profiles schedule_one settings",
-    "scheduler/cache": "cache columns memos summaries tags terms",
+    "scheduler/cache": "cache columns memos rows summaries tags terms",
     "scheduler/caching": "algorithm loads plugins",
     "scheduler/framework": "binding diagnosis events filtering outcome preemption profile scoring search waiting_pods",
     "scheduler/queue": "heap hints queued_pod rules scheduling_queue stock_rules ticker unschedulable_pods",

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from workbench.model.selectors import LabelSelector
 from workbench.scheduler.cache.columns import GUARD, Array, Column, Columns, OfNode, OfPod, zero
 from workbench.scheduler.cache.memos import Memos, one_label
 from workbench.scheduler.cache.promises import BySize, Tagged, tagged
+from workbench.scheduler.cache.rows import Rows
 from workbench.scheduler.cache.tags import PodsBySignature
 from workbench.scheduler.cache.terms import TermIndex
 
@@ -49,7 +49,7 @@ class Cache:
         self.pod_generations: defaultdict[str | None, int] = defaultdict(int)
         """By node: how often its pods or nominations have changed."""
         self.nodes: list[Node] = []
-        self.rows: dict[str | None, int] = {}
+        self.rows = Rows()
         self.known: dict[int, Pod] = {}
         """Every pod that the watch has shown, pending or bound."""
         self.uids: dict[str, int] = {}
@@ -109,7 +109,7 @@ class Cache:
         """Upstream: AddNode and UpdateNode."""
         if not self.nodes:
             self.columns.clear()  # a column of no rows does not know its type
-        row = self.rows.setdefault(node.name, len(self.nodes))
+        row = self.rows.add(node.name)
         old = self.nodes[row] if row < len(self.nodes) else None
         zone = _zone(node)
         if old and _zone(old) != zone:
@@ -129,9 +129,8 @@ class Cache:
 
     def remove_node(self, node: Node) -> None:
         """Its pods stay on record, and count again if the node comes back."""
-        row = self.rows.pop(node.name)
+        row = self.rows.remove(node.name)
         self._leave_zone(self.nodes.pop(row), row)
-        self.rows.update(zip(list(self.rows)[row:], count(row)))
         for rows in self._zones.values():
             rows -= rows > row
         self.columns.splice(row, 1, None)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.promises import Tagged
+from workbench.scheduler.cache.rows import Rows
 from workbench.scheduler.cache.summaries import Limit, Limits, Totals
 from workbench.scheduler.cache.tags import tags_of
 
@@ -103,18 +104,17 @@ class Columns:
         self._weighed: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
         """The keys of the weights by tag, once any column has a tag."""
 
-    def create(
-        self, key: Hashable, created: Column, rows: Mapping[Any, int], classes: Iterable[Mapping[int, Pod]]
-    ) -> Column:
+    def create(self, key: Hashable, created: Column, rows: Rows, classes: Iterable[Mapping[int, Pod]]) -> Column:
         """``created`` holds the nodes' part so far."""
         if len(self.by_key) >= _MOST_COLUMNS:
-            self.clear()
+            self._drop_small()
+            if len(self.by_key) >= _MOST_COLUMNS // 2:
+                self.clear()
         if of_pod := created.of_pod:
             for pods in classes:
                 if weight := int(of_pod(next(iter(pods.values())))):
                     for pod in pods.values():
-                        if pod.node_name in rows:
-                            row = rows[pod.node_name]
+                        if (row := rows.get(pod.node_name)) is not None:
                             created.values[row] = wrapped(created.values.item(row) + weight)
             tag = of_pod.tag if isinstance(of_pod, Tagged) else None
             self._forget_weights(tag if self._has_tags() else None)
@@ -178,9 +178,9 @@ class Columns:
             column.splice(row, drop, column.cell(node, pods) if node else column.values[:0])
 
     def _drop_small(self) -> None:
-        """A column that finds its few pods by tag is quicker to make again than to carry through changes of nodes.
+        """A column that finds its few pods by tag is quicker to make again than to keep up to date.
 
-        Where a pool grows for 1,000 Deployments, this makes the run three times as quick.
+        Where a pool grows for 1,000 Deployments, this makes the run twice as quick.
         """
         for key, column in list(self.by_key.items()):
             of_pod = column.of_pod
@@ -188,6 +188,8 @@ class Columns:
                 del self.by_key[key]
                 self._counting[of_pod.tag].remove(column)
                 self._forget_weights(of_pod.tag)
+                if not self._counting[of_pod.tag]:
+                    del self._counting[of_pod.tag]
 
     def revise(self, row: int, node: Node, pods: Iterable[Pod]) -> None:
         """The node at ``row`` has changed. A column that stays the same keeps its limits."""

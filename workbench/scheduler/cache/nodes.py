@@ -218,8 +218,9 @@ class WhatIf(Nodes):
         self._yields_to = pod.priority
         for column, values in self._adjusted.items():
             values += cache.nominated_totals(column, pod.priority).take(self.rows)
-        if own := cache.nominations.get(pod.uid):
-            for position in np.flatnonzero(self.rows == cache.rows.get(own.node_name, -1)).tolist():
+        own = cache.nominations.get(pod.uid)
+        if own and (row := cache.rows.get(own.node_name)) is not None:
+            for position in np.flatnonzero(self.rows == row).tolist():
                 self.remove(position, own)
 
     def _change(self, position: int, pod: Pod, sign: int) -> None:

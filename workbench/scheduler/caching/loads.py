@@ -60,7 +60,7 @@ class Loads:
         values = (cache.columns_by_key.get(self) or cache.column(self, self._number, None)).values
         if len(self.numbers) > len(values) + _SPARE_NUMBERS:
             self.numbers = defaultdict(count().__next__)
-            self._changed = dict.fromkeys(cache.rows)
+            self._changed = {node.name: None for node in cache.nodes}
         for name in self._changed:
             if (row := cache.rows.get(name)) is not None:
                 values[row] = self.numbers[self._size_of[name], self._sums[name]]

@@ -1,4 +1,4 @@
-"""Polling that skips the turns before which nothing has changed. With 2,000 pods in PreBind, that halves a run."""
+"""Polling that skips the turns before which nothing has changed. That saves 40% with 2,000 pods in PreBind."""
 
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeAlias

@@ -187,8 +187,8 @@ class Observer:
         rows, filled, freed = self._cache.rows, self._filled, list[int]()
         moved = [pod for pod, _ in self._journal]
         for pod, sign in self._journal:
-            if pod.node_name in rows:
-                (filled if sign > 0 else freed).append(rows[pod.node_name])
+            if (row := rows.get(pod.node_name)) is not None:
+                (filled if sign > 0 else freed).append(row)
         fills = len(filled)
         for family in [each for each in self._families.values() if anew or each.due <= fills]:
             pod, before, judge = self._cache.known[next(reversed(family.members))], family.room, family.judge
