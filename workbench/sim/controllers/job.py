@@ -39,7 +39,7 @@ class _Progress:
     """Those that have succeeded."""
     first_open: int = 0
     index_of: dict[int, int] = field(default_factory=dict)
-    """By uid. Not reading each pod's labels at each sync saves a third of the time at a parallelism of 5,000."""
+    """By uid. Not reading each pod's labels at each sync saves a tenth of the time at a parallelism of 1,500."""
     started: Nanoseconds | None = None
     doomed: bool = False
     setbacks: int = 0
