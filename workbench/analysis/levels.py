@@ -44,7 +44,7 @@ def sampled(curves: Curves, times: Array) -> pd.DataFrame:
         name: np.repeat(curve.to_numpy(), np.diff(np.searchsorted(times, curve.index), append=len(times)))
         for name, curve in curves.items()
     }
-    return pd.DataFrame(columns, index=times)
+    return pd.DataFrame(columns, index=times, copy=False)
 
 
 def share(part: float, whole: float) -> float:
