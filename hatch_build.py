@@ -11,7 +11,6 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # What users subclass, or call with values of their own, stays Python: plugins, Plugin, Status, Nodes and the handle.
 COMPILED = {
-    "model": "decoder pod units",
     "scheduler": "client costs environment event_handlers profiles schedule_one settings",
     "scheduler/cache": "cache columns memos rows summaries tags terms",
     "scheduler/caching": "algorithm loads plugins",

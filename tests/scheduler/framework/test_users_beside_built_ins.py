@@ -173,3 +173,51 @@ def test_what_a_cacheable_filter_wrote_is_gone_when_it_is_asked_again():
             return {wb.Status.unschedulable("taken"): nodes.take(state["pods"]) > 0}
 
     assert play([node("n1"), node("n2"), *map(pod, "abcd")], plugins=[OneEach()], until=9).summary["scheduled"] == 2
+
+
+def test_numpy_numbers_serve_wherever_a_plugin_or_rule_gives_a_number():
+    one = np.int64(1)
+
+    class Numbers(wb.Plugin):
+        def cacheable(self, pod):
+            return True
+
+        def sort_key(self, queued):
+            return np.float64(queued.timestamp)
+
+        def filter(self, pod, state, nodes):
+            counted = nodes.count("all", lambda other: np.int32(1), lambda each: np.int8(0))
+            flagged = nodes.count("flags", lambda other: np.True_)
+            assert counted.tolist() == flagged.tolist()
+            assert nodes.insufficient("cpu", np.int64(10**6)).all()
+            assert nodes[np.argmax(counted)].name and self.handle.draw(one) == 0
+            self.handle.has_pod_below(one)
+            return {wb.Status.unschedulable("taken"): counted >= one}
+
+        def post_filter(self, pod, state, diagnosis):
+            trial, victim = diagnosis.nodes.what_if(np.arange(1)), diagnosis.nodes[np.int64(0)].pods[0]
+            trial.remove(np.int64(0), victim)
+            assert diagnosis.retry(trial).feasible[0]
+            return wb.Status.nominate(np.str_("n1"), [victim]) if pod.priority else wb.Status.unschedulable("no")
+
+        def score(self, pod, state, nodes):
+            return np.int16(7)
+
+        def permit(self, pod, state, node):
+            self.handle.after(one, lambda: self.handle.allow(pod))
+            return wb.Status.wait(np.float32(5))
+
+        def pre_bind(self, pod, state, node):
+            yield from self.handle.sleep(one)
+
+        def bind(self, pod, state, node):
+            return self.handle.bind(pod, np.str_(node))
+
+    rules = {"backoff": lambda failure: one, "in_flight": lambda attempt: np.True_, "max_stay": np.int64(60)}
+    policy = wb.Policy.kubernetes().with_plugin(Numbers(), weight=np.int64(2), first=True).replace(**rules)
+    late = create(10, pod("urgent", priority=9))
+    scenario = wb.Scenario(
+        [node(), node("n2"), *(pod(name, terminationGracePeriodSeconds=0) for name in "abc")], [late]
+    )
+    run = wb.simulate(scenario, policy, seed=one, until=np.int64(30))
+    assert run.pods.bound.round().fillna(-1).tolist() == [2, 2, -1, 12]

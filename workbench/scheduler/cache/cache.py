@@ -80,6 +80,9 @@ class Cache:
         self._zones: dict[tuple[str, str], Array] = {}
         """The rows of each zone's nodes, in the order in which they joined it."""
 
+    def __deepcopy__(self, memo: object) -> "Cache":
+        return self  # the nodes that a plugin keeps in its state stay a view of the cluster
+
     def _next_node_generation(self, *, of_nodes: bool = True) -> None:
         self.generation += 1
         self.node_generation += 1
