@@ -9,13 +9,13 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# What users subclass, or call with values of their own, stays Python: plugins, Plugin, Status, Nodes and the handle.
+# What users subclass, or call with values of their own, stays Python: plugins, stock rules, Pod, Nodes and so on.
 COMPILED = {
     "scheduler": "client costs environment event_handlers profiles schedule_one settings",
     "scheduler/cache": "cache columns memos rows summaries tags terms",
     "scheduler/caching": "algorithm loads plugins",
     "scheduler/framework": "binding diagnosis events filtering outcome preemption profile scoring search waiting_pods",
-    "scheduler/queue": "heap hints queued_pod rules scheduling_queue stock_rules ticker unschedulable_pods",
+    "scheduler/queue": "heap hints queued_pod rules scheduling_queue ticker unschedulable_pods",
     "sim": "apiserver clock journal kubelet player quiescence recorder world",
 }
 SETUP = """import sys

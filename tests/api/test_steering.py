@@ -11,6 +11,7 @@ from random_clusters import random_scenario
 from stories import RELEASES, moves_of, row, same_tables
 
 import workbench as wb
+from workbench.model import BUILD
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.ModelWarning")
 
@@ -67,6 +68,7 @@ def test_a_fork_at_any_moment_goes_on_as_the_original_does(seed, monkeypatch):
 
 
 POPS = []
+copies = pytest.mark.skipif(BUILD == "compiled", reason="the compiled build always forks by a replay")
 
 
 class Counting(wb.Plugin):
@@ -83,6 +85,7 @@ class Counting(wb.Plugin):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@copies
 def test_a_fork_between_attempts_is_a_copy_and_no_replay(seed):
     rule = {"wake": lambda wakeup: wakeup.hinted, "tie_break": "first"} if seed % 2 else {}
     policy = wb.Policy.kubernetes(RELEASES[seed % 5]).with_plugin(Counting()).replace(**rule)
@@ -103,6 +106,7 @@ def test_a_fork_between_attempts_is_a_copy_and_no_replay(seed):
     assert same_tables(simulation.run(), whole)
 
 
+@copies
 def test_forks_at_decision_after_decision_do_not_each_replay_the_run():
     simulation = wb.Simulation(wb.workloads.batch_cluster(hours=0.5), wb.Policy.kubernetes().with_plugin(Counting()))
     placed = simulation.run(until=1500).summary["scheduled"]

@@ -14,6 +14,7 @@ from workbench.api.policy.describe_code import describe_code
 from workbench.api.policy.policy import Policy, configure, controller_policy
 from workbench.api.replay import WHERE_STATE_BELONGS
 from workbench.api.snapshot import Snapshot
+from workbench.model import BUILD
 from workbench.model.errors import InputError, ModelWarning
 from workbench.model.scenario import Change, Scenario
 from workbench.model.units import SECOND, Nanoseconds
@@ -178,8 +179,8 @@ class Playback:
         return fork
 
     def _copy(self) -> "Playback | None":
-        """If there can be one now, its snapshot is kept for later forks."""
-        if self.world.clock.has_processes():
+        """If there can be one now, its snapshot is kept for later forks. Compiled classes cannot be copied."""
+        if BUILD == "compiled" or self.world.clock.has_processes():
             return None
         try:
             snapshot = Snapshot(self, Start, Intervention, Policy)

@@ -274,6 +274,7 @@ class Loop:
         pod = assumed.pod
         node = assumed.node
         self.observers.binding_began(pod)
+        failure = None
         try:
             yield from binding.run_pre_bind_plugins(assumed.cycle, pod, node)
             yield from binding.run_bind_plugins(assumed.cycle, pod, node)
@@ -281,7 +282,9 @@ class Loop:
             current = self.client.api.pods.get(pod.uid)
             if not (current and current.node_name) and (problem := self.client.api.bind(pod, node)):
                 raise _error(problem)
-        except PluginFailure as failure:
+        except PluginFailure as error:
+            failure = error
+        if failure:
             yield from self.handle_binding_cycle_error(assumed, failure)
             return
         del self.assumed[pod.uid]

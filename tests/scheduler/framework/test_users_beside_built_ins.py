@@ -195,10 +195,12 @@ def test_numpy_numbers_serve_wherever_a_plugin_or_rule_gives_a_number():
             return {wb.Status.unschedulable("taken"): counted >= one}
 
         def post_filter(self, pod, state, diagnosis):
+            if not pod.priority:
+                return wb.Status.unschedulable("no")
             trial, victim = diagnosis.nodes.what_if(np.arange(1)), diagnosis.nodes[np.int64(0)].pods[0]
             trial.remove(np.int64(0), victim)
             assert diagnosis.retry(trial).feasible[0]
-            return wb.Status.nominate(np.str_("n1"), [victim]) if pod.priority else wb.Status.unschedulable("no")
+            return wb.Status.nominate(np.str_("n1"), [victim])
 
         def score(self, pod, state, nodes):
             return np.int16(7)

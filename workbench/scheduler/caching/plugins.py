@@ -7,7 +7,7 @@ from typing import Any
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.nodes import Nodes
-from workbench.scheduler.caching.reads import Reads
+from workbench.scheduler.caching.reads import reads_of
 from workbench.scheduler.framework.diagnosis import Diagnosis
 from workbench.scheduler.framework.plugin import CycleState, DependsOn, Plugin, defines
 from workbench.scheduler.framework.profile import Profile
@@ -28,7 +28,7 @@ class Cached(Plugin):
         self.prepared: Status | Collection[str] | None = None
         self.refusals: Refusals | None = None
         self._cache = cache
-        self._reads = seen if isinstance(seen := inner.handle._cache, Reads) else None
+        self._reads = reads_of(inner.handle)
         self._prepared_in: int | None = None
         self._filtered_in: int | None = None
         """Generations of the cache."""

@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.columns import Column, OfNode, OfPod
 from workbench.scheduler.cache.nodes import Nodes
+from workbench.scheduler.framework.handle import Handle
 
 # Nominated pods reach a filter as nodes of a "what if", whose answers are never kept.
 _WITHOUT_PODS = (
@@ -62,3 +63,9 @@ class Reads:
     @property
     def saw_pods(self) -> bool:
         return self.other or bool(self.counts)
+
+
+def reads_of(handle: Handle) -> Reads | None:
+    """If the handle was given one in place of the cache."""
+    seen: object = handle._cache
+    return seen if isinstance(seen, Reads) else None

@@ -33,7 +33,7 @@ class QueuedPod:
         self.message = pod.failure
         """Why its last attempt failed, as its status says."""
         self.deleted = False
-        """Whether it was deleted, or bound by someone else, while in flight."""
+        """Whether it was deleted, or bound by someone else."""
         self.cycle = 0
         """The number of its latest pop, among the pops of all pods."""
         self.failed_cycle = 0

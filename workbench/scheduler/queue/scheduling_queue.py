@@ -221,6 +221,7 @@ class SchedulingQueue:
         if flying := self.in_flight.get(pod.uid):
             flying.deleted = True
         if queued := self.queued.pop(pod.uid, None):
+            queued.deleted = True
             self._take_out(queued)
 
     def move_all_to_active_or_backoff(
