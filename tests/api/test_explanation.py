@@ -42,3 +42,9 @@ def test_it_keeps_a_few_bytes_for_each_pod_and_node_even_after_they_were_read():
 def test_the_streamed_json_is_that_of_the_list(pods):
     explanation = wb.explain(wb.Scenario([*NODES[:4], *pods]))
     assert "".join(explanation.iter_json()) == json.dumps(explanation.to_list(), indent=1) + "\n"
+
+
+def test_the_verdict_follows_the_rule_for_ties():
+    policy = wb.Policy.kubernetes().replace(tie_break=lambda pod, tied: {"a": "n2", "b": "n1"}[pod.name])
+    explained = wb.explain(wb.Scenario([node("n1"), node("n2"), pod("a"), pod("b")]), policy)
+    assert [each.verdict.split()[2] for each in explained.values()] == ["n2", "n1"]

@@ -21,7 +21,7 @@ from workbench.model.scenario import Scenario
 from workbench.scheduler.cache.columns import Array, Mask
 from workbench.scheduler.cache.memos import Bounded
 from workbench.scheduler.framework.diagnosis import Verdict, statuses_of
-from workbench.scheduler.schedule_one import Algorithm, ScheduleResult
+from workbench.scheduler.schedule_one import Algorithm
 from workbench.sim.world import World
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class _Nodes:
     scores: dict[str, Array] = field(default_factory=dict)
     """By plugin, for the feasible nodes."""
     verdicts: list[Verdict] = field(default_factory=list)
+    chosen: str | None = None
+    """The winner, if ties are not left to chance."""
 
     @cached_property
     def placement(self) -> str:
@@ -46,7 +48,7 @@ class _Nodes:
         totals = sum((column.astype(int) for column in self.scores.values()), np.zeros(len(rows), int))
         best = rows[totals == totals.max()]
         name = self.names[best[0]]
-        where = name if len(best) == 1 else f"one of {len(best)} equal nodes, such as {name}"
+        where = self.chosen or (name if len(best) == 1 else f"one of {len(best)} equal nodes, such as {name}")
         return f"goes to {where} ({len(rows)} of {len(self.names)} nodes fit)"
 
 
@@ -241,19 +243,22 @@ def _judge_all(world: World, pods: list[Pod]) -> Iterator[PodExplanation]:
         else:
             algorithm = scheduler.new_algorithm(scheduler.algorithms[pod.spec.scheduler_name].profile)
             algorithm.exhaustive = True
-            explained = _explained(pod, algorithm.schedule_pod(pod), names)
+            explained = _explained(pod, algorithm, names)
             if not nominated and _is_cacheable(algorithm, pod):
                 shared[pod.signature] = explained
             yield explained
 
 
 def _is_cacheable(algorithm: Algorithm, pod: Pod) -> bool:
+    if algorithm.policy.tie_break:
+        return False
     profile = algorithm.profile
     points = "preFilter", "filter", "postFilter", "preScore", "score"
     return {plugin.name for point in points for plugin in profile.points[point]}.isdisjoint(profile.uncacheable(pod))
 
 
-def _explained(pod: Pod, result: ScheduleResult, names: list[str]) -> PodExplanation:
+def _explained(pod: Pod, algorithm: Algorithm, names: list[str]) -> PodExplanation:
+    result = algorithm.schedule_pod(pod)
     outcome = result.outcome
     feasible = np.zeros(len(names), bool)
     scores = {}
@@ -261,7 +266,8 @@ def _explained(pod: Pod, result: ScheduleResult, names: list[str]) -> PodExplana
         feasible[result.cycle.feasible.rows] = True
         size = len(result.cycle.feasible)
         scores = {plugin: np.broadcast_to(_compact(values), size) for plugin, values in result.cycle.scores.items()}
-    nodes = _Nodes(names, feasible, scores, result.diagnosis.verdicts if result.diagnosis else [])
+    verdicts = result.diagnosis.verdicts if result.diagnosis else []
+    nodes = _Nodes(names, feasible, scores, verdicts, outcome.node if algorithm.policy.tie_break else None)
     victims = [victim.key for victim in outcome.victims or ()]
     nominated = outcome.nominating.node or (outcome.node if outcome.node == pod.nominated_node_name else None)
     return PodExplanation(pod.key, nodes, outcome.message, nominated, victims)

@@ -56,6 +56,7 @@ class EventHandlers:
             or rules.in_flight is not in_flight_log
             or not self.policy.filter_events
             or self.style.recounts_own_updates
+            or self.profiles.has_users_sort
             or self.profiles.is_event_of_interest(_POD_UPDATE)
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.model.events import Event
 from workbench.model.pod import Pod
-from workbench.scheduler.framework.guard import keys_of_many
+from workbench.scheduler.framework.guard import is_users, keys_of_many
 from workbench.scheduler.framework.plugin import defines
 from workbench.scheduler.framework.profile import Profile
 from workbench.scheduler.framework.status import SUCCESS
@@ -23,6 +23,7 @@ class Profiles:
         self._policy = policy
         (queue_sort,) = profiles[0].points["queueSort"]
         self.sort_key: Callable[[QueuedPod], Any] = queue_sort.sort_key
+        self.has_users_sort = is_users(queue_sort)
         self.ranking: Ranking | None = None
         if defines(queue_sort, "group_key"):
             self.ranking = Ranking(queue_sort.sort_group, keys_of_many(queue_sort, "group_key"))

@@ -97,3 +97,16 @@ def test_a_slip_is_blamed_on_the_plugin(method, answer, message):
 def test_a_sort_by_groups_needs_all_three_methods():
     with pytest.raises(wb.InputError, match="also needs sort_key and sort_group"):
         simulation(type("P", (wb.Plugin,), {"group_key": Fair.group_key})(), [])
+
+
+def test_a_sort_is_asked_again_when_the_report_of_a_failure_comes_back():
+    asked = []
+
+    class Sort(wb.Plugin):
+        def sort_key(self, queued):
+            asked.append(self.handle.now)
+            return 0
+
+    wb.simulate(wb.Scenario([node("n1", 1), pod("big", 2)], until=1), wb.Policy.kubernetes().with_plugin(Sort()))
+    arrival, failure, update = asked
+    assert arrival < failure < update
