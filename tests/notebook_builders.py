@@ -10,12 +10,12 @@ WORKBENCH = [sys.executable, "-m", "workbench"]
 
 
 def notebook(path, parameters, *cells, text="# A question"):
-    code = nbformat.v4.new_code_cell
+    """A cell that starts with ## is markdown."""
+    code, words = nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell
     first = code(parameters, metadata={"tags": ["parameters"]})
     path.parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(text), first, *map(code, cells)]), path
-    )
+    rest = [words(cell) if cell.startswith("##") else code(cell) for cell in cells]
+    nbformat.write(nbformat.v4.new_notebook(cells=[words(text), first, *rest]), path)
     return path
 
 

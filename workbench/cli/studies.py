@@ -3,7 +3,8 @@
 import os
 import warnings
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -86,32 +87,37 @@ def report(
     ] = None,
 ) -> None:
     """Execute a notebook and write it as one HTML file."""
-    from workbench.api.progress import Progress
-    from workbench.studies.reports.notebook import Notebook, as_bytes, execute, outputs
-    from workbench.studies.reports.page import provenance_section, report_page
-    from workbench.studies.reports.provenance import PROVENANCE, describe
+    from workbench.studies.reports.notebook import Notebook, as_bytes
+    from workbench.studies.reports.page import page, title_of
+    from workbench.studies.reports.report import Report
 
     if out.suffix.lower() not in (".html", ".htm", ".ipynb") or out.is_dir():
         raise InputError(f"--out {out}: expected a file whose name ends in .html or .ipynb")
-    source = Notebook.read(notebook)
+    source, as_page = Notebook.read(notebook), out.suffix.lower() != ".ipynb"
     values = source.values_from(parameter or [])
-    with closing(Progress(None, at_once=True)) as display:
-        display.update("Running the notebook")
-        node, error = execute(source, values, source.folder)
-    if error:
-        typer.echo(f"error: {notebook}: {error}", err=True)
-        raise typer.Exit(2 if error.startswith("InputError") else 1)
-    for output in outputs(node):
-        if output.get("name") == "stderr":
-            warnings.warn(f"{notebook} wrote to standard error: {output.text.strip()}", stacklevel=1)
-    if out.suffix.lower() == ".ipynb":
-        write_whole(out, as_bytes(node))
-    elif any(PROVENANCE in output.get("metadata", {}) for output in outputs(node)):
-        write_whole(out, report_page(node, notebook))
+    with _running("Running the notebook"):
+        executed = Report.run(source, values, for_phones=as_page)
+    if as_page:
+        essay = executed.essay()
+        write_whole(out, page(title_of(essay), str(essay)))
     else:
-        facts = describe(source.defaults() | values, (), source.folder)
-        write_whole(out, report_page(node, notebook, provenance_section(facts)))
+        write_whole(out, as_bytes(executed.node))
     typer.echo(out.resolve())
+
+
+@contextmanager
+def _running(words: str) -> Iterator[None]:
+    """Show that a notebook is running, and end the command if one of its cells fails."""
+    from workbench.api.progress import Progress
+    from workbench.studies.reports.report import NotebookError
+
+    try:
+        with closing(Progress(None, at_once=True)) as display:
+            display.update(words)
+            yield
+    except NotebookError as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(error.status) from None
 
 
 def tune(

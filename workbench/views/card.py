@@ -37,6 +37,28 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return f'<table style="margin:.4em 0;table-layout:auto">{cells("th", header)}{body}</table>'
 
 
+def lacks(run: Tables) -> str:
+    """Why this run has no finished wait to study, and what to do about it, in words. Empty if it has some.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> lacks(wb.simulate(wb.Scenario()))
+    'The input has no nodes and no pods. Dump both: kubectl get nodes,pods --all-namespaces -o yaml.'
+    """
+    pods, has_pods = waits(run), len(run.pods) or len(run.residents)
+    if pods.bound.notna().any():
+        return ""
+    if missing := [name for name, found in (("no nodes", len(run.nodes)), ("no pods", has_pods)) if not found]:
+        return f"The input has {' and '.join(missing)}. Dump both: kubectl get nodes,pods --all-namespaces -o yaml."
+    lack = "No pod is pending for this scheduler, so none waits."
+    if len(pods):
+        lack = f"No pending pod is ever bound (of {len(pods):,}), so every wait is only a lower bound."
+    if (run.info.get("scenario") or {}).get("load"):
+        return lack
+    return f"{lack} A dump is one moment: give a load, such as load=0.9, and copies of its pods will come and go."
+
+
 def run_card(run: Tables) -> str:
     pods, info = waits(run), run.info
     release = (info.get("policy") or {}).get("release")

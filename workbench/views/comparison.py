@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from workbench.analysis.levels import changes, level
 from workbench.analysis.pods import left_at, numbers, waits
 from workbench.model.tables import Tables
-from workbench.views import style
+from workbench.views import figures, style
 
 SIDE_COLOURS = {"model": style.COLOURS[0], "real": style.COLOURS[1]}
 _MARKS = {"failed": "|", "scheduled": "o"}
@@ -17,10 +17,13 @@ _MARKS = {"failed": "|", "scheduled": "o"}
 
 def draw_comparison(model: Tables, real: Tables, pods: pd.DataFrame) -> Any:
     heights = [2.2, 0.6 + 0.3 * len(pods)]
-    panels = style.axes(2, size=(style.SIZE[0], sum(heights)), height_ratios=heights, sharex=True)
+    panels = style.axes(2, size=style.size_for(sum(heights)), height_ratios=heights, sharex=True)
     _pending(panels[0], model, real)
     _attempts(panels[1], model, real, pods)
     panels[0].set_xlabel("")
+    figures.alt(panels[0], "Pending pods over time, in the model and on the real scheduler.")
+    parted = f"{pods.differs.notna().sum()} of the {len(pods)} shown"
+    figures.alt(panels[1], f"Each pod's attempts in both runs, which part on {parted}.")
     return panels
 
 
@@ -49,8 +52,10 @@ def _attempts(ax: Axes, model: Tables, real: Tables, pods: pd.DataFrame) -> None
             _MARKS.values(), (tried.result != "scheduled", tried.result == "scheduled"), strict=True
         ):
             ax.plot(tried.time[some], tried.uid[some].map(rows), marker, color=colour, linestyle="", markersize=5)
-    ax.plot(pods.time.astype(float), range(len(pods)), "x", color=style.INK, linestyle="", markersize=6)
+    ax.plot(pods.time.astype(float), range(len(pods)), "x", color=style.ink(), linestyle="", markersize=6)
     style.name_rows(ax, [name.removeprefix("default/") for name in pods.pod])
     style.time_axis(ax, 0, max(model.end, real.end))
     marks = {**_MARKS, "they part": "x"}
-    style.legend(ax, {name: Line2D([], [], marker=mark, color=style.INK, linestyle="") for name, mark in marks.items()})
+    style.legend(
+        ax, {name: Line2D([], [], marker=mark, color=style.ink(), linestyle="") for name, mark in marks.items()}
+    )

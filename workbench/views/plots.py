@@ -25,10 +25,11 @@ from workbench.analysis.pods import (
     suggest_key,
     waits,
 )
+from workbench.analysis.words import figure
 from workbench.model.errors import InputError
 from workbench.model.tables import Tables
 from workbench.model.units import Duration
-from workbench.views import style, timeline
+from workbench.views import figures, style, timeline
 
 _MOST_STEPS = 1500
 _BINS = 400
@@ -57,7 +58,7 @@ class RunPlots:
         ax = style.prepare(ax)
         entries: dict[str, Artist] = {}
         below = np.zeros(len(depths))
-        for name, colour in zip(depths.columns, cycle(style.COLOURS)):
+        for name, colour in zip(depths.columns, cycle(style.colours())):
             above = below + numbers(depths[name])
             colour = style.QUEUE_COLOURS[name] if by is None else colour
             band = ax.fill_between(depths.index, below, above, step="post", color=colour, linewidth=0)
@@ -70,6 +71,8 @@ class RunPlots:
         style.time_axis(ax, *window)
         entries = {**_first_few(dict(reversed(entries.items()))), **style.labelled(ax)}
         style.legend(ax, entries, title=None if by is None else class_title(by))
+        stacked = f"stacked by {'queue' if by is None else class_title(by)}: {figures.listed(list(entries))}"
+        figures.alt(ax, f"Pending pods over time, {stacked}. The peak is {below.max():,.0f}.")
         return ax
 
     def utilisation(
@@ -83,12 +86,14 @@ class RunPlots:
                 raise InputError(f"no pod requests a resource {name!r}{suggest_key(name, list(shares.columns))}")
         ax = style.prepare(ax)
         names = resources or [name for name in shares if name != "pods" and shares[name].notna().any()]
-        lines = {name: ax.step(shares.index, shares[name], where="post", linewidth=1.3)[0] for name in names}
+        lines = {name: ax.step(shares.index, shares[name], where="post")[0] for name in names}
         ax.set_ylim(0, max(1.02, np.nanmax(shares[list(names)].to_numpy(), initial=0) * 1.02))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         style.label(ax, y=f"share requested{note}")
         style.time_axis(ax, *window)
         style.legend(ax, {**lines, **style.labelled(ax)})
+        peaks = [f"{name} {shares[name].fillna(0).max():.0%}" for name in names]
+        figures.alt(ax, f"The share of each resource that is requested, over time. Peaks: {figures.listed(peaks)}.")
         return ax
 
     def waits(self, *, by: By | None = None, warmup: Duration = 0, label: str = "", ax: Axes | None = None) -> Axes:
@@ -114,6 +119,9 @@ class RunPlots:
         style.label(ax, "wait (s)", "share of pods still waiting")
         named = {str(line.get_label()): line for line in curves if line.get_label()}
         style.legend(ax, _first_few(named), title=None if by is None else class_title(by))
+        ends = [f"{line.get_label()} {figure(np.asarray(line.get_xdata())[-1])} s".strip() for line in curves]
+        longest = f" The longest wait: {figures.listed(ends)}." if ends else ""
+        figures.alt(ax, f"The share of pods still waiting after each length of time.{longest}")
         return ax
 
     def timeline(

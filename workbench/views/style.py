@@ -1,12 +1,15 @@
-"""The one style of every figure. It is set on each Axes, so matplotlib's global settings stay the user's."""
+"""The style of every figure. It is set on each Axes, and gives way to the user's own rcParams."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from matplotlib import rcParams, rcParamsDefault
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import AutoLocator, FuncFormatter
+
+from workbench.views import figures, layout
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C8C")
 """Okabe and Ito's colours, which stay apart under the common kinds of colour blindness."""
@@ -24,6 +27,28 @@ QUEUE_COLOURS = {
 INK, MUTED = "#222222", "#707070"
 SIZE = (8.0, 3.4)
 _DASHES = ("-", "--", ":", "-.")
+_LOOK = ("axes.", "font.", "grid.", "legend.", "text.", "xtick.", "ytick.")
+
+
+def _is_default(*starts: str) -> bool:
+    """Whether the user has left these settings alone."""
+    return all(rcParams[name] == rcParamsDefault[name] for name in rcParams if name.startswith(starts))
+
+
+def colours() -> list[Any]:
+    """The colours for a plot's series: the user's, if rcParams has some."""
+    own = [] if _is_default("axes.prop_cycle") else rcParams["axes.prop_cycle"].by_key().get("color")
+    return list(own or COLOURS)
+
+
+def ink() -> Any:
+    """The colour of marks and notes, which must show on the user's background."""
+    return INK if _is_default("text.color") else rcParams["text.color"]
+
+
+def note_size() -> float:
+    """The size of words inside a plot, in points."""
+    return float(max(0.75 * rcParams["font.size"], min(7, rcParams["font.size"])))
 
 
 def axes(
@@ -33,6 +58,7 @@ def axes(
     title: str = "",
     xlabel: str = "",
     ylabel: str = "",
+    alt: str = "",
     size: tuple[float, float] | None = None,
     **options: Any,
 ) -> Any:
@@ -44,8 +70,10 @@ def axes(
         The grid of panels.
     title, xlabel, ylabel
         Shown as they are, never as maths. With several panels, the title is the figure's.
+    alt
+        What the figure shows, for a reader who cannot see it. By default, what its plots and labels say.
     size
-        Width and height in inches.
+        Width and height in inches. By default, ``figure.figsize`` if you have set that.
     **options
         For ``matplotlib.pyplot.subplots``, such as ``sharex=True``.
 
@@ -58,10 +86,13 @@ def axes(
     # Importing pyplot picks a backend, which a figure drawn for a widget has no need of.
     from matplotlib import pyplot
 
-    size = size or (SIZE[0] if columns == 1 else 11.0, SIZE[1] if rows == 1 else 2.6 * rows)
+    if size is None and _is_default("figure.figsize"):
+        size = SIZE[0] if columns == 1 else 11.0, SIZE[1] if rows == 1 else 2.6 * rows
     figure, panels = pyplot.subplots(rows, columns, figsize=size, **{"layout": "constrained", **options})
     for ax in figure.axes:
         label(restyle(ax), xlabel, ylabel)
+    if alt:
+        figures.alt(figure, alt)
     if title and len(figure.axes) == 1:
         figure.axes[0].set_title(title, parse_math=False)
     elif title:
@@ -70,19 +101,27 @@ def axes(
 
 
 def restyle(ax: Axes) -> Axes:
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color(MUTED)
-    ax.tick_params(which="both", color=MUTED, labelcolor=INK, labelsize=9)
-    ax.grid(color="#E8E8E8", linewidth=0.7)
-    ax.set_axisbelow(True)
-    if not ax.has_data():
-        ax.set_prop_cycle(cycler(linestyle=_DASHES) * cycler(color=COLOURS))
+    figures.adopt(figures.root(ax))
+    if _is_default(*_LOOK):
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.spines[["left", "bottom"]].set_color(MUTED)
+        ax.tick_params(which="both", color=MUTED, labelcolor=INK, labelsize=9)
+        ax.grid(color="#E8E8E8", linewidth=0.7)
+        ax.set_axisbelow(True)
+    if not ax.has_data() and _is_default("axes.prop_cycle"):
+        dashes = _DASHES if _is_default("lines.linestyle") else [rcParams["lines.linestyle"]]
+        ax.set_prop_cycle(cycler(linestyle=dashes) * cycler(color=COLOURS))
     return ax
 
 
 def prepare(ax: Axes | None, height: float = SIZE[1]) -> Axes:
     """The Axes that a plot was given, in our style, or a new one."""
-    return restyle(axes(size=(SIZE[0], height)) if ax is None else ax)
+    return restyle(axes(size=size_for(height)) if ax is None else ax)
+
+
+def size_for(height: float) -> tuple[float, float] | None:
+    """The size of a figure that would like this height, or None if the user has set one."""
+    return (SIZE[0], height) if _is_default("figure.figsize") else None
 
 
 def label(ax: Axes, x: str = "", y: str = "") -> None:
@@ -104,7 +143,7 @@ def labelled(ax: Axes) -> dict[str, Artist]:
 
 
 def legend(ax: Axes, entries: Mapping[str, Artist] | None = None, *, title: str | None = None) -> None:
-    """Put a legend beside the plot, with each name shown as it is.
+    """Put a legend beside the plot, or under it where the plot is narrow, with each name shown as it is.
 
     Parameters
     ----------
@@ -112,23 +151,9 @@ def legend(ax: Axes, entries: Mapping[str, Artist] | None = None, *, title: str 
         What to list, by name. The default is all that was drawn with a ``label``.
     """
     entries = labelled(ax) if entries is None else entries
-    if not entries:
-        return
-    # matplotlib drops a name that starts with an underscore, so the names go in afterwards.
-    box = ax.legend(
-        entries.values(),
-        ["name"] * len(entries),
-        title=title,
-        loc="upper left",
-        bbox_to_anchor=(1.0, 1.0),
-        alignment="left",
-        frameon=False,
-        fontsize=9,
-        title_fontsize=9,
-    )
-    box.get_title().set_parse_math(False)
-    for text, name in zip(box.get_texts(), entries, strict=True):
-        text.set(text=name, parse_math=False)
+    figures.adopt(figures.root(ax))
+    if entries:
+        layout.Legend(ax, entries, title, 9 if _is_default(*_LOOK) else rcParams["legend.fontsize"])
 
 
 class _RoundTicks(AutoLocator):

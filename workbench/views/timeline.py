@@ -9,17 +9,21 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
+from matplotlib.text import Annotation
 
 from workbench.analysis.levels import Window
 from workbench.analysis.queues import POPPED_EARLY, REQUEUED
-from workbench.views import style
+from workbench.analysis.why import counted
+from workbench.analysis.words import figure
+from workbench.views import figures, layout, style
 
 MOST_PODS = 60
 
 _LANES = ("running", "in_flight", "active", "backoff", "unschedulable", "gated")
 _ATTEMPTS = {"scheduled": ("bound", "o"), "unschedulable": ("rejected", "x"), "error": ("error", "s")}
 _BAR = 0.17
-_FONT = 7.5
+_MOST_NOTES = 40
+_NARROWEST = 160  # points: the plot of a figure that is one column wide
 _MOST_MARKED = 40
 
 
@@ -58,11 +62,22 @@ def draw(
     if lanes:
         _draw_links(ax, marked)
     points = _draw_points(ax, marked) | _draw_rug(ax, stays[crowded & (stays.place == "in_flight") & (not lanes)])
-    _name_events(ax, marked[marked.woken & (marked.start >= window[0])], window)
+    _name_events(ax, marked[marked.woken & (marked.start >= window[0])])
     _draw_marks(ax, marks, window)
     title = names[stories.uid.iloc[0]] if lanes and len(stories) else None
     style.legend(ax, points if lanes else {**bars, **points}, title=title)
+    figures.alt(ax, _in_words(stories, names))
     return ax
+
+
+def _in_words(stories: pd.DataFrame, names: pd.Series) -> str:
+    ways = []
+    for uid, stays in stories.groupby("uid", sort=False):
+        attempts = counted(int((stays.place == "in_flight").sum()), "attempt")
+        bound = stays.start[stays.place == "running"]
+        fate = f"bound at {figure(bound.iloc[0])} s" if len(bound) else "not bound"
+        ways.append(f"{names[uid]}, {fate} after {attempts}")
+    return f"A timeline of stays in the scheduler's queues: {figures.listed(ways)}."
 
 
 def _woken(stories: pd.DataFrame) -> pd.Series:
@@ -91,11 +106,11 @@ def _draw_links(ax: Axes, stays: pd.DataFrame) -> None:
 
 
 def _draw_points(ax: Axes, stays: pd.DataFrame) -> dict[str, Artist]:
-    look: dict[str, Any] = {"linestyle": "", "color": style.INK, "markersize": 5, "markeredgewidth": 1}
+    look: dict[str, Any] = {"linestyle": "", "color": style.ink(), "markersize": 5, "markeredgewidth": 1}
     entries: dict[str, Artist] = {}
     for result, (name, marker) in _ATTEMPTS.items():
         if len(ended := stays[stays.result == result]):
-            entries[name] = ax.plot(ended.end, ended.y, marker=marker, markerfacecolor="white", **look)[0]
+            entries[name] = ax.plot(ended.end, ended.y, marker=marker, markerfacecolor=ax.get_facecolor(), **look)[0]
     if len(woken := stays[stays.woken]):
         entries["moved by an event"] = ax.plot(woken.start, woken.y - _BAR, marker=7, **look)[0]
     return entries
@@ -104,43 +119,45 @@ def _draw_points(ax: Axes, stays: pd.DataFrame) -> dict[str, Artist]:
 def _draw_rug(ax: Axes, attempts: pd.DataFrame) -> dict[str, Artist]:
     if attempts.empty:
         return {}
-    look: dict[str, Any] = {"linestyle": "", "marker": 3, "markersize": 3, "markeredgewidth": 0.4, "color": style.INK}
+    look: dict[str, Any] = {"linestyle": "", "marker": 3, "markersize": 3, "markeredgewidth": 0.4, "color": style.ink()}
     return {"one of many attempts": ax.plot(attempts.start, attempts.y + _BAR, **look)[0]}
 
 
-def text_width(ax: Axes, text: str, window: Window) -> float:
-    """About how many seconds of the axis this text covers, once a legend has taken its share."""
-    points = 0.8 * ax.bbox.width * 72 / ax.figure.dpi
-    return float((len(text) + 2) * 0.6 * _FONT / points * (window[1] - window[0]))
-
-
-def _name_events(ax: Axes, woken: pd.DataFrame, window: Window) -> None:
-    """Name as many events as there is room for: the last, which often ends the wait, then each new one."""
+def _name_events(ax: Axes, woken: pd.DataFrame) -> None:
+    """Where there is no room for all: the last, which often ends the wait, then each new one."""
     for y, row in woken.groupby("y"):
-        taken: list[Window] = []
         causes = row[row.event != POPPED_EARLY]
-        for stay in pd.concat([causes.tail(1), row.drop_duplicates("event"), row]).itertuples():
-            width = text_width(ax, stay.event, window)
-            leftwards = stay.start + width > window[1]
-            left = stay.start - width if leftwards else stay.start
-            if all(left > right or left + width < other for other, right in taken):
-                taken.append((left, left + width))
-                write(ax, stay.event, (stay.start, y - _BAR), "data", leftwards, rise=7)
+        ranked = pd.concat([causes.tail(1), row.drop_duplicates("event"), row]).drop_duplicates(["start", "event"])
+        name_points(ax, ranked.event, ranked.start, y - _BAR, rise=7)
+
+
+def name_points(ax: Axes, names: pd.Series, times: pd.Series, y: float, *, rise: float) -> None:
+    """Name as many as there is room for when the figure is drawn, the first ones first."""
+    for name, time in zip(names.head(_MOST_NOTES), times, strict=False):
+        _write(ax, name, (time, y), "data", rise).set_gid(layout.NOTE)
 
 
 def _draw_marks(ax: Axes, marks: Mapping[float, str], window: Window) -> None:
-    ends: list[float] = []
+    taken: list[list[Window]] = []
     for time, text in sorted(marks.items()):
         if window[0] <= time <= window[1]:
-            # A mark goes on the lowest line that has room for it.
-            line = next((index for index, end in enumerate(ends) if end < time), len(ends))
-            ends[line : line + 1] = [time + text_width(ax, text, window)]
-            ax.axvline(time, color=style.INK, linestyle=":", linewidth=1)
-            write(ax, text, (time, 1), ax.get_xaxis_transform(), False, rise=-8 - 9 * line)
-    ax.set_ylim(top=-0.7 - 0.3 * len(ends))
+            width = (len(text) + 2) * 0.6 * style.note_size() / _NARROWEST * (window[1] - window[0])
+            leftwards = time + width > window[1] and time - window[0] > window[1] - time
+            left, right = (time - width, time) if leftwards else (time, time + width)
+            # A mark goes on the first line that has room for it, however narrow the figure is made.
+            free = [all(right < start or end < left for start, end in spans) for spans in taken]
+            if not any(free):
+                taken.append([])
+            line = [*free, True].index(True)
+            taken[line].append((left, right))
+            ax.axvline(time, color=style.ink(), linestyle=":", linewidth=1)
+            note = _write(ax, text, (time, 1), ax.get_xaxis_transform(), -(style.note_size() + 1.5) * (line + 1))
+            note.set(ha="right" if leftwards else "left", x=-2 if leftwards else 2)
+    ax.set_ylim(top=-0.7 - 0.4 * len(taken))
 
 
-def write(ax: Axes, text: str, at: tuple[float, float], coordinates: Any, leftwards: bool, *, rise: float) -> None:
-    note = ax.annotate(text, at, (0 if leftwards else 2, rise), xycoords=coordinates, textcoords="offset points")
-    note.set(ha="right" if leftwards else "left", fontsize=_FONT, color=style.INK, parse_math=False, in_layout=False)
-    note.set_bbox({"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5})
+def _write(ax: Axes, text: str, at: tuple[float, float], coordinates: Any, rise: float) -> Annotation:
+    note = ax.annotate(text, at, (1, rise), xycoords=coordinates, textcoords="offset points")
+    note.set(fontsize=style.note_size(), color=style.ink(), parse_math=False, in_layout=False)
+    note.set_bbox({"facecolor": ax.get_facecolor(), "edgecolor": "none", "alpha": 0.8, "pad": 0.5})
+    return note

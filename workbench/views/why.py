@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from workbench.analysis.pods import class_name, numbers
 from workbench.analysis.why import WORDS, span
-from workbench.views import style, timeline
+from workbench.views import figures, style, timeline
 
 _COLOURS = {
     "ignored": "#E4E4E4",
@@ -45,11 +45,19 @@ def draw_causes(means: pd.DataFrame, title: str, ax: Axes | None, *, share: bool
         if widths[cause].max() > _VISIBLE * longest:
             entries[words] = Patch(color=_COLOURS[cause])
     for row, wait in enumerate(means.wait):
-        ax.annotate(span(wait), (left[row], row), (4, 0), textcoords="offset points", va="center", fontsize=8)
-    ax.set_xlim(0, 1.17 * longest)
+        ax.annotate(
+            span(wait), (left[row], row), (4, 0), textcoords="offset points", va="center", fontsize=style.note_size()
+        )
+    ax.set_xlim(0, 1.25 * longest)
     style.name_rows(ax, [class_name(name) for name in means.index])
     style.label(ax, "share of the wait, and the mean wait" if share else "mean wait (s)", title)
     style.legend(ax, entries)
+    main = means[list(WORDS)].idxmax(axis=1).map(WORDS)
+    bars = [
+        f"{class_name(name)}: {span(wait)} ({words})"
+        for name, wait, words in zip(means.index, means.wait, main, strict=True)
+    ]
+    figures.alt(ax, f"The mean wait, split by cause. Each bar and its largest part: {figures.listed(bars)}.")
     return ax
 
 
@@ -74,22 +82,11 @@ def draw_chances(chances: pd.DataFrame, ax: Axes) -> Axes:
     lost = shown[shown.taken_by.notna() & (shown.end <= window[1])]
     if len(lost):
         ax.set_ylim(top=-1.3)
-        marks = ax.plot(lost.end, [-0.75] * len(lost), "D", color=style.INK, markersize=3, linestyle="")
+        marks = ax.plot(lost.end, [-0.75] * len(lost), "D", color=style.ink(), markersize=3, linestyle="")
         entries["room taken by"] = marks[0]
-        _name_takers(ax, lost, window)
+        timeline.name_points(ax, lost.taken_by.str.removeprefix("default/"), lost.end, -0.75, rise=5)
     style.legend(ax, entries, title=box.get_title().get_text() if box else None)
     return ax
-
-
-def _name_takers(ax: Axes, lost: pd.DataFrame, window: tuple[float, float]) -> None:
-    """As many as there is room for."""
-    free_from = window[0]
-    for time, pod in zip(lost.end, lost.taken_by.str.removeprefix("default/"), strict=True):
-        width = timeline.text_width(ax, pod, window)
-        leftwards = time + width > window[1]
-        if (left := time - width * leftwards) >= free_from:
-            timeline.write(ax, pod, (time, -0.75), "data", leftwards, rise=5)
-            free_from = left + width
 
 
 def plot_wakeups(table: pd.DataFrame, *, rows: int = 12, ax: Axes | None = None) -> Axes:
@@ -100,10 +97,15 @@ def plot_wakeups(table: pd.DataFrame, *, rows: int = 12, ax: Axes | None = None)
     ax.barh(places, table.useless, 0.62, color=_USELESS)
     ax.barh(places, table.wakeups - table.useless, 0.62, table.useless, color=_USEFUL)
     for row, total, share in zip(places, table.wakeups, table.share, strict=True):
-        ax.annotate(f"{share:.0%}", (total, row), (4, 0), textcoords="offset points", va="center", fontsize=8)
-    ax.set_xlim(0, 1.15 * max(table.wakeups, default=1))
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    style.name_rows(ax, [f"{plugin}: {event}" for plugin, event in zip(table.plugin, table.event, strict=True)])
+        ax.annotate(
+            f"{share:.0%}", (total, row), (4, 0), textcoords="offset points", va="center", fontsize=style.note_size()
+        )
+    ax.set_xlim(0, 1.25 * max(table.wakeups, default=1))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    names = [f"{plugin.replace(',', ', ')}: {event}" for plugin, event in zip(table.plugin, table.event, strict=True)]
+    style.name_rows(ax, names)
     style.label(ax, "wake-ups, and the share that were useless")
     style.legend(ax, {"useless": Patch(color=_USELESS), "useful": Patch(color=_USEFUL)})
+    bars = [f"{name}, {row.useless:,} of {row.wakeups:,}" for name, row in zip(names, table.itertuples(), strict=True)]
+    figures.alt(ax, f"Useless wake-ups, by plugin and event: {figures.listed(bars)}.")
     return ax

@@ -6,9 +6,10 @@ import io
 import os
 import platform
 import site
+import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -68,6 +69,26 @@ def versions() -> dict[str, str]:
         "python": platform.python_version(),
         **{name: version(name) for name in _LIBRARIES},
     }
+
+
+def commit(folder: Path) -> str | None:
+    """The git commit that a folder is at, and whether tracked files have changed since. None outside a repository."""
+    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no"]
+    try:
+        lines = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout.splitlines()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    name = next(line for line in lines if line.startswith(b"# branch.oid")).split()[-1].decode()
+    changed = any(not line.startswith(b"#") for line in lines)
+    return None if name == "(initial)" else name + ", with uncommitted changes" * changed
+
+
+def module_checksums(modules: Mapping[str, Path]) -> dict[str, str]:
+    """One for each top-level module: that of its file, or of the names and contents of a package's loaded files."""
+    parts: dict[str, list[tuple[str, str]]] = {}
+    for name in sorted(modules.keys() - {"__mp_main__"}):
+        parts.setdefault(name.partition(".")[0], []).append((name, checksum(modules[name])))
+    return {top: each[0][1] if len(each) == 1 else digest(each) for top, each in parts.items()}
 
 
 def own_modules() -> dict[str, Path]:

@@ -12,7 +12,7 @@ from typing import Any
 from workbench.model import BUILD
 from workbench.model.errors import InputError
 from workbench.model.scenario import Scenario
-from workbench.studies.reports.origins import checksum, named_paths, versions
+from workbench.studies.reports.origins import checksum, commit, module_checksums, named_paths, own_modules, versions
 from workbench.studies.reports.parameters import declared
 
 PROVENANCE = "workbench/provenance"
@@ -20,7 +20,7 @@ PROVENANCE = "workbench/provenance"
 
 
 def provenance(*inputs: Scenario | str | os.PathLike[str], **more: object) -> None:
-    """Show the notebook's parameters, the checksums of its inputs and the versions that it ran on.
+    """Show the notebook's parameters, the checksums of its inputs and of your modules, the git commit and the versions.
 
     Call it alone in the last cell. The parameters, ``seed`` among them, are the names in the first cell that
     holds nothing but assignments, with the values that they now have.
@@ -34,11 +34,10 @@ def provenance(*inputs: Scenario | str | os.PathLike[str], **more: object) -> No
 
     Examples
     --------
-    >>> provenance(seed=7)  # doctest: +ELLIPSIS
-    seed      7
-    versions  workbench ...
+    >>> provenance(seed=7)  # doctest: +ELLIPSIS +NORMALIZE_WHITESPACE
+    seed 7 ...versions workbench ...
     """
-    facts = describe(_parameters() | more, inputs, Path())
+    facts = describe(_parameters() | more, inputs, Path()) | code(Path(), own_modules())
     show(facts, {PROVENANCE: {"format": 1}})
 
 
@@ -59,6 +58,14 @@ def describe(
             facts[f"sha256 of {os.fspath(each)}"] = checksum(folder / each)
         else:
             raise InputError(f"provenance: {each!r} is neither a scenario nor a file that exists")
+    return facts
+
+
+def code(folder: Path, modules: Mapping[str, Path]) -> dict[str, str]:
+    """Which code ran: the user's modules, the commit that ``folder`` is at, and the versions. It names no path."""
+    facts = {f"sha256 of module {name}": each for name, each in module_checksums(modules).items()}
+    if at := commit(folder):
+        facts["git commit"] = at
     return facts | {"versions": ", ".join(f"{name} {number}" for name, number in versions().items()), "build": BUILD}
 
 
@@ -78,8 +85,8 @@ def _parameters() -> dict[str, Any]:
     return {}
 
 
-def show(facts: Mapping[str, str], metadata: Mapping[str, object]) -> None:
-    """Display the facts. ``metadata`` is kept in the executed notebook, where nbval does not compare it."""
+def show(facts: Mapping[str, str], metadata: Mapping[str, object], words: Mapping[str, str] | None = None) -> None:
+    """Display the facts, or on a page ``words`` in their place. nbval does not compare ``metadata``."""
     from IPython import get_ipython
     from IPython.display import display
 
@@ -88,7 +95,7 @@ def show(facts: Mapping[str, str], metadata: Mapping[str, object]) -> None:
     if get_ipython() is None:
         print(text)
     else:
-        display({"text/plain": text, "text/html": as_html(facts)}, raw=True, metadata=dict(metadata))
+        display({"text/plain": text, "text/html": as_html(words or facts)}, raw=True, metadata=dict(metadata))
 
 
 def as_html(facts: Mapping[str, str]) -> str:

@@ -17,8 +17,10 @@ from matplotlib.figure import Figure
 from workbench.analysis.intervals import mean_interval
 from workbench.analysis.words import describe
 from workbench.studies.reports import provenance
+from workbench.studies.reports.origins import own_modules
 from workbench.studies.reports.page import page, provenance_section
 from workbench.studies.sweeps.results import LOWER_BOUND, Results, shown
+from workbench.views.figures import alt_text
 from workbench.views.style import COLOURS, label, legend, restyle
 
 _PANELS, _ROWS, _TICKS = 12, 1000, 12
@@ -26,9 +28,10 @@ _FEWEST_SEEDS = 5
 """With fewer, an interval is so wide that it hides the points."""
 
 
-def index(title: str, results: Results) -> bytes:
+def index(title: str, folder: Path, results: Results) -> bytes:
+    """``folder`` is where the points ran."""
     values = {name: list(dict.fromkeys(results.table[name].to_pylist())) for name in results.parameters}
-    facts = provenance.describe(values, (), Path())
+    facts = provenance.describe(values, (), Path()) | provenance.code(folder, own_modules())
     count, errors = len(results.table), results.errors
     parts = [
         f"<h1>Sweep of {escape(title)}</h1>",
@@ -79,15 +82,8 @@ def _plot(results: Results) -> str:
         if others
         else [("", frame)]
     )
-    columns = min(3, len(measures))
-    figure = Figure((4.5 + 2.2 * columns, 0.6 + 2.5 * -(-len(measures) // columns)), layout="constrained")
-    for place, measure in enumerate(measures, 1):
-        ax = restyle(figure.add_subplot(-(-len(measures) // columns), columns, place))
-        _panel(ax, frame[across], measure, dict(lines[: len(COLOURS)]))
-        if place == columns and others:
-            legend(ax, dict(zip(dict(lines), ax.containers, strict=False)), title=", ".join(others))  # type: ignore[arg-type]
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=150)
+    drawn = dict(lines[: len(COLOURS)])
+    pictures = [_picture(frame[across], measure, drawn, ", ".join(others)) for measure in measures]
     notes = [
         "Each dot is a point.",
         f"Lines join the means over seeds; from {_FEWEST_SEEDS} seeds on, bars are their 95% intervals."
@@ -96,8 +92,20 @@ def _plot(results: Results) -> str:
         f"Only the first {len(COLOURS)} of {len(lines):,} lines are drawn." * (len(lines) > len(COLOURS)),
         f"The table has all {len(numeric)} measures." * (len(numeric) > len(measures)),
     ]
+    return f"<h2>Measures</h2>{''.join(pictures)}<p>{' '.join(notes)}</p>"
+
+
+def _picture(across: pd.Series, measure: str, lines: Mapping[str, pd.DataFrame], title: str) -> str:
+    """Each measure has its own, so that a page puts as many side by side as it has room for."""
+    figure = Figure((3.0, 2.4 + 0.15 * len(lines) * bool(title)), layout="constrained")
+    ax = restyle(figure.add_subplot())
+    _panel(ax, across, measure, lines)
+    if title:
+        legend(ax, dict(zip(lines, ax.containers, strict=False)), title=title)  # type: ignore[arg-type]
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=200)
     source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
-    return f'<h2>Measures</h2><img alt="Measures by {escape(across)}" src="{source}"><p>{" ".join(notes)}</p>'
+    return f'<img width="300" alt="{escape(alt_text(figure))}" src="{source}">'
 
 
 def _panel(ax: Axes, across: pd.Series, measure: str, lines: Mapping[str, pd.DataFrame]) -> None:
@@ -120,8 +128,7 @@ def _panel(ax: Axes, across: pd.Series, measure: str, lines: Mapping[str, pd.Dat
         names = [text if len(text) <= 20 else f"...{text[-17:]}" for text in map(str, values[::step])]
         slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(names)) > 28 else {}
         ax.set_xticks(range(0, len(values), step), names, parse_math=False, **slant)
-    unit = describe(measure).unit
-    label(ax, str(across.name), f"{measure} ({unit})" if unit else measure)
+    label(ax, str(across.name), describe(measure).label)
 
 
 def _mean(values: pd.Series) -> tuple[float, float, float]:

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 import cloudpickle
 
 from workbench.model.errors import InputError
+from workbench.studies.reports.kernel import call
 from workbench.studies.reports.origins import checksum, fingerprint, own_modules
 from workbench.studies.reports.parameters import Parameter, check_names
 from workbench.studies.sweeps.grid import Grid, Point, axes_of, points_of
@@ -79,9 +80,7 @@ class NotebookJob:
             folder = under(root, folder)
         with tempfile.TemporaryDirectory(prefix="wb-") as private:
             log = Path(private, "reads.json")
-            startup = (
-                f"__import__('importlib').import_module('workbench.studies.sweeps.reads').watch_kernel({str(log)!r})"
-            )
+            startup = call("workbench.studies.sweeps.reads.watch_kernel", str(log))
             # A cluster's workers outlive the sweep, and macOS's own libraries are not safe to fork.
             provisioner = ForkingProvisioner if root is None and sys.platform == "linux" else LocalProvisioner
             node, error = execute(

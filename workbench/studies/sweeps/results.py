@@ -42,8 +42,17 @@ def record(measures: Any = None, /, **more: object) -> None:
     """
     values = plain({} if measures is None else measures) | plain(more)
     facts = {name: shown(values, name) for name in values if not name.endswith(LOWER_BOUND)}
+    words = {_in_words(name): "not measured" if text == "nan" else text for name, text in facts.items()}
     # As text, because a notebook's JSON has no infinity and no NaN.
-    show(facts, {_KEY: {"format": 1, "json": json.dumps(values)}})
+    show(facts, {_KEY: {"format": 1, "json": json.dumps(values)}}, words)
+
+
+def _in_words(name: str) -> str:
+    """The name stays, since it is that of a sweep's column."""
+    from workbench.analysis.words import MEASURES
+
+    label = MEASURES[name].label if name in MEASURES else name
+    return name if label.removeprefix("number of ") == name else f"{label}: {name}"
 
 
 def shown(measures: Mapping[str, object], name: str) -> str:

@@ -143,7 +143,7 @@ def run(
         if publish:
             from workbench.studies.sweeps.index import index
 
-            folder.write(about, {RESULTS: partial(pq.write_table, table), INDEX: index(job.title, results)})
+            folder.write(about, {RESULTS: partial(pq.write_table, table), INDEX: index(job.title, job.folder, results)})
     for text in raised[:10]:
         warn(text)
     return results
