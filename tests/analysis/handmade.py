@@ -91,13 +91,16 @@ def retried(name="big", labels=None, **info):
     )
 
 
-def replications(values, *, measure="wait_mean", unreal=None, **more):
+def replications(values, *, measure="wait_mean", unreal=None, comparisons=None, **more):
     """From each policy's values, seed by seed. Further measures come by name."""
+    empty = {policy: [0] * len(each) for policy, each in values.items()}
     rows = [
         (policy, seed, ALL, name, float(value), type(value).__name__ == "MoreThan")
-        for name, by_policy in {measure: values, **more}.items()
+        for name, by_policy in {**dict.fromkeys(["depth_mean", "depth_growth"], empty), measure: values, **more}.items()
         for policy, each in by_policy.items()
         for seed, value in enumerate(each)
     ]
     results = pd.DataFrame(rows, columns=["policy", "seed", "group", "measure", "value", "more_than"])
-    return Replications(results, {**{policy: [] for policy in values}, **(unreal or {})}, None, 0.95)
+    return Replications(
+        results, {**{policy: [] for policy in values}, **(unreal or {})}, None, 0.95, comparisons=comparisons
+    )

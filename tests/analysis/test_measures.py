@@ -173,6 +173,16 @@ def test_the_warm_up_cuts_early_pods_but_not_the_room_they_hold():
         run.measures(warmup="2m")
 
 
+def test_a_window_counts_the_pods_that_arrive_in_it_and_follows_them_past_its_end():
+    run = run_of([pod("early", 0, 5), pod("inside", 30, 90), pod("also", 40, 42), pod("behind", 100)], end=200)
+    for window in (("20s", 80), "middle"):
+        found = run.measures(window=window)
+        assert found[["pods", "censored", "wait_mean", "wait_max"]].tolist() == approx([2, 0, 31, 60])
+        assert (found["depth_mean"], found["depth_growth"]) == approx((52 / 60, (30 - 22) / 30))
+    with pytest.raises(wb.InputError, match="no pod arrives after time 0"):
+        run_of([pod("a")]).measures(window="middle")
+
+
 @pytest.mark.parametrize(
     ("by", "expected"),
     [

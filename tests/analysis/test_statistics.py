@@ -72,7 +72,12 @@ def test_values_that_do_not_pair_up_are_refused():
         ([5, 11, 19, 8], "lowers the mean wait by 49% (44 to 54)"),
         ([12, 25, 48, 20], "raises the mean wait by 22% (18 to 27)"),
         ([100, 210, 390, 160], "multiplies the mean wait by 10 (9.6 to 11)"),
-        ([11, 19, 41, 15], "makes no detectable change to the mean wait (-11 to +13%)"),
+        (
+            [11, 19, 41, 15],
+            "has an unsettled effect on the mean wait (-11 to +13%: too little evidence; "
+            "about 8 seeds would settle it)",
+        ),
+        ([10.2, 20, 39, 16], "has no effect on the mean wait beyond ±10% (-3 to +2.8%)"),
         (BASE, "leaves the mean wait exactly as it was"),
         ([0, 11, 30, 5], "lowers the mean wait by 10 s (8.7 to 11)"),
         ([12, 25, MoreThan(48), 20], "raises the mean wait by at least 22% (18 to 27)"),

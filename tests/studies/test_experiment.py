@@ -1,4 +1,6 @@
 import io
+import math
+from types import SimpleNamespace
 
 import pytest
 from builders import create, node, pod
@@ -44,7 +46,8 @@ def test_the_control_changes_only_the_ties(result):
 
 
 def test_pop_from_backoff_trades_attempts_for_wait(result):
-    assert result.verdict("no pop", "attempts_per_bind").startswith("lowers the number of attempts per bind by")
+    verdict = result.verdict("no pop", "attempts_per_bind", comparisons=1)
+    assert verdict.startswith("lowers the number of attempts per bind by")
     assert result.differences("wait_mean").ratio["no pop"] > 1
     assert result.pareto().on_front[["default", "no pop"]].all()
 
@@ -120,6 +123,15 @@ def test_warm_up_and_end_reach_every_run():
         ({"seeds": 2.5}, "seeds: expected a count"),
         ({"seeds": [1, 1]}, "given twice"),
         ({"warmup": "soon"}, "warmup: 'soon' is not a duration"),
+        ({"precision": 5}, "precision: expected a share"),
+        ({"precision": {"wait_men": 0.1}}, "precision: there is no measure 'wait_men'; did you mean"),
+        ({"precision": 0.1, "max_seeds": 5}, "max_seeds: expected a whole number from 10"),
+        ({"margin": 10}, "margin: expected a share"),
+        ({"comparisons": 0}, "comparisons: expected a whole number"),
+        ({"window": "20m"}, "window: expected"),
+        ({"window": ("2m", "1m")}, "must be after its start"),
+        ({"window": "middle", "warmup": "1m"}, "either it or them"),
+        ({"window": ("1h", "2h")}, "the run ends at 100 s"),
         ({"confidence": 95}, "confidence: expected a share"),
         ({"measures": ["wait_mean"]}, "measures: expected a dict"),
         ({"measures": {"jain": len}}, "jain is the name of a built-in"),
@@ -137,3 +149,56 @@ def test_a_mistake_is_refused_by_name(arguments, message):
 def test_a_list_of_measures_is_refused_with_the_cure(result):
     with pytest.raises(wb.InputError, match="an argument of its own"):
         result.table(["wait_mean", "wait_p95"])
+
+
+def test_precision_adds_seeds_until_every_ratio_is_that_sure():
+    def noisy(run):
+        return math.exp(0.08 * math.sin(run.info["seed"]) * len(run.info["policy"]["changed"]))
+
+    policies = {"default": DEFAULT, "other": DEFAULT.replace(max_backoff="1s")}
+    options = {"measures": {"noisy": noisy}, "control": False, "record": "pods", "parallel": False}
+    result = wb.experiment(one_pod_fits_nowhere(), policies, [7, 3], precision={"noisy": 0.025}, **options)
+    change = result.differences("noisy").loc["other"]
+    assert 0.018 < change.ratio_high / change.ratio - 1 <= 0.025
+    assert result.seeds[:4] == [3, 7, 8, 9]
+    assert (list(result.unreal), result.shortfall) == (["default", "other"], "")
+    assert len(result.only("default").run().attempts)
+
+    with pytest.warns(wb.ModelWarning, match="cap of 12 seeds"):
+        capped = wb.experiment(one_pod_fits_nowhere(), policies, precision={"noisy": 0.01}, max_seeds=12, **options)
+    assert len(capped.seeds) == 12
+    assert capped.shortfall in capped.summary().to_markdown()
+
+
+def test_a_pilot_that_is_precise_enough_is_the_whole_experiment():
+    assert len(wb.experiment(one_pod_fits_nowhere(), {"a": DEFAULT}, 2, precision=0.05, parallel=False).seeds) == 10
+
+
+def test_progress_is_a_bar_with_the_time_left(capsys, monkeypatch):
+    monkeypatch.setattr("workbench.api.progress._EVERY", 0)
+    monkeypatch.setattr("workbench.api.progress.time", SimpleNamespace(monotonic=lambda: 40 * len(finished)))
+    finished = []
+    tick = {"tick": lambda run: finished.append(1) or 0}
+    wb.experiment(one_pod_fits_nowhere(), {"a": DEFAULT}, 2, measures=tick, parallel=False, progress=True)
+    lines = [line.strip() for line in capsys.readouterr().err.split("\r") if line.strip()]
+    assert lines[:2] == ["░" * 20 + " 0 of 4 runs", "█" * 5 + "░" * 15 + " 1 of 4 runs, about 2 min 0 s left"]
+
+
+@pytest.mark.parametrize(("load", "words"), [(0.3, "is steady"), (1.6, "has no steady state")])
+def test_an_overloaded_queue_is_found_out_though_the_cluster_empties_in_the_end(load, words):
+    def jobs(seed):
+        return wb.workloads.batch_cluster(1, load, 0.15, seed, sizes={8: 1}, runtime="20s", drain="1h")
+
+    result = wb.experiment(jobs, {"a": DEFAULT, "b": DEFAULT}, 5, control=False, record="pods", parallel=False)
+    assert result.table("censored").censored.tolist() == [0, 0]
+    assert result.steady_state().startswith(words)
+    for text in (result.verdict("b"), result.summary().to_markdown()):
+        assert ("no steady state" in text) == (load > 1)
+
+
+def test_a_summary_has_a_row_for_each_class_and_policy(result):
+    summary = result.summary("wait_mean", "pods", group=["1", "16"])
+    assert summary.columns.tolist() == ["mean wait (s)", "change", "pods", "change"]
+    assert summary.loc["16", "twin"].tolist()[1::2] == ["identical", "identical"]
+    assert summary.pods.str.isdecimal().all()
+    assert "over 30 comparisons" in summary.attrs["note"]

@@ -1,11 +1,11 @@
 """Waits that had not ended when we stopped looking."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 
 class MoreThan(float):
@@ -29,6 +29,10 @@ class MoreThan(float):
 
     def __round__(self, digits: Any = None) -> Any:
         return MoreThan(round(float(self), digits))
+
+
+def are_bounds(values: Iterable[float]) -> NDArray[np.bool_]:
+    return np.array([isinstance(each, MoreThan) for each in values], bool)
 
 
 class _Table(pd.DataFrame):  # type: ignore[misc]

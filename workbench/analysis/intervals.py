@@ -8,6 +8,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from workbench.analysis.pods import Array
+from workbench.analysis.precision import checked_confidence, log_ratios
 from workbench.model.errors import InputError
 
 COMPARED = ("difference", "low", "high", "ratio", "ratio_low", "ratio_high")
@@ -58,9 +59,8 @@ def paired(values: ArrayLike, baseline: ArrayLike, *, confidence: float = 0.95) 
     difference = mean_interval(ours - theirs, confidence=confidence)
     if not both.any():
         return Paired(0, np.nan, np.nan, difference, _UNKNOWN)
-    ratio, same = _UNKNOWN, ours == theirs
-    if (same | ((ours > 0) & (theirs > 0))).all():
-        logs = np.log(np.divide(ours, theirs, out=np.ones(len(ours)), where=~same))
+    ratio = _UNKNOWN
+    if (logs := log_ratios(ours, theirs)) is not None:
         ratio = Interval(*(float(np.exp(min(each, 700))) for each in _student(logs, confidence)))
     return Paired(len(ours), float(ours.mean()), float(theirs.mean()), difference, ratio)
 
@@ -76,8 +76,7 @@ def mean_interval(values: ArrayLike, *, confidence: float = 0.95) -> Interval:
     >>> mean_interval([0, 0, 0])
     Interval(estimate=0.0, low=0.0, high=0.0)
     """
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence: expected a share between 0 and 1, such as 0.95, not {confidence!r}")
+    checked_confidence(confidence)
     sample = np.asarray(values, dtype=float)
     mean, low, high = _student(sample, confidence)
     if len(sample) < _FEWEST_TO_RESAMPLE or not low < high:
@@ -102,5 +101,5 @@ def _student(sample: Array, confidence: float) -> Interval:
     mean = float(sample.mean())
     if np.ptp(sample) == 0:
         return Interval(mean, mean, mean)
-    low, high = scipy.stats.t.interval(confidence, len(sample) - 1, loc=mean, scale=_standard_error(sample))
-    return Interval(mean, float(low), float(high))
+    reach = float(scipy.special.stdtrit(len(sample) - 1, (1 + confidence) / 2) * _standard_error(sample))
+    return Interval(mean, mean - reach, mean + reach)

@@ -1,7 +1,7 @@
 """The measures of one run, for all its pods or for each class."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,11 @@ from workbench.model.units import Duration
 SHORTEST_RUNTIME = 10.0
 """Bounded slowdown treats a shorter pod as this long, in seconds, so that tiny pods do not rule the mean."""
 
+Period: TypeAlias = Literal["middle"] | Sequence[Duration]
+"""The start and the end of a measuring window."""
+_MIDDLE = (0.2, 0.8)
+"""The window ``"middle"``, as shares of the time up to the last arrival."""
+
 Records: TypeAlias = Any
 """A NumPy record array of pods, with the fields that `Measurer` gives it."""
 
@@ -37,12 +42,24 @@ class Measurer:
     """Does once the work that all classes share. `Run.measures` describes the options."""
 
     def __init__(
-        self, run: Tables, *, warmup: Duration = 0, horizon: Duration | None = None, starved_after: Duration = "5m"
+        self,
+        run: Tables,
+        *,
+        warmup: Duration = 0,
+        horizon: Duration | None = None,
+        window: Period | None = None,
+        starved_after: Duration = "5m",
     ) -> None:
         self._run = run
         pods = Columns(run, "pods", "residents")
         resident = np.arange(len(pods)) >= len(Columns(run, "pods"))
-        self._window = _window(run, pods.created[~resident], warmup, horizon)
+        last_arrival = float(pods.created[~resident].max(initial=0))
+        self._window = _window(run, last_arrival, warmup, horizon, window)
+        start, end = self._window
+        self._stop = np.inf if window is None else end
+        # A queue fills while the cluster starts up, and empties after the last arrival. Neither is a trend.
+        end = min(end, last_arrival)
+        self._arriving = start or _MIDDLE[0] * end, end
         self._starved_after = seconds("starved_after", starved_after)
         self._occupancy = Occupancy(run, pods, self._window)
         served = ~resident & (pods.state != "ignored")
@@ -106,8 +123,8 @@ class Measurer:
 
     def _of_pods(self, pods: Records) -> dict[str, float]:
         served = pods.compress(pods.served)
-        counted = served.compress(served.created >= self._window[0])
-        ended = pods.compress(pods.ended >= self._window[0])
+        counted = served.compress((served.created >= self._window[0]) & (served.created < self._stop))
+        ended = pods.compress((pods.ended >= self._window[0]) & (pods.ended < self._stop))
         # Pods that began on a node have no wait, but to kill them must not be free either.
         killed_residents = int((ended.killed & ended.resident).sum())
         return {
@@ -115,15 +132,40 @@ class Measurer:
             **_of_work(counted),
             **{name: float(ended[name].sum()) for name in ("preempted", "completed", "work_lost")},
             **_of_queues(served, self._window),
+            "depth_growth": _growth(served, self._arriving),
         }
 
 
-def _window(run: Tables, arrivals: Array, warmup: Duration, horizon: Duration | None) -> Window:
+def checked_window(window: Period, warmup: Duration, horizon: Duration | None) -> Window | None:
+    """In seconds. None stands for the middle."""
+    if seconds("warmup", warmup) or horizon is not None:
+        raise InputError("window: it takes the place of warmup and horizon, so give either it or them")
+    if isinstance(window, str) and window == "middle":
+        return None
+    if not isinstance(window, tuple | list) or len(window) != 2:
+        raise InputError(f'window: expected "middle", or a start and an end such as ("20m", "90m"), not {window!r}')
+    start, end = (seconds("window", each) for each in window)
+    if end <= start:
+        raise InputError(f"window: its end, at {end:g} s, must be after its start, at {start:g} s")
+    return start, end
+
+
+def _window(
+    run: Tables, last_arrival: float, warmup: Duration, horizon: Duration | None, window: Period | None
+) -> Window:
+    if window is not None:
+        given = checked_window(window, warmup, horizon)
+        start, end = given or (_MIDDLE[0] * last_arrival, _MIDDLE[1] * last_arrival)
+        if not last_arrival:
+            raise InputError("window: no pod arrives after time 0; to give a dump arrivals, give wb.workload a load")
+        if start >= run.end:
+            raise InputError(f"window: it starts at {start:g} s, and the run ends at {run.end:g} s")
+        return start, min(end, run.end)
     start, end = seconds("warmup", warmup), run.end
     if start > 0 and start >= end:
         raise InputError(f"warmup: {start:g} s leaves nothing of a run that ends at {end:g} s")
     if horizon is not None:
-        end = min(end, arrivals.max(initial=0) if horizon == "last_arrival" else seconds("horizon", horizon))
+        end = min(end, last_arrival if horizon == "last_arrival" else seconds("horizon", horizon))
         if end < start:
             raise InputError(f"horizon: {end:g} s is before the end of the warm-up, at {start:g} s")
     return start, end
@@ -187,6 +229,12 @@ def _of_queues(pods: Records, window: Window) -> dict[str, float]:
         "depth_max": float(level(start, end, changes(start, end, window)).max()),
         **{f"depth_{place}": share(pods[place].sum(), length) for place in PLACES},
     }
+
+
+def _growth(pods: Records, window: Window) -> float:
+    middle = sum(window) / 2
+    early, late = (overlap(pods.created, pods.left, half).sum() for half in ((window[0], middle), (middle, window[1])))
+    return share(late - early, middle - window[0])
 
 
 def _overtaken(pods: Columns, served: Array) -> Array:

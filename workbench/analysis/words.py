@@ -1,13 +1,13 @@
-"""Measures and results in words, so that a report's answer is computed and stays true under other parameters.
+"""Measures and numbers in words.
 
 ``docs/measures.md`` defines each measure.
 """
 
 import math
+import re
 from typing import NamedTuple
 
 from workbench.analysis.censored import MoreThan
-from workbench.analysis.intervals import Interval, Paired
 from workbench.analysis.queues import PLACES
 
 
@@ -22,6 +22,11 @@ class Measure(NamedTuple):
     def label(self) -> str:
         """For an axis."""
         return f"{self.words} ({self.unit})" if self.unit else self.words
+
+    @property
+    def counts(self) -> bool:
+        """Whether one run gives a whole number."""
+        return self.words.startswith("number of") and not self.words.endswith(("per bind", "stranded GPUs"))
 
 
 MEASURES = {
@@ -55,13 +60,19 @@ MEASURES = {
     "stranded_gpus": Measure("number of stranded GPUs"),
     "depth_mean": Measure("mean queue depth", "pods"),
     "depth_max": Measure("peak queue depth", "pods"),
+    "depth_growth": Measure("growth of the queue", "pods"),
     **{f"depth_{place}": Measure(f"mean {place.replace('_', '-')} depth", "pods") for place in PLACES},
 }
 
 
 def describe(name: str) -> Measure:
-    """A user's own measure goes by its name."""
-    return MEASURES.get(name, Measure(name))
+    """A user's own measure goes by its name, which may end in a unit.
+
+    >>> describe("gang's wait (s)").unit
+    's'
+    """
+    with_unit = re.fullmatch(r"(.+) \(([^()]+)\)", name)
+    return MEASURES.get(name) or (Measure(with_unit[1], with_unit[2]) if with_unit else Measure(name))
 
 
 def figure(value: float, digits: int = 3) -> str:
@@ -75,40 +86,3 @@ def figure(value: float, digits: int = 3) -> str:
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
     text = format(value, f",.{decimals}f")
     return text.rstrip("0").rstrip(".") if decimals else text
-
-
-def in_words(
-    change: Paired, measure: Measure, *, whose: str = "", relative: bool = True, at_least: bool = False
-) -> str:
-    """What a policy does to a measure, as the rest of a sentence that starts with the policy's name."""
-    what = f"the {measure.words}{whose}"
-    unit = f" {measure.unit}" if measure.unit else ""
-    if change.pairs == 0:
-        return f"cannot be compared on {what}, which no replication has for both policies"
-    if change.pairs == 1:
-        ends = f"from {figure(change.baseline)} to {figure(change.value)}{unit}"
-        return f"takes {what} {ends} in a single replication, which cannot tell an effect from chance"
-    if change.difference.low == change.difference.high == 0:
-        return f"leaves {what} exactly as it was"
-    relative = relative and not math.isnan(change.ratio.estimate)
-    size = Interval(*(100 * (each - 1) for each in change.ratio)) if relative else change.difference
-    unit = "%" if relative else unit
-    if size.low <= 0 <= size.high:
-        return f"makes no detectable change to {what} ({_signed(size.low)} to {_signed(size.high)}{unit})"
-    by = "by at least" if at_least else "by"
-    if relative and change.ratio.estimate >= 2:
-        return f"multiplies {what} {by} {_with_interval(change.ratio, '')}"
-    if size.estimate > 0:
-        return f"raises {what} {by} {_with_interval(size, unit)}"
-    return f"lowers {what} {by} {_with_interval(Interval(-size.estimate, -size.high, -size.low), unit)}"
-
-
-def _signed(value: float) -> str:
-    return ("+" if value > 0 else "") + figure(value, 2)
-
-
-def _with_interval(size: Interval, unit: str) -> str:
-    # A cut of 99.8% must not read as one of 100%.
-    digits = 4 if unit == "%" and 99 < size.estimate < 100 else 2
-    estimate, low, high = (figure(each, digits) for each in size)
-    return f"{estimate}{unit} ({low} to {high})"

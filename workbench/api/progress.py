@@ -1,10 +1,12 @@
 """A progress line for long runs, shown only to someone who is watching."""
 
+import math
 import sys
 import time
 from typing import Any
 
 _QUIET_FOR, _EVERY = 2.0, 0.25  # seconds of real time; they affect nothing but the display
+_BAR = 20
 
 
 def _in_live_notebook() -> bool:
@@ -44,3 +46,25 @@ class Progress:
     def close(self) -> None:
         if self._width:
             self.show("")
+
+
+class Countdown:
+    """A bar with the time left, for runs that take about equally long. ``total`` may be revised on the way."""
+
+    def __init__(self, wanted: bool | None, total: int) -> None:
+        self.total, self.remark = total, ""
+        self._display = Progress(wanted, at_once=True)
+        self._done, self._began = 0, time.monotonic()
+
+    def advance(self, runs: int = 0) -> None:
+        self._done += runs
+        filled = _BAR * self._done // self.total
+        bar = "\N{FULL BLOCK}" * filled + "\N{LIGHT SHADE}" * (_BAR - filled)
+        line = f"{bar} {self._done:,} of {self.total:,} runs{self.remark}"
+        if self._done:
+            minutes, seconds = divmod(math.ceil((time.monotonic() - self._began) * (self.total / self._done - 1)), 60)
+            line += f", about {f'{minutes} min ' if minutes else ''}{seconds} s left"
+        self._display.update(line)
+
+    def close(self) -> None:
+        self._display.close()

@@ -18,6 +18,7 @@ from workbench.model.units import Duration, named_duration
 if TYPE_CHECKING:
     import pandas as pd
 
+    from workbench.analysis.measuring import Period
     from workbench.analysis.pods import By
     from workbench.api.why import PodWhy, RunWhy
     from workbench.views.plots import RunPlots
@@ -65,6 +66,7 @@ class Run(Tables):
         warmup: Duration = 0,
         *,
         horizon: Duration | None = None,
+        window: Period | None = None,
         starved_after: Duration = "5m",
     ) -> pd.Series | pd.DataFrame:
         """Waits, fairness, the scheduler's work and the cluster's state. ``docs/measures.md`` defines each.
@@ -78,6 +80,9 @@ class Run(Tables):
             Pods created before this time are left out, and averages over time start at it.
         horizon
             When averages over time stop: a time, or ``"last_arrival"``. The default is the end of the run.
+        window
+            In place of those two, a start and an end: only the pods created between them count, and they are
+            followed while later ones go on arriving. ``"middle"`` leaves out a fifth of the arrivals' time at each end.
         starved_after
             The wait beyond which a pod starves.
 
@@ -90,7 +95,7 @@ class Run(Tables):
         from workbench.analysis.censored import column
         from workbench.analysis.measuring import Measurer
 
-        measurer = Measurer(self, warmup=warmup, horizon=horizon, starved_after=starved_after)
+        measurer = Measurer(self, warmup=warmup, horizon=horizon, window=window, starved_after=starved_after)
         return column(measurer.overall()) if by is None else measurer.frame(by)
 
     def queue_depth(self, by: By | None = None) -> pd.DataFrame:

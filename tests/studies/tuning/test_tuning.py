@@ -127,6 +127,13 @@ def test_a_gain_that_the_later_span_does_not_repeat_is_not_handed_out():
     assert (result.candidate.keys(), result.improved, result.changes) == ({"qps"}, False, {})
     assert wb.Policy.kubernetes(config=result.config()) == SLOW_CLIENT
     assert "failed the held-out check" in str(result)
+    assert result.confirmation.verdict[0] == "no effect"
+
+
+def test_the_held_out_test_is_a_table_with_units_and_verdicts(throttled):
+    assert throttled.confirmation.verdict.tolist()[:2] == ["effect", "no effect"]
+    assert throttled.summary().change["95th-percentile wait (s)"].startswith("-")
+    assert "95th-percentile wait (s) &" in throttled.summary().to_latex()
 
 
 def test_the_search_sees_no_pod_of_the_later_span():

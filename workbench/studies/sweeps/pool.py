@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import loky
 import psutil
@@ -26,8 +26,14 @@ WORKER_ENVIRONMENT = dict.fromkeys([IN_WORKER, "OMP_NUM_THREADS", "OPENBLAS_NUM_
 _IDLE_SECONDS = 60
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """``[function(item) for item in items]``, on every core.
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    parallel: bool = True,
+    done: Callable[[Item], object] = lambda item: None,
+) -> list[Result]:
+    """``[function(item) for item in items]``, on every core. ``done`` hears of each item as its result comes in.
 
     The function may be a closure, or use classes defined in a notebook. Its first exception and its warnings
     reach the caller. Workers serve later calls too; they end with the caller, or after a minute without work.
@@ -37,8 +43,16 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     """
     items = list(items)
     cores = loky.cpu_count()
-    if len(items) < 2 or cores < 2 or IN_WORKER in os.environ:
-        return [function(item) for item in items]
+
+    def collect(results: Iterable[Any]) -> list[Any]:
+        collected = []
+        for item, result in zip(items, results, strict=True):
+            collected.append(result)
+            done(item)
+        return collected
+
+    if not parallel or len(items) < 2 or cores < 2 or IN_WORKER in os.environ:
+        return collect(map(function, items))
     executor = loky.get_reusable_executor(
         cores,
         timeout=_IDLE_SECONDS,
@@ -47,7 +61,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
         env=WORKER_ENVIRONMENT,
     )
     try:
-        answers = list(executor.map(partial(_call, function), items, chunksize=1 + len(items) // (16 * cores)))
+        answers = collect(executor.map(partial(_call, function), items, chunksize=1 + len(items) // (16 * cores)))
     except BaseException:
         executor.shutdown(kill_workers=True)
         raise

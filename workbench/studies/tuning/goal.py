@@ -11,6 +11,7 @@ import pandas as pd
 
 from workbench.analysis.intervals import Paired, paired
 from workbench.analysis.pods import ALL
+from workbench.analysis.verdicts import Verdict, verdict
 from workbench.analysis.words import MEASURES, Measure, describe
 from workbench.model.errors import InputError, suggest
 
@@ -133,6 +134,12 @@ class Goal:
 
 def compared(pairs: Pairs, key: Key) -> Paired:
     return paired(*_values(pairs, key).T)
+
+
+def judged(pairs: Pairs, key: Key, margin: float, comparisons: int) -> Verdict:
+    ours, today = _values(pairs, key).T
+    # A tolerance may be 100% or more, which no fall can reach.
+    return verdict(ours, today, key[0], margin=min(margin, 0.99), comparisons=comparisons)
 
 
 def _within_noise(pairs: Pairs, key: Key, multiple: float) -> bool:

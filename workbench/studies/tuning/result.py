@@ -11,13 +11,15 @@ from matplotlib.axes import Axes
 from workbench.analysis.intervals import COMPARED
 from workbench.analysis.pods import ALL
 from workbench.analysis.replications import pareto_front
-from workbench.analysis.words import describe, figure, in_words
+from workbench.analysis.text_tables import TextTable, cell, heading, table
+from workbench.analysis.verdicts import Verdict
+from workbench.analysis.words import describe, figure
 from workbench.model import __version__
 from workbench.model.folders import OutputFolder
 from workbench.model.schema import Manifest
 from workbench.model.values import to_yaml
 from workbench.studies.tuning.design import Design
-from workbench.studies.tuning.goal import NEGLIGIBLE, Key, compared
+from workbench.studies.tuning.goal import NEGLIGIBLE, Key, compared, judged
 from workbench.studies.tuning.knobs import TODAY, Setting
 from workbench.studies.tuning.search import Search
 from workbench.views.tuning import front_as_png, plot_front
@@ -60,7 +62,7 @@ class Tuning:
     held_out
         What that test used: new ``"seeds"``, a later ``"span"`` of time, or only new ``"ties"``.
     confirmation
-        That test: the candidate against today, with a row for each measure and class.
+        That test: the candidate against today, with a row for each measure and class, and its ``verdict``.
     trials
         A row for each setting that the search tried, measured on the search's own data.
     simulations
@@ -93,9 +95,30 @@ class Tuning:
     def _confirmation(self) -> pd.DataFrame:
         breaches, rows = self._goal.breaches(self._pairs) if self._pairs else {}, []
         for key in self._keys():
-            change = compared(self._pairs, key)
-            rows.append((*key, change.baseline, change.value, *change.difference, *change.ratio, key not in breaches))
-        return pd.DataFrame(rows, columns=["measure", "group", "today", "candidate", *COMPARED, "within_limit"])
+            found = self._judged(key)
+            numbers = found.change.baseline, found.change.value, *found.change.difference, *found.change.ratio
+            rows.append((*key, *numbers, key not in breaches, found.kind))
+        names = ["measure", "group", "today", "candidate", *COMPARED, "within_limit", "verdict"]
+        return pd.DataFrame(rows, columns=names)
+
+    def _judged(self, key: Key) -> Verdict:
+        """The goal is the one test that decides, and stands alone. The other intervals hold together."""
+        if key == (self._goal.name, ALL):
+            return judged(self._pairs, key, self._goal.min_gain, 1)
+        return judged(self._pairs, key, self._goal.tolerance, len(self._keys()) - 1)
+
+    def summary(self) -> TextTable:
+        """The held-out test as a table for people, with ``to_markdown()`` and ``to_latex()``."""
+        rows = {}
+        for key in self._keys():
+            found, whose = self._judged(key), "" if key[1] == ALL else f", {key[1]}"
+            means = (cell(each, key[0]) for each in (found.change.baseline, found.change.value))
+            rows[heading(key[0]) + whose] = [*means, found]
+        frame = pd.DataFrame(rows.values(), list(rows), ["today", "candidate", "change"], object)
+        margins = f"±{self._goal.min_gain:.0%} for the goal, and ±{self._goal.tolerance:.0%} for the rest"
+        note = f"{self._design.basis(len(self._pairs))} No effect means none beyond {margins}."
+        frame.attrs["note"] = note if rows else "No setting was put to the held-out test."
+        return table(frame)
 
     def _trials(self, candidate: Setting) -> pd.DataFrame:
         search, rows = self._search, []
@@ -177,9 +200,8 @@ class Tuning:
         return [keep, f"None gained {self._goal.min_gain:.0%} or more within the limits, over the search's seeds."]
 
     def _change(self, key: Key) -> str:
-        change = compared(self._pairs, key)
-        words = in_words(change, describe(key[0]))
-        return words if change.baseline == change.value else f"{words}: {self._ends(key)}"
+        words = self._judged(key)
+        return words if words.change.baseline == words.change.value else f"{words}: {self._ends(key)}"
 
     def _ends(self, key: Key) -> str:
         change = compared(self._pairs, key)
@@ -192,8 +214,15 @@ class Tuning:
         if not any(self._goal.has_room(today) for _, today in self._pairs):
             return ["  Hardly anything waits in the part that was held out, so no gain could show there."]
         if not self.improved:
-            return ["  The gain is too small, or could be chance."]
-        groups = [key for key in self._keys() if key[1] != ALL]
+            if self._judged((self._goal.name, ALL)).kind == "too little evidence":
+                return ["  The gain is neither shown nor ruled out. A larger budget holds out more seeds, up to 30."]
+            return [f"  It does not gain the {self._goal.min_gain:.0%} that a change must."]
+        groups = {key[1]: self._judged(key).change for key in self._keys() if key[1] != ALL}
+        allowed = {name: self._goal.tolerance * each.baseline + NEGLIGIBLE for name, each in groups.items()}
+        if unsure := [name for name, each in groups.items() if not each.difference.high <= allowed[name]]:
+            names = ", ".join(unsure[:_MOST_LISTED]) + ", and others" * (len(unsure) > _MOST_LISTED)
+            lack = f"but there is too little evidence to rule it out for {names}"
+            return [f"  Classes checked: {len(groups)}. None is worse off on average beyond the tolerance, {lack}."]
         return [f"  Classes checked: {len(groups)}. None is worse off beyond the tolerance."] if groups else []
 
     def save(self, folder: str | os.PathLike[str], kubeconfig: str | None = None) -> None:

@@ -47,7 +47,7 @@ class Bench:
             self.progress.update(f"{stage}: {self.spent} of at most {self.budget} simulations")
             batch = tasks[start : start + _BATCH]
             work = [(self.knobs.policy(setting), seed) for setting, seed in batch]
-            self.outcomes.update(zip(batch, (parallel_map if self.parallel else map)(trial, work), strict=True))
+            self.outcomes.update(zip(batch, parallel_map(trial, work, parallel=self.parallel), strict=True))
             self.spent += len(batch)
 
     def pairs(self, setting: Setting, seeds: Sequence[int]) -> Pairs:
