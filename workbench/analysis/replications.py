@@ -289,8 +289,12 @@ def across(
         for key, each in experiments.items()
     }
     frame = pd.concat(columns, axis=1, sort=False)
-    what = f"The change in the {describe(measure).words} against {baseline or first.baseline}"
-    frame.attrs = {"measure": measure, "note": f"{what}. {how_sure(first.confidence, count, first.margin)}"}
+    whose = "" if group is None else f" of {class_in_words(first.by, group)}"
+    title = f"{describe(measure).words}{whose}, against {baseline or first.baseline}"
+    notes = [f"Changes in the {title}.", how_sure(first.confidence, count, first.margin)]
+    if unsteady := [class_name(key) for key, each in experiments.items() if each.unsteady(group=group)]:
+        notes.append(f"Some queues have no steady state at {', '.join(unsteady)}.")
+    frame.attrs = {"measure": measure, "title": title, "note": " ".join(notes)}
     return frame
 
 

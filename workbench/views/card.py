@@ -5,7 +5,7 @@ from html import escape
 
 from workbench.analysis.censored import Survival
 from workbench.analysis.pods import endings, everyone, numbers, waits
-from workbench.analysis.replications import CONTROL, Replications
+from workbench.analysis.replications import Replications, how_sure
 from workbench.analysis.words import figure
 from workbench.model.tables import Tables
 
@@ -106,18 +106,12 @@ def experiment_card(result: Replications) -> str:
     means = result.table(*names)
     rows = [
         [
-            f"{policy} \N{DAGGER}" if unreal else policy,
+            result.marked(policy),
             *(figure(means[name][policy]) for name in names),
             "the baseline" if policy == result.baseline else result.verdict(policy),
         ]
-        for policy, unreal in result.unreal.items()
+        for policy in result.unreal
     ]
-    control = f"The {CONTROL} is the baseline with other tie-breaks, so any effect that it shows is chance."
-    notes = [control] if CONTROL in result.unreal else []
-    notes += [
-        f"\N{DAGGER} {policy}: no real scheduler accepts {', '.join(unreal)}."
-        for policy, unreal in result.unreal.items()
-        if unreal and policy != CONTROL
-    ]
-    title = f"Means over {len(result.seeds)} seeds, with {100 * result.confidence:g}% intervals"
+    notes = [how_sure(result.confidence, result.together(), result.margin), *result.notes(list(result.unreal))]
+    title = f"Means over {len(result.seeds):,} seeds"
     return box(line(title, bold=True), grid(["policy", *names.values(), "effect"], rows), *map(line, notes))
