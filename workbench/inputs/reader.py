@@ -13,10 +13,11 @@ from workbench.inputs.parsers.documents import read_documents
 from workbench.inputs.parsers.files import title
 from workbench.inputs.parsers.tabular import TABLE_SUFFIXES
 from workbench.inputs.replay import replayed
-from workbench.inputs.selection import choose, parse_selector
+from workbench.inputs.selection import choose
 from workbench.model.errors import InputError, warn
 from workbench.model.kinds import Key, part
 from workbench.model.scenario import Scenario
+from workbench.model.selectors import parse_selector
 from workbench.model.units import Duration, named_duration
 from workbench.model.values import without_collection
 

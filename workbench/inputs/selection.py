@@ -1,6 +1,5 @@
 """Part of a dump, chosen by namespace and label."""
 
-import re
 from collections.abc import Iterable
 
 from workbench.inputs.catalogue import CONTROLLERS
@@ -13,27 +12,6 @@ from workbench.model.units import go_duration
 
 NOT_CHOSEN_NOMINEES = "not_chosen_nominees"
 """In a scenario's ``about``: the pending pods that stay only since room on a node is set aside for them."""
-
-_WORD = r"[\w./-]"
-_TERM = re.compile(rf"(!?)\s*({_WORD}+)(?:\s*(==?|!=)\s*({_WORD}*)|\s+(in|notin)\s*\(([\w./,\s-]*)\))?")
-_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "": "Exists", "!": "DoesNotExist"}
-
-
-def parse_selector(text: str) -> LabelSelector:
-    """From the form that ``kubectl -l`` takes.
-
-    >>> parse_selector("app in (web, db), tier!=test, !canary").matches({"app": "web"})
-    True
-    """
-    terms = []
-    for term in re.split(r",(?![^()]*\))", text) if text.strip() else ():
-        match = _TERM.fullmatch(term.strip())
-        if match is None or (match[1] and (match[3] or match[5])):
-            raise InputError(f"selector: {term.strip()!r} is not like app=web, app!=web, app in (a,b), app or !app")
-        negated, key, sign, value, word, values = match.groups()
-        listed = [value] if sign else [each.strip() for each in values.split(",")] if word else []
-        terms.append({"key": key, "operator": _OPERATORS[sign or word or negated], "values": listed})
-    return LabelSelector.model_validate({"matchExpressions": terms})
 
 
 def choose(

@@ -1,14 +1,16 @@
 """What happens when: the objects at time 0, and the changes that follow."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from os import PathLike
 from typing import Any, Literal
 
 from workbench.model.errors import InputError, suggest
 from workbench.model.kinds import Key, key_of, located, make_key, source_of
-from workbench.model.schema import Manifest
+from workbench.model.patches import as_merge_patch, strategic_merge
+from workbench.model.schema import Manifest, validate
+from workbench.model.selectors import LabelSelector, parse_selector
 from workbench.model.units import SECOND, Duration, Nanoseconds, go_duration, named_duration
 from workbench.model.values import to_yaml
 from workbench.model.workloads import DRAIN, LOST
@@ -31,13 +33,17 @@ NODE_EVENTS: dict[str, Manifest] = {
 
 @dataclass(slots=True)
 class Change:
-    """One event of a scenario. ``body`` is the manifest to create or the merge patch."""
+    """One event of a scenario. ``body`` is the manifest to create or the patch."""
 
     at_ns: Nanoseconds
     verb: Literal["create", "patch", "delete"]
     key: Key
     body: Manifest
     source: str = ""
+    selector: str | None = None
+    """With one, the event is for each object that has these labels at that time, and the key names no object."""
+    strategic: bool = False
+    """Whether the patch is a strategic merge, and not a JSON merge."""
 
     @classmethod
     def parse(cls, event: object, source: str) -> "Change":
@@ -55,29 +61,61 @@ class Change:
             raise InputError(f"an event needs `at` and exactly one of {', '.join([*_VERBS, *NODE_EVENTS])}")
         at = named_duration("at", fields["at"])
         verb = verbs[0]
-        if verb in NODE_EVENTS:
-            if not isinstance(fields[verb], str):
-                raise InputError(f"{verb}: expected the name of one node, as text")
-            return cls(at, "patch", make_key("Node", None, fields[verb]), NODE_EVENTS[verb], source)
         if verb == "create":
             return cls(at, "create", key_of(fields[verb]), fields[verb], source)
-        extra = ["merge"] if verb == "patch" else []
-        target = _fields(fields[verb], f"{verb}.", "apiVersion", "kind", "namespace", "name", *extra)
-        for name, default in (("kind", None), ("name", None), ("namespace", "")):
-            if not isinstance(target.get(name, default), str):
-                raise InputError(f"{verb}.{name}: this field is required, as text")
-        key = make_key(target["kind"], target.get("namespace"), target["name"])
+        if verb in NODE_EVENTS:
+            if not isinstance(node := fields[verb], str | dict):
+                raise InputError(f"{verb}: expected the name of one node, as text, or {{selector: ...}}")
+            if isinstance(node, str):
+                node = {"selector" if "=" in node else "name": node}
+            key, selector = _target(verb, {"kind": "Node", **_fields(node, f"{verb}.", "name", "selector")})
+            return cls(at, "patch", key, NODE_EVENTS[verb], source, selector)
+        forms = ["merge", "strategic"] if verb == "patch" else []
+        target = _fields(fields[verb], f"{verb}.", "apiVersion", "kind", "namespace", "name", "selector", *forms)
+        key, selector = _target(verb, target)
         if verb == "delete":
-            return cls(at, "delete", key, {}, source)
-        if not isinstance(target.get("merge"), dict):
-            raise InputError("patch.merge: this field is required, as a map")
-        return cls(at, "patch", key, target["merge"], source)
+            return cls(at, "delete", key, {}, source, selector)
+        patches = [target[form] for form in forms if form in target]
+        if len(patches) != 1 or not isinstance(patches[0], dict):
+            raise InputError("patch.merge: either this field or patch.strategic is required, as a map")
+        return cls(at, "patch", key, patches[0], source, selector, "strategic" in target)
 
     def to_dict(self) -> Manifest:
         kind, namespace, name = self.key
-        target = {"kind": kind, **({"namespace": namespace} if namespace else {}), "name": name}
-        what = {"create": self.body, "patch": {**target, "merge": self.body}, "delete": target}[self.verb]
+        which = {"name": name} if self.selector is None else {"selector": self.selector}
+        target = {"kind": kind, **({"namespace": namespace} if namespace else {}), **which}
+        patch = {**target, "strategic" if self.strategic else "merge": self.body}
+        what = {"create": self.body, "patch": patch, "delete": target}[self.verb]
         return {"at": go_duration(self.at_ns), self.verb: what}
+
+    def for_each(self, labels: Mapping[Key, Mapping[str, str]]) -> list["Change"]:
+        """The same event by name, for each of these objects that the selector matches."""
+        selector = parse_selector(self.selector or "")
+        chosen = (key for key, each in labels.items() if key[:2] == self.key[:2] and selector.matches(each))
+        return [replace(self, key=key, selector=None) for key in chosen]
+
+    def merge_patch_for(self, manifest: Manifest) -> Manifest:
+        """The patch as a JSON merge patch of this object."""
+        return as_merge_patch(manifest, strategic_merge(manifest, self.body)) if self.strategic else self.body
+
+
+def _target(verb: str, target: Manifest) -> tuple[Key, str | None]:
+    """The key and the selector of what an event is for."""
+    selector = target.get("selector")
+    if selector is not None:
+        if "name" in target:
+            raise InputError(f"{verb}: give a name or a selector, and not both")
+        if not isinstance(selector, str):
+            plain = isinstance(selector, dict) and selector.keys().isdisjoint(["matchLabels", "matchExpressions"])
+            selector = validate(
+                LabelSelector, {"matchLabels": selector} if plain else selector, f"{verb}.selector"
+            ).text
+        parse_selector(selector)
+        target = {**target, "name": f"-l {selector}"}
+    for name, default in (("kind", None), ("name", None), ("namespace", "")):
+        if not isinstance(target.get(name, default), str):
+            raise InputError(f"{verb}.{name}: this field is required, as text")
+    return make_key(target["kind"], target.get("namespace"), target["name"]), selector
 
 
 def _fields(value: object, path: str, *valid: str) -> Manifest:
@@ -99,6 +137,7 @@ class Scenario:
     events
         As in a scenario file: ``{"at": "3s", "delete": {"kind": "Node", "name": "n1"}}``.
         ``{"at": "5s", "drain": "n1"}`` is a short form, as are ``cordon``, ``uncordon``, ``lose`` and ``recover``.
+        ``{"at": "5s", "lose": {"selector": "zone=a"}}`` is for every node with that label.
         Events at one time keep their order.
     until
         When a run stops. Without it, a run goes on until nothing more can happen.

@@ -7,9 +7,13 @@ from typing import Literal, Self
 
 from pydantic import StrictInt, model_validator
 
+from workbench.model.errors import InputError
 from workbench.model.schema import Labels, Model
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_WORD = r"[\w./-]"
+_TERM = re.compile(rf"(!?)\s*({_WORD}+)(?:\s*(==?|!=)\s*({_WORD}*)|\s+(in|notin)\s*\(([\w./,\s-]*)\))?")
+_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "": "Exists", "!": "DoesNotExist"}
 
 
 class Requirement(Model):
@@ -79,8 +83,32 @@ class LabelSelector(Model):
         """The labels that it reads."""
         return {*self.match_labels, *(each.key for each in self.match_expressions)}
 
+    @property
+    def text(self) -> str:
+        """The form that `parse_selector` reads."""
+        forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+        terms = [forms[each.operator].format(each.key, ",".join(each.values)) for each in self.match_expressions]
+        return ",".join([*map("=".join, self.match_labels.items()), *terms])
+
     def matches(self, labels: Mapping[str, str]) -> bool:
         return has_labels(labels, self.match_labels) and all(each.matches(labels) for each in self.match_expressions)
+
+
+def parse_selector(text: str) -> LabelSelector:
+    """From the form that ``kubectl -l`` takes.
+
+    >>> parse_selector("app in (web, db), tier!=test, !canary").matches({"app": "web"})
+    True
+    """
+    terms = []
+    for term in re.split(r",(?![^()]*\))", text) if text.strip() else ():
+        match = _TERM.fullmatch(term.strip())
+        if match is None or (match[1] and (match[3] or match[5])):
+            raise InputError(f"selector: {term.strip()!r} is not like app=web, app!=web, app in (a,b), app or !app")
+        negated, key, sign, value, word, values = match.groups()
+        listed = [value] if sign else [each.strip() for each in values.split(",")] if word else []
+        terms.append({"key": key, "operator": _OPERATORS[sign or word or negated], "values": listed})
+    return LabelSelector.model_validate({"matchExpressions": terms})
 
 
 class NodeSelectorTerm(Model):

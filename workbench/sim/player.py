@@ -50,9 +50,11 @@ class Player:
         key = change.key
         if change.verb == "create":
             self._api.create(change.body, key)
-        elif self._api.get(key) is not None:
+        elif change.selector is not None:
+            self._apply_to_each(change)
+        elif (existing := self._api.get(key)) is not None:
             if change.verb == "patch":
-                self._api.patch(key, change.body)
+                self._api.patch(key, change.merge_patch_for(existing.manifest) if change.strategic else change.body)
             else:
                 self._api.delete(key)
                 self._left.pop(key, None)
@@ -61,6 +63,19 @@ class Player:
             raise InputError(f"{verb}: there is no such object at that time{self._hint(key)}")
         elif change.verb == "patch":
             self._note(f"a patch of a {key[0]} that had already left was skipped")
+
+    def _apply_to_each(self, change: Change) -> None:
+        kind = change.key[0]
+        labels = {key: each.labels for key, each in self._api.objects[kind].items()}
+        chosen = change.for_each(labels)
+        for each in chosen:
+            self._apply(each)
+        if not chosen and kind == "Pod":
+            self._note(f"an event for the pods with {change.selector} found none")
+        elif not chosen:
+            known = {f"{name}={value}" for each in labels.values() for name, value in each.items()}
+            hint = suggest(change.selector, sorted(known)[:2000])
+            raise InputError(f"selector: no such object has these labels at that time{hint}")
 
     def _hint(self, key: Key) -> str:
         known = self._api.objects[key[0]]
