@@ -6,15 +6,20 @@ CHECKED := $(filter-out notebooks/benchmark.ipynb,$(wildcard notebooks/*.ipynb))
 NOTEBOOKS ?= $(CHECKED)
 # Picks tests by their marks, as in SELECT="not lab".
 SELECT ?=
+STORED ?= benchmark
 ENVIRONMENT := $(if $(filter .venv/bin,$(BIN)),.venv/installed)
 
 # Without cached bytecode, each process that a test starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: report check test jupyter lint bench notebooks
+.PHONY: report site check test jupyter lint bench notebooks
 
 report: $(ENVIRONMENT)
 	@"$(BIN)/workbench" report notebooks/backoff.ipynb --out out/backoff.html
+
+# The tour goes first in the index. STORED=all takes the notebooks' stored outputs, and runs none.
+site: $(ENVIRONMENT)
+	@"$(BIN)/workbench" site notebooks/tour.ipynb notebooks --stored $(STORED) --out out/site
 
 check: lint
 	"$(BIN)/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not (lab or browser or cluster or notebook or slow)" \

@@ -21,6 +21,7 @@ dependencies:
   - nbconvert-core>=7.16.5
   - nbformat>=5.7
   - numpy>=2.0
+  - packaging>=24.2
   - pandas>=2.2.2
   - papermill>=2.6
   - pooch>=1.8

@@ -19,7 +19,7 @@ from workbench.model import BUILD, __version__
 from workbench.model.errors import InputError, ModelWarning
 
 _RUNS = (runs.run, runs.explain, runs.why, runs.trace, runs.lab, runs.compare)
-_STUDIES = (studies.report, studies.sweep, studies.tune)
+_STUDIES = (studies.report, studies.site, studies.pack, studies.sweep, studies.tune)
 
 app = typer.Typer(
     help="kube-scheduler's queue and plugins on a virtual clock.",

@@ -14,22 +14,24 @@ from typer import Argument, Option
 import workbench
 from workbench.cli import options
 from workbench.cli.output import plain
-from workbench.model.errors import InputError
+from workbench.model.errors import InputError, suggest
 from workbench.model.writing import write_whole
 
 _LIMIT = "Keep a measure within a multiple of today's; may be repeated. The default is attempts=1, and none lifts it."
 _KUBECONFIG = "The file by which your scheduler connects, to name in config.yaml. By default today's, or kubeadm's."
+_STORED = "Take this notebook's stored outputs, or all. May be repeated. The default is benchmark, and none lifts it."
+_Parameters = Annotated[list[str] | None, Option("--parameter", "-p", metavar="NAME=VALUE", help="Set a parameter.")]
 
 
-def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where notebooks/ and data/ go.")]) -> None:
-    """Copy the notebooks and their data to a folder of your own."""
+def init(folder: Annotated[Path, Argument(metavar="DIR", help="Where notebooks/, data/ and docs/ go.")]) -> None:
+    """Copy the notebooks, their data and the docs that they link to, to a folder of your own."""
     from workbench.studies.reports.origins import checksum, files_in
 
     package = Path(workbench.__file__).parent
     # A wheel holds them inside the package; in a checkout they stand beside it.
     source = package / "shipped" if (package / "shipped").is_dir() else package.parent
     copied = 0
-    for file in [*files_in(source / "notebooks"), *files_in(source / "data")]:
+    for file in [file for name in ("notebooks", "data", "docs") for file in files_in(source / name)]:
         target = folder / file.relative_to(source)
         if not os.path.lexists(target):
             write_whole(target, file.read_bytes())
@@ -82,9 +84,7 @@ def report(
     out: Annotated[
         Path, Option(metavar="FILE", help="FILE.html for a report, or FILE.ipynb for the executed notebook.")
     ],
-    parameter: Annotated[
-        list[str] | None, Option("--parameter", "-p", metavar="NAME=VALUE", help="Set a parameter.")
-    ] = None,
+    parameter: _Parameters = None,
 ) -> None:
     """Execute a notebook and write it as one HTML file."""
     from workbench.studies.reports.notebook import Notebook, as_bytes
@@ -103,6 +103,56 @@ def report(
     else:
         write_whole(out, as_bytes(executed.node))
     typer.echo(out.resolve())
+
+
+def site(
+    notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK...", help="Notebooks, or folders of them.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the pages go.")],
+    stored: Annotated[list[str] | None, Option(metavar="NAME", help=_STORED)] = None,
+    title: Annotated[str, Option(metavar="TEXT", help="The index's heading.")] = "Questions about kube-scheduler",
+) -> None:
+    """Execute notebooks, and write their reports as a static site with an index."""
+    from workbench.studies.reports.report import Report
+    from workbench.studies.reports.site import INDEX, SiteFolder, notebooks_by_page, site
+
+    sources = notebooks_by_page(notebooks)
+    names, kept = [each.path.stem for each in sources.values()], [Path(each).stem for each in stored or ()]
+    if unknown := [each for each in kept if each not in (*names, "all", "none")]:
+        raise InputError(f"--stored {unknown[0]}: there is no such notebook{suggest(unknown[0], names)}")
+    folder = SiteFolder(out, sources)
+    folder.check_ahead([INDEX, *sources], ())
+    reports = {}
+    for number, (name, source) in enumerate(sources.items(), 1):
+        with _running(f"Running {source.path.name}, {number} of {len(sources)}"):
+            as_it_is = {"all", source.path.stem} & set(kept or ["benchmark"])
+            reports[name] = Report(source, source.node) if as_it_is else Report.run(source, {}, for_phones=True)
+    pages = site(reports, title)
+    with folder.locked():
+        folder.write({}, pages)
+    typer.echo((out / INDEX).resolve())
+
+
+def pack(
+    notebook: Annotated[Path, Argument(metavar="NOTEBOOK", help="The notebook to pack.")],
+    out: Annotated[Path, Option(metavar="FILE", help="FILE.zip")],
+    parameter: _Parameters = None,
+    inputs: Annotated[
+        list[Path] | None, Option("--input", metavar="PATH", help="Another file or folder that it needs.")
+    ] = None,
+) -> None:
+    """Pack a notebook with its inputs, modules and package versions, for a reviewer to rerun."""
+    from workbench.studies.reports.environment import zipped
+    from workbench.studies.reports.notebook import Notebook
+    from workbench.studies.reports.pack import pack
+
+    if out.suffix.lower() != ".zip" or out.is_dir():
+        raise InputError(f"--out {out}: expected a file whose name ends in .zip")
+    source = Notebook.read(notebook)
+    values = source.values_from(parameter or [])
+    with _running("Running the notebook, and then its pack"):
+        files = pack(source, values, inputs or [], out.resolve())
+    write_whole(out, zipped({f"{out.stem}/{name}": content for name, content in files.items()}))
+    typer.echo(plain("\n".join([*files, str(out.resolve())])))
 
 
 @contextmanager

@@ -26,6 +26,7 @@ class NotebookError(Exception):
 
     def __init__(self, notebook: Path, error: str) -> None:
         super().__init__(f"{notebook}: {error}")
+        self.cause = error
         self.status = 2 if error.startswith("InputError") else 1
 
 

@@ -64,7 +64,7 @@ def packed(files: Iterable[Path]) -> dict[Path, bytes]:
     sizes = {file: file.stat().st_size for file in files}
     if sum(sizes.values()) > MAX_TRAVELLING:
         raise InputError(
-            f"the input files are past the limit of {MAX_TRAVELLING >> 20:,} MiB that can travel to a cluster; "
+            f"the input files are past the limit of {MAX_TRAVELLING >> 20:,} MiB that can travel; "
             f"the largest is {max(sizes, key=sizes.__getitem__)}"
         )
     return {file: file.read_bytes() for file in sizes}
