@@ -14,7 +14,9 @@ REPOSITORY = Path(__file__).parents[2]
 
 
 def shipped(root):
-    files = (file for folder in ("notebooks", "data", "docs") for file in (root / folder).rglob("[!.]*") if file.is_file())
+    files = (
+        file for folder in ("notebooks", "data", "docs") for file in (root / folder).rglob("[!.]*") if file.is_file()
+    )
     return {file.relative_to(root): file.read_bytes() for file in files if ".ipynb_checkpoints" not in file.parts}
 
 

@@ -1,156 +1,56 @@
 """What the scheduler would do with each pending pod of a cluster, and why."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from html import escape
-from itertools import compress, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from workbench.api.pod_explanation import Findings, PodExplanation
 from workbench.api.policy.policy import Policy, choose_policy, configure, controller_policy
 from workbench.api.simulation import Controllers, warn_of
+from workbench.api.verdicts.blockers import find_blockers
+from workbench.api.verdicts.waiting import container_wait
+from workbench.api.verdicts.words import counted, some
 from workbench.inputs.selection import NOT_CHOSEN_NOMINEES
 from workbench.model.errors import InputError, suggest
 from workbench.model.pod import Pod, PodSignature
 from workbench.model.scenario import Scenario
-from workbench.scheduler.cache.columns import Array, Mask
+from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.cache.memos import Bounded
-from workbench.scheduler.framework.diagnosis import Verdict, statuses_of
 from workbench.scheduler.schedule_one import Algorithm
+from workbench.scheduler.scheduler import Scheduler
+from workbench.sim.controllers.directory import owner_key
 from workbench.sim.world import World
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_MOST_PODS_SHOWN, _MOST_NODES_SHOWN = 20, 30
-
-
-@dataclass(frozen=True, eq=False)
-class _Nodes:
-    """What was found on each node. As dicts, that would take 240 bytes for each pod and node."""
-
-    names: Sequence[str] = ()
-    feasible: Mask = field(default_factory=lambda: np.zeros(0, bool))
-    scores: dict[str, Array] = field(default_factory=dict)
-    """By plugin, for the feasible nodes."""
-    verdicts: list[Verdict] = field(default_factory=list)
-    chosen: str | None = None
-    """The winner, if ties are not left to chance."""
-
-    @cached_property
-    def placement(self) -> str:
-        rows = self.feasible.nonzero()[0]
-        totals = sum((column.astype(int) for column in self.scores.values()), np.zeros(len(rows), int))
-        best = rows[totals == totals.max()]
-        name = self.names[best[0]]
-        where = self.chosen or (name if len(best) == 1 else f"one of {len(best)} equal nodes, such as {name}")
-        return f"goes to {where} ({len(rows)} of {len(self.names)} nodes fit)"
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class PodExplanation:
-    """One pod, judged on its own against all nodes."""
-
-    pod: str
-    _nodes: _Nodes = field(default_factory=_Nodes)
-    message: str | None = None
-    """The ``FailedScheduling`` text."""
-    nominated: str | None = None
-    victims: list[str] = field(default_factory=list)
-    untried: str | None = None
-    """Why the scheduler would make no attempt at all."""
-
-    @cached_property
-    def feasible(self) -> list[str]:
-        return list(compress(self._nodes.names, self._nodes.feasible.tolist()))
-
-    @cached_property
-    def scores(self) -> dict[str, dict[str, int]]:
-        """By node and plugin, normalised and weighted. With one feasible node nothing is scored."""
-        columns = self._nodes.scores
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return {node: dict(zip(columns, row, strict=True)) for node, row in zip(self.feasible, rows, strict=False)}
-
-    @cached_property
-    def refused(self) -> dict[str, dict[str, str]]:
-        """By node: the ``plugin`` that refused it and its ``reason``."""
-        statuses = statuses_of(self._nodes.verdicts).items()
-        names = self._nodes.names
-        return {names[row]: {"plugin": plugin, "reason": status.message} for row, (plugin, status) in statuses}
-
-    def to_dict(self) -> dict[str, Any]:
-        names = "pod", "feasible", "scores", "refused", "message", "nominated", "victims", "untried"
-        return {name: getattr(self, name) for name in names}
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, PodExplanation) and self.to_dict() == other.to_dict()
-
-    @property
-    def verdict(self) -> str:
-        """The outcome in a line."""
-        if self.untried:
-            return f"is not tried: {self.untried}"
-        if self.message:
-            preempts = f" It would preempt {', '.join(self.victims)} on {self.nominated}." if self.victims else ""
-            return f"fits nowhere: {self.message}{preempts}"
-        if self.nominated:
-            return f"goes to {self.nominated}, which it is nominated to"
-        return self._nodes.placement
-
-    def _rows(self, most: int | None = None) -> tuple[list[str], list[list[Any]]]:
-        """A header, and a row for each node: the best first, then the refused."""
-        plugins = list(next(iter(self.scores.values()), {}))
-        scored = [(node, self.scores.get(node, {})) for node in self.feasible]
-        scored.sort(key=lambda each: -sum(each[1].values()))
-        rows = [[node, None, None, sum(own.values()) if own else None, *own.values()] for node, own in scored[:most]]
-        blank = [None] * (1 + len(plugins))
-        rows += [[node, each["plugin"], each["reason"], *blank] for node, each in list(self.refused.items())[:most]]
-        return ["node", "refused_by", "reason", "total", *plugins], rows
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row for each node: why it was refused, or each plugin's score."""
-        import pandas as pd
-
-        header, rows = self._rows()
-        return pd.DataFrame(rows, columns=header).astype(dict.fromkeys(header[3:], "Int64")).set_index("node")
-
-    def _cells(self) -> list[list[str]]:
-        """The table as text, without empty columns, and cut short if the cluster is large."""
-        header, rows = self._rows(_MOST_NODES_SHOWN)
-        used = [index for index in range(len(header)) if any(row[index] is not None for row in rows)]
-        cells = [["" if row[index] is None else str(row[index]) for index in used] for row in (header, *rows)]
-        if more := len(self.feasible) + len(self.refused) - len(rows):
-            cells.append([f"and {more:,} more", *[""] * (len(used) - 1)])
-        return cells if len(used) > 1 else []
-
-    def __repr__(self) -> str:
-        cells = self._cells()
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-        return "\n".join([f"{self.pod} {self.verdict}", *lines])
-
-    def _repr_html_(self) -> str:
-        rows = (
-            "".join(f'<t{tag} style="text-align:left">{escape(cell)}</t{tag}>' for cell in row)
-            for index, row in enumerate(self._cells())
-            for tag in ["d" if index else "h"]
-        )
-        table = "".join(f"<tr>{row}</tr>" for row in rows)
-        title = f"<p><b>{escape(self.pod)}</b> {escape(self.verdict)}</p>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{title}<table>{table}</table></div>'
+_MOST_GROUPS, _MOST_TABLES = 50, 20
+_NOT_OURS = "waits on {}, which is not a matter of scheduling"
 
 
 class Explanation(Mapping[str, PodExplanation]):
     """A `PodExplanation` for each pending pod, by ``namespace/name``."""
 
-    def __init__(self, pods: list[PodExplanation]) -> None:
+    def __init__(
+        self,
+        pods: list[PodExplanation],
+        groups: Sequence[list[str]] = (),
+        find_remarks: Callable[[], list[str]] = list,
+    ) -> None:
         self._pods = {each.pod: each for each in pods}
+        self._groups = groups
+        """The pods of one owner that fare alike. With none, each pod is shown in full."""
+        self._find_remarks = find_remarks
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """What is amiss beside pending pods: workloads that lack pods, and bound pods that wait on a container."""
+        return self._find_remarks()
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"remarks": self.remarks, "_find_remarks": list}
 
     def __getitem__(self, pod: str) -> PodExplanation:
         """A copy, so that the dicts which it spells out go when the caller has done with it."""
@@ -179,15 +79,32 @@ class Explanation(Mapping[str, PodExplanation]):
             opening = ","
         yield "\n]\n" if self else "[]\n"
 
+    def _paragraph(self, names: list[str]) -> str:
+        first = self[names[0]]
+        who = names[0] if len(names) == 1 else f"each of {counted(len(names), 'pod')} ({some(names, most=2)})"
+        who = f"{first.owner.replace('/', ' ', 1)}: {who}" if first.owner else who
+        if lines := first.blockers.lines():
+            preempts = [f"It would preempt {some(first.victims, most=10)} on {first.nominated}."] * bool(first.victims)
+            return "\n  ".join([f"{who} fits nowhere", *lines, *preempts, f"The scheduler says: {first.message}"])
+        alone = ", if it is placed first" * (len(names) > 1 and not (first.message or first.untried))
+        table = first._table_lines() if len(self._groups) <= _MOST_TABLES else []
+        return "\n  ".join([f"{who} {first.verdict}{alone}", *table])
+
     def __repr__(self) -> str:
-        if len(self) > _MOST_PODS_SHOWN:
-            return "\n".join(f"{each.pod} {each.verdict}" for each in self.values())
-        return "\n\n".join(map(repr, self.values())) or "No pod is pending."
+        paragraphs = list(
+            map(self._paragraph, self._groups[:_MOST_GROUPS]) if self._groups else map(repr, self.values())
+        )
+        if rest := [self._pods[name] for group in self._groups[_MOST_GROUPS:] for name in group]:
+            paragraphs.append(
+                f"and {counted(len(rest), 'more pod')}, of which {sum(bool(each.message) for each in rest):,} fit "
+                "nowhere; name one with --pod, or choose some with --namespace or --selector"
+            )
+        return "\n\n".join([*paragraphs, *self.remarks]) or "No pod is pending."
 
     def _repr_html_(self) -> str:
-        shown = "".join(each._repr_html_() for each in islice(self.values(), _MOST_PODS_SHOWN))
-        more = f"<p>and {len(self) - _MOST_PODS_SHOWN:,} more pods</p>" if len(self) > _MOST_PODS_SHOWN else ""
-        return shown + more or "<p>No pod is pending.</p>"
+        if len(self) == 1 and not self.remarks:
+            return next(iter(self.values()))._repr_html_()
+        return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{escape(repr(self))}</pre>'
 
 
 def explain(
@@ -223,10 +140,46 @@ def explain(
         key = pod if "/" in pod else f"default/{pod}"
         if key not in known:
             raise InputError(f"there is no pod {key}{suggest(key, [each.key for each in pending])}")
-        if known[key].node_name:
-            raise InputError(f"pod {key} is not pending: it runs on {known[key].node_name}")
-        pending = [known[key]]
-    return Explanation(list(_judge_all(world, pending)))
+        if node := known[key].node_name:
+            if not (wait := container_wait(known[key])):
+                raise InputError(f"pod {key} is not pending: it runs on {node}")
+            return Explanation([PodExplanation(key, untried=f"it is bound to {node}, and {_NOT_OURS.format(wait)}")])
+        return Explanation(list(_judge_all(world, [known[key]])))
+    judged = list(_judge_all(world, pending))
+    return Explanation(judged, _grouped(pending, judged), partial(_waiting, world, list(known.values())))
+
+
+def _owner(world: World, pod: Pod) -> str | None:
+    name = owner_key(pod)
+    if (owner := world.api.get(name)) and owner.metadata.owner:
+        name = owner_key(owner)
+    return "/".join(name) if name[0] else None
+
+
+def _grouped(pods: list[Pod], judged: list[PodExplanation]) -> list[list[str]]:
+    """Pods that fit nowhere come first, and of those the largest group."""
+    groups: dict[tuple[object, ...], list[PodExplanation]] = {}
+    for pod, each in zip(pods, judged, strict=True):
+        # The pods of a StatefulSet or a DaemonSet each have a signature of their own.
+        likeness = (each.owner, *pod.requests.items(), pod.spec.tolerations) if each.owner else (pod.signature,)
+        place = each._nodes.feasible.tobytes(), each.nominated
+        groups.setdefault((*likeness, each.message, each.untried, *place), []).append(each)
+    ranked = sorted(groups.values(), key=lambda group: (not group[0].message, not group[0].untried, -len(group)))
+    return [[each.pod for each in group] for group in ranked]
+
+
+def _waiting(world: World, pods: list[Pod]) -> list[str]:
+    groups: dict[tuple[str | None, str], list[Pod]] = {}
+    for pod in pods:
+        if pod.node_name and not pod.terminating and (wait := container_wait(pod)):
+            groups.setdefault((_owner(world, pod), wait), []).append(pod)
+    remarks = []
+    for (owner, wait), group in groups.items():
+        who = f"{group[0].key} is bound to {group[0].node_name}"
+        if len(group) > 1:
+            who = f"each of {counted(len(group), 'pod')} ({some([each.key for each in group], most=2)}) is bound"
+        remarks.append(f"{owner.replace('/', ' ', 1) + ': ' if owner else ''}{who}, and {_NOT_OURS.format(wait)}")
+    return remarks
 
 
 def _judge_all(world: World, pods: list[Pod]) -> Iterator[PodExplanation]:
@@ -237,13 +190,13 @@ def _judge_all(world: World, pods: list[Pod]) -> Iterator[PodExplanation]:
     for pod in pods:
         nominated = pod.nominated_node_name or pod.uid in scheduler.cache.nominations
         if untried := world.why_untried(pod):
-            yield PodExplanation(pod.key, untried=untried)
+            yield PodExplanation(pod.key, untried=untried, owner=_owner(world, pod))
         elif pod.signature in shared and not nominated:
             yield replace(shared[pod.signature], pod=pod.key)
         else:
             algorithm = scheduler.new_algorithm(scheduler.algorithms[pod.spec.scheduler_name].profile)
             algorithm.exhaustive = True
-            explained = _explained(pod, algorithm, names)
+            explained = replace(_explained(pod, scheduler, algorithm, names), owner=_owner(world, pod))
             if not nominated and _is_cacheable(algorithm, pod):
                 shared[pod.signature] = explained
             yield explained
@@ -257,7 +210,7 @@ def _is_cacheable(algorithm: Algorithm, pod: Pod) -> bool:
     return {plugin.name for point in points for plugin in profile.points[point]}.isdisjoint(profile.uncacheable(pod))
 
 
-def _explained(pod: Pod, algorithm: Algorithm, names: list[str]) -> PodExplanation:
+def _explained(pod: Pod, scheduler: Scheduler, algorithm: Algorithm, names: list[str]) -> PodExplanation:
     result = algorithm.schedule_pod(pod)
     outcome = result.outcome
     feasible = np.zeros(len(names), bool)
@@ -267,7 +220,9 @@ def _explained(pod: Pod, algorithm: Algorithm, names: list[str]) -> PodExplanati
         size = len(result.cycle.feasible)
         scores = {plugin: np.broadcast_to(_compact(values), size) for plugin, values in result.cycle.scores.items()}
     verdicts = result.diagnosis.verdicts if result.diagnosis else []
-    nodes = _Nodes(names, feasible, scores, verdicts, outcome.node if algorithm.policy.tie_break else None)
+    chosen = outcome.node if algorithm.policy.tie_break else None
+    blockers = partial(find_blockers, scheduler, pod, verdicts) if outcome.result == "unschedulable" else None
+    nodes = Findings(names, feasible, scores, verdicts, chosen, blockers)
     victims = [victim.key for victim in outcome.victims or ()]
     nominated = outcome.nominating.node or (outcome.node if outcome.node == pod.nominated_node_name else None)
     return PodExplanation(pod.key, nodes, outcome.message, nominated, victims)

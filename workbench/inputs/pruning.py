@@ -90,7 +90,11 @@ def _status(written: Manifest, spec: Manifest) -> Manifest:
     finished = status.get("phase") in ("Succeeded", "Failed")
     for key, containers in _STATUS_LISTS.items():
         states = status.pop(key, None)
-        if states and (finished or _resizing(states, spec[containers])):
+        if states and (
+            finished
+            or any("waiting" in each.get("state", ()) for each in states)
+            or _resizing(states, spec[containers])
+        ):
             status[key] = [without(each, _IDLE_CONTAINER_STATUS) for each in states]
     if status.get("conditions"):
         clocks = () if finished else _CONDITION_CLOCKS

@@ -42,7 +42,9 @@ def test_a_reviewer_reruns_a_pack_with_nothing_of_the_authors(tmp_path, monkeypa
     git(home / "paper", "commit", "--allow-empty", "-m", "x")
     head = git(home / "paper", "rev-parse", "HEAD").strip()
     monkeypatch.setenv("PYTHONPATH", str(home / "lib"), prepend=os.pathsep)
-    done = workbench("pack", "nb/n.ipynb", "-p", f"cluster={home / 'far/c.txt'}", "--out", "../../p.zip", cwd=home / "paper")
+    done = workbench(
+        "pack", "nb/n.ipynb", "-p", f"cluster={home / 'far/c.txt'}", "--out", "../../p.zip", cwd=home / "paper"
+    )
     assert done.returncode == 0, done.stderr
     shutil.rmtree(home)
 
