@@ -16,7 +16,6 @@ from workbench.scheduler.framework.guard import is_users, unwrapped
 from workbench.scheduler.framework.profile import Cycle, Profile
 from workbench.scheduler.framework.status import UNSCHEDULABLE, PluginFailure, Status
 from workbench.scheduler.scheduler import Scheduler
-from workbench.sim.attribution.room import filters_of
 
 _MOST_GROUPS = 12
 
@@ -106,7 +105,7 @@ def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ())
 
 def _cycles(profile: Profile, pod: Pod) -> Iterator[tuple[str, Cycle]]:
     """For each built-in filter, a cycle that has no other."""
-    for plugin in filters_of(profile):
+    for plugin in dict.fromkeys([*profile.points["filter"], *profile.points["preFilter"]]):
         if not is_users(plugin):
             own = {point: [unwrapped(plugin)] * (plugin in profile.points[point]) for point in ("preFilter", "filter")}
             yield plugin.name, Cycle(replace(profile, points=own), pod, ())
@@ -149,5 +148,5 @@ def _alike(rows: Array, codes: list[Array]) -> list[Array]:
         return []
     columns = np.array([each[rows] for each in codes], np.int32)
     order = np.lexsort(columns)
-    starts = np.diff(columns[:, order]).any(axis=0).nonzero()[0] + 1
+    starts = np.flatnonzero(np.diff(columns[:, order]).any(axis=0)) + 1
     return np.split(rows[order], starts)
