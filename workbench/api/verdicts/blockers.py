@@ -100,7 +100,7 @@ def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ())
         return Blockers(
             [*everywhere, Blocker("node affinity", "the node that it names does not exist")], [], pinned=True
         )
-    return replace(_by_node(pod, nodes, masks, candidates), everywhere=everywhere)
+    return replace(_by_node(pod, nodes, masks, candidates), everywhere=list(dict.fromkeys(everywhere)))
 
 
 def _cycles(profile: Profile, pod: Pod) -> Iterator[tuple[str, Cycle]]:
