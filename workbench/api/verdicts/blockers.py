@@ -96,6 +96,9 @@ def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ())
     for plugins, status, mask, _ in heard:
         if is_users(profile.plugins[plugins[0]]):
             masks[plugins[0], status] = masks.get((plugins[0], status), False) | mask
+    # Later filters stumble over the same missing claim.
+    told = tuple(each.detail for each in everywhere)
+    masks = {found: mask for found, mask in masks.items() if not found[1].message.endswith(told)}
     if not candidates.any():
         return Blockers(
             [*everywhere, Blocker("node affinity", "the node that it names does not exist")], [], pinned=True
