@@ -73,8 +73,7 @@ def test_a_replacement_takes_its_priority_from_a_sibling_when_the_dump_lacks_the
     assert list(
         play([*NODES, deployment, *replicas("abc", "a", priorityClassName="high", priority=7)]).pods.priority
     ) == [7]
-    with pytest.raises(wb.InputError, match=r"Deployment default/web: spec\.template\.spec\.priorityClassName"):
-        play([*NODES, deployment])
+    assert play([*NODES, deployment]).pods.empty
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ CONTROLLERS = frozenset(["DaemonSet", "Deployment", "Job", "ReplicaSet", "Replic
 
 _USED = CONTROLLERS.union(
     UNMODELLED,
-    """CSIDriver CSINode CSIStorageCapacity KubeSchedulerConfiguration List Namespace Node NodePool PersistentVolume
-    PersistentVolumeClaim Pod PodDisruptionBudget PriorityClass RuntimeClass Service StorageClass
-    VolumeAttachment""".split(),  # noqa: SIM905
+    """CSIDriver CSINode CSIStorageCapacity KubeSchedulerConfiguration LimitRange List Namespace Node NodePool
+    PersistentVolume PersistentVolumeClaim Pod PodDisruptionBudget PriorityClass ResourceQuota RuntimeClass Service
+    StorageClass VolumeAttachment""".split(),  # noqa: SIM905
 )
 
 UNUSED = frozenset(

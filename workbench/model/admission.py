@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from math import inf
 from typing import TypeAlias
 
 from workbench.model.affinity import PREFERRED, REQUIRED
-from workbench.model.errors import InputError, suggest
+from workbench.model.errors import Forbidden, MissingClass, suggest
 from workbench.model.kinds import merge_patch, part
 from workbench.model.podspec import PodSpec
 from workbench.model.requests import combined
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.storage import BETA_CLASS
+from workbench.model.units import SECOND, Nanoseconds
 
 Classes: TypeAlias = Mapping[str, Mapping[str, Resource]]
 """The priority, runtime and storage classes that exist, by kind and name."""
@@ -71,7 +73,7 @@ def _resolve_priority(spec: Manifest, known: Mapping[str, Resource]) -> None:
         return
     if name and name not in known:
         hint = suggest(name, [*known, *SYSTEM_PRIORITIES]) or "; add it to the input"
-        raise InputError(f"spec.priorityClassName: there is no PriorityClass {name!r}{hint}")
+        raise MissingClass(f"spec.priorityClassName: there is no PriorityClass {name!r}{hint}")
     defaults = (each.typed for each in known.values() if each.typed.global_default)
     chosen = known[name].typed if name else min(defaults, key=lambda each: each.value, default=None)
     spec["priority"] = chosen.value if chosen else 0
@@ -86,15 +88,29 @@ def _apply_runtime_class(spec: Manifest, known: Mapping[str, Resource]) -> None:
         return
     if name not in known:
         hint = suggest(name, known) or "; add it to the input"
-        raise InputError(f"spec.runtimeClassName: there is no RuntimeClass {name!r}{hint}")
+        raise MissingClass(f"spec.runtimeClassName: there is no RuntimeClass {name!r}{hint}")
     manifest = known[name].manifest
     if fixed := (manifest.get("overhead") or {}).get("podFixed"):
         spec["overhead"] = fixed
     scheduling = manifest.get("scheduling") or {}
     if selector := scheduling.get("nodeSelector"):
-        spec["nodeSelector"] = {**(spec.get("nodeSelector") or {}), **selector}
+        spec["nodeSelector"] = merged_selector(spec, selector, f"RuntimeClass {name}")
     own = spec.get("tolerations") or []
     spec["tolerations"] = own + [each for each in scheduling.get("tolerations") or () if each not in own]
+
+
+def merged_selector(spec: Manifest, selector: Mapping[str, str], whose: str) -> Manifest:
+    own = spec.get("nodeSelector") or {}
+    for label, value in selector.items():
+        if own.get(label, value) != value:
+            raise Forbidden(f"spec.nodeSelector: {label}={own[label]} conflicts with {label}={value} of {whose}")
+    return {**own, **selector}
+
+
+def was_admitted(pod: Manifest) -> bool:
+    """Whether it has been through an API server, as a dump's pods have."""
+    metadata = pod["metadata"]
+    return bool(metadata.get("uid") or metadata.get("creationTimestamp") or part(pod, "status").get("phase"))
 
 
 def _tolerate_node_trouble(spec: Manifest) -> None:
@@ -129,8 +145,8 @@ def _merge_label_keys(term: Manifest, labels: Mapping[str, str]) -> None:
     selector["matchExpressions"] = own + [each for each in added if each not in own]
 
 
-def defaults(manifest: Manifest, classes: Classes) -> Manifest:
-    """A merge patch with the defaults of an object other than a pod."""
+def defaults(manifest: Manifest, classes: Classes, born: Mapping[str, Nanoseconds]) -> Manifest:
+    """A merge patch with the defaults of an object other than a pod. ``born`` is when each StorageClass came."""
     spec, status = manifest.get("spec") or {}, manifest.get("status") or {}
     match manifest["kind"]:
         case "Node" if status.get("allocatable") is None:
@@ -144,9 +160,16 @@ def defaults(manifest: Manifest, classes: Classes) -> Manifest:
             if BETA_CLASS in part(manifest, "metadata", "annotations"):
                 return {}
             marked = [
-                name
-                for name, each in classes["StorageClass"].items()
+                each
+                for _, each in sorted(classes["StorageClass"].items())
                 if any(each.annotations.get(mark) == "true" for mark in _DEFAULT_CLASS)
             ]
-            return {"spec": {"storageClassName": marked[-1]}} if marked else {}
+            newest = max(marked, key=lambda each: (born[each.name] // SECOND, _stamp(each)), default=None)
+            return {"spec": {"storageClassName": newest.name}} if newest else {}
     return {}
+
+
+def _stamp(resource: Resource) -> float:
+    """An object that a user wrote has none, and is newer than any that was dumped."""
+    created = resource.metadata.creation_timestamp
+    return created.timestamp() if created else inf

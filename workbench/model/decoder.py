@@ -50,6 +50,7 @@ class Decoder:
     def __init__(self, note: Note | None = None) -> None:
         self._note = note
         self._classes: dict[str, dict[str, Resource]] = {"PriorityClass": {}, "RuntimeClass": {}, "StorageClass": {}}
+        self._born: dict[str, Nanoseconds] = {}
         self._admitted: dict[Hashable, tuple[Manifest, PodSpec]] = {}
         self._requests: dict[Hashable, tuple[PodSpec, Mapping[str, int], Mapping[str, int]]] = {}
         self._sizes: dict[Hashable, Mapping[str, int]] = {}
@@ -62,10 +63,12 @@ class Decoder:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_models": {}, "_texts": {}}  # in a copy, those ids would be others'
 
-    def remember(self, resource: Resource, *, exists: bool = True) -> None:
+    def remember(self, resource: Resource, now: Nanoseconds = 0, *, exists: bool = True) -> None:
         """Tell admission of an object that came, changed or went."""
         if (known := self._classes.get(resource.kind)) is None:
             return
+        if resource.kind == "StorageClass" and resource.name not in known:
+            self._born[resource.name] = now
         if exists:
             known[resource.name] = resource
         else:
@@ -113,8 +116,12 @@ class Decoder:
             typed = validate(schema, complete) if schema else None
         return Resource(kind, namespace, name, metadata, complete, typed)
 
+    def defaults(self, manifest: Manifest) -> Manifest:
+        """A merge patch with the defaults of an object other than a pod."""
+        return admission.defaults(manifest, self._classes, self._born)
+
     def _with_defaults(self, manifest: Manifest) -> Manifest:
-        return cast(Manifest, merge_patch(manifest, admission.defaults(manifest, self._classes)))
+        return cast(Manifest, merge_patch(manifest, self.defaults(manifest)))
 
     def pod(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0, *, patched: bool = False) -> Pod:
         identity = _identity(manifest)

@@ -11,6 +11,14 @@ class InputError(ValueError):
     """Bad input. The message names the file, the object or row, and the field."""
 
 
+class Forbidden(InputError):
+    """Admission refused an object. That stops the object, and not the run."""
+
+
+class MissingClass(Forbidden):
+    """For a pod that the input itself holds, this is bad input: nothing would ever try again."""
+
+
 class ModelWarning(UserWarning):
     """The input holds something that the model leaves out, and that could change a result."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from workbench.model import classes, storage, workloads
+from workbench.model import classes, limit_ranges, quotas, storage, workloads
 from workbench.model.errors import InputError
 from workbench.model.resource import Object
 from workbench.model.schema import Manifest
@@ -12,6 +12,8 @@ Key: TypeAlias = tuple[str, str, str]
 """Kind, namespace (empty for a kind that has none) and name."""
 
 SCHEMAS: dict[str, type[Object]] = {
+    "LimitRange": limit_ranges.LimitRange,
+    "ResourceQuota": quotas.ResourceQuota,
     "PodDisruptionBudget": classes.PodDisruptionBudget,
     "PriorityClass": classes.PriorityClass,
     "RuntimeClass": classes.RuntimeClass,
@@ -44,15 +46,13 @@ UNMODELLED = {
     "ResourceClaim": _DRA,
     "ResourceClaimTemplate": _DRA,
     "ResourceSlice": _DRA,
-    "LimitRange": "its default requests are not applied",
-    "ResourceQuota": "quotas are not enforced, unless a plugin of yours reads them",
     "CronJob": "it makes no Jobs",
     "HorizontalPodAutoscaler": "it scales nothing",
 }
 """Kinds that would change a result on a real cluster, and what we leave out."""
 
 # Admission reads these, so at time 0 they exist before all else.
-ADMITTED_FIRST = ("Namespace", "PriorityClass", "RuntimeClass", "StorageClass")
+ADMITTED_FIRST = ("LimitRange", "Namespace", "PriorityClass", "ResourceQuota", "RuntimeClass", "StorageClass")
 
 
 class Document(Manifest):

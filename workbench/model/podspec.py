@@ -10,6 +10,8 @@ from workbench.model.affinity import Affinity, SpreadConstraint
 from workbench.model.schema import Int32, Labels, Model, Quantities, Requests
 from workbench.model.selectors import Toleration, has_labels
 
+CONTAINER_LISTS = ("containers", "initContainers")
+
 
 class Resources(Model):
     ignored = "claims"

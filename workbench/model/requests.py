@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from typing import Literal
 
 from workbench.model.podspec import Container, PodSpec, PodStatus
 from workbench.model.units import scheduler_units
@@ -25,6 +26,11 @@ def combined(spec: PodSpec, asks: Callable[[Container], Mapping[str, int]]) -> C
     for name, amount in peak.items():
         running[name] = max(running[name], amount)
     return running
+
+
+def pod_amounts(spec: PodSpec, side: Literal["requests", "limits"]) -> Counter[str]:
+    """Of the whole pod, without its overhead, in thousandths."""
+    return Counter({**combined(spec, lambda each: getattr(each.resources, side)), **getattr(spec.resources, side)})
 
 
 def resized(spec: PodSpec, status: PodStatus) -> dict[str, Mapping[str, int]]:

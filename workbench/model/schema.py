@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -55,6 +55,10 @@ _OTHER_SCHEDULING_FIELDS = """cpu globalDefault hostPort labelSelector matchExpr
     preferredDuringSchedulingIgnoredDuringExecution requiredDuringSchedulingIgnoredDuringExecution storageClassName
     tolerationSeconds topologyKey weight whenUnsatisfiable"""
 _SCHEDULING_FIELDS = (*HOMES, *_OTHER_SCHEDULING_FIELDS.split())
+_POINTERS = frozenset(
+    """completionMode nodeAffinityPolicy nodeTaintsPolicy preemptionPolicy reclaimPolicy volumeBindingMode
+    volumeMode""".split()  # noqa: SIM905
+)
 
 
 def misplaced(field: str) -> str:
@@ -81,7 +85,16 @@ class Model(BaseModel):
             for key in data:
                 if key not in valid:
                     _judge_unknown(str(key), cls, info.context)
-        return {key: value for key, value in data.items() if value is not None}
+        return {
+            key: value for key, value in data.items() if value is not None and (value != "" or key not in _blank(cls))
+        }
+
+
+@cache
+def _blank(model: type[Model]) -> frozenset[str | None]:
+    """The fields in which ``""`` asks for the default, as in any Go string that is not a pointer."""
+    words = (each for each in model.model_fields.values() if get_origin(each.annotation) is Literal)
+    return frozenset(["schedulerName", *(each.alias for each in words if not each.is_required())]) - _POINTERS
 
 
 @cache

@@ -55,6 +55,16 @@ def _thousandths(text: str) -> int:
     return math.ceil(Fraction(number) * _SUFFIXES[suffix] * 1000)
 
 
+def quantity_text(milli: int) -> str:
+    """Thousandths as the shortest quantity.
+
+    >>> [quantity_text(thousandths(each)) for each in ("0.5", "12", "1.5Gi", "2000M")]
+    ['500m', '12', '1536Mi', '2G']
+    """
+    exact = [f"{milli // (1000 * size)}{suffix}" for suffix, size in _SUFFIXES.items() if not milli % (1000 * size)]
+    return min(exact, key=len)
+
+
 def scheduler_units(resource: str, milli: int) -> int:
     """Thousandths as the scheduler counts them: millicores of cpu, and whole units of all else."""
     return min(milli if resource == "cpu" else -(-milli // 1000), _LARGEST)

@@ -7,9 +7,11 @@ from functools import partial
 from itertools import count
 from typing import Any, Final
 
+from workbench.model.admission import was_admitted
 from workbench.model.decoder import AnyObject, Decoder
-from workbench.model.errors import InputError
-from workbench.model.kinds import ADMITTED_FIRST, Key, key_of, located, merge_patch, source_of
+from workbench.model.errors import Forbidden, InputError, MissingClass
+from workbench.model.kinds import ADMITTED_FIRST, Key, key_of, located, merge_patch, part, source_of
+from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest, Note
@@ -17,6 +19,7 @@ from workbench.model.units import Nanoseconds
 from workbench.scheduler.costs import Costs
 from workbench.scheduler.environment import Handler, NominatingInfo
 from workbench.sim.clock import Clock
+from workbench.sim.namespace_rules import NamespaceRules
 
 _OTHER_KINDS: Final = "*"
 
@@ -37,7 +40,7 @@ class ApiServer:
     def __init__(self, clock: Clock, costs: Costs, note: Note) -> None:
         self.costs = costs
         self._clock = clock
-        self._decoder = Decoder(note)
+        self.decoder = Decoder(note)
         self._uids = count()
         self.objects: defaultdict[str, dict[Key, Any]] = defaultdict(dict)
         """By kind."""
@@ -47,6 +50,13 @@ class ApiServer:
         self._watchers: defaultdict[str, list[_Watch]] = defaultdict(list)
         self._delivered: defaultdict[str, Nanoseconds] = defaultdict(int)
         self._loading = False
+        self._note = note
+        self.namespaces = NamespaceRules(clock, self.inside)
+        self.refusals: dict[Key, str] = {}
+        """Why admission last refused the object of this key or, if it is an owner, what its controller would make.
+
+        An owner's entry goes with its next sync that is not refused. A Deployment's pods are under its ReplicaSet.
+        """
 
     def observe(self, kind: str, handler: Handler) -> None:
         """Hear of each change as it happens."""
@@ -79,10 +89,22 @@ class ApiServer:
         self._loading = True
         for manifest in sorted(manifests, key=lambda each: rank.get(each["kind"], 1)):
             try:
-                self.create(manifest)
+                self.create(manifest, existed=_existed(manifest))
+            except Forbidden as refusal:
+                self.turn_away(key_of(manifest), refusal, source_of(manifest))
             except InputError as error:
                 raise located(error, source_of(manifest), key_of(manifest)) from None
         self._loading = False
+
+    def turn_away(self, key: Key, refusal: Forbidden, source: str = "") -> None:
+        """Admission refused a write of the input's own, which nothing tries again."""
+        if isinstance(refusal, MissingClass):
+            raise located(refusal, source, key) from None
+        self.refusals[key] = str(refusal)
+        self._note(f"admission refused a {key[0]} in namespace {key[1]}: {str(refusal).partition(', requested')[0]}")
+
+    def inside(self, namespace: str) -> list[Any]:
+        return [each for kind in self.objects.values() for key, each in kind.items() if key[1] == namespace]
 
     def at_once(self, writes: Callable[[], object]) -> None:
         """Make changes that count as part of time 0, so that watchers hear of them with no delay."""
@@ -98,12 +120,27 @@ class ApiServer:
     def get(self, key: Key) -> Any:
         return self.objects[key[0]].get(key)
 
-    def create(self, manifest: Manifest, key: Key | None = None) -> AnyObject:
+    def create(self, manifest: Manifest, key: Key | None = None, *, existed: bool = False) -> AnyObject:
+        """Raises `Forbidden` if admission refuses the object, unless it ``existed`` before the run."""
         key = key or key_of(manifest)
         if key in self.objects[key[0]]:
             raise InputError("metadata.name: an object of this name already exists")
-        new = self._decoder.decode(manifest, next(self._uids) if key[0] == "Pod" else 0, self._clock.now)
+        new = self.decoder.decode(manifest, next(self._uids) if key[0] == "Pod" else 0, self._clock.now)
+        if key[1] in self.namespaces.rules:
+            new = self._admit(new, existed)
         self._commit(key, None, new, self.costs.watch_delay)
+        return new
+
+    def _admit(self, new: Any, existed: bool) -> Any:
+        if isinstance(new, Pod) and was_admitted(new.written):
+            return new
+        try:
+            if isinstance(new, Pod) and (filled := self.namespaces.rules[new.namespace].fill(new)):
+                new = self.decoder.pod({**new.written, "spec": new.written["spec"] | filled}, new.uid, new.created_ns)
+            self.namespaces.check(new)
+        except Forbidden:
+            if not existed:
+                raise
         return new
 
     def patch(self, key: Key, merge: Manifest) -> None:
@@ -117,9 +154,11 @@ class ApiServer:
         if key_of(manifest) != key:
             raise InputError("patch.merge: a patch cannot change the kind, name or namespace")
         if isinstance(old, Pod):
-            new: AnyObject = _patched_pod(old, self._decoder.pod(manifest, patched=True), merge)
+            new: AnyObject = _patched_pod(old, self.decoder.pod(manifest, patched=True), merge)
         else:
-            new = self._decoder.decode(manifest)
+            new = self.decoder.decode(manifest)
+        if key[1] in self.namespaces.rules and not isinstance(new, Node):
+            self.namespaces.check(new, old)
         if isinstance(new, Pod) and new.finished and not old.finished:
             self.delete(key, "failed" if manifest["status"]["phase"] == "Failed" else "completed")
         else:
@@ -187,8 +226,13 @@ class ApiServer:
         elif kind == "Pod":
             self.pods[new.uid] = new
         elif isinstance(new or old, Resource):
-            self._decoder.remember(new or old, exists=new is not None)
+            self.decoder.remember(new or old, self._clock.now, exists=new is not None)
+            self.namespaces.on_resource(old, new, loading=self._loading and not self.objects["Pod"])
+            if new is None:
+                self.refusals.pop(key, None)
             observers, watchers = self._observers[_OTHER_KINDS] + observers, self._watchers[_OTHER_KINDS] + watchers
+        if kind == "Pod" and key[1] in self.namespaces.rules:
+            self.namespaces.quotas.on_pod(old, new)
         for observer in observers:
             observer(old, new)
         if self._loading:
@@ -197,6 +241,13 @@ class ApiServer:
             # A watch never reorders, so a quick echo waits behind a slow change of the same kind.
             time = self._delivered[kind] = max(self._clock.now + delay, self._delivered[kind])
             self._clock.at(time, partial(_deliver, watchers, old, new), background=background)
+
+
+def _existed(manifest: Manifest) -> bool:
+    """Of the objects of time 0, only a pending pod that a user wrote can still be refused."""
+    return manifest["kind"] != "Pod" or bool(
+        part(manifest, "spec").get("nodeName") or manifest["metadata"].get("ownerReferences")
+    )
 
 
 def _deliver(watches: Iterable[_Watch], old: object, new: object) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workbench.model.errors import InputError, suggest
+from workbench.model.errors import Forbidden, InputError, suggest
 from workbench.model.kinds import Key, located
 from workbench.model.scenario import NODE_EVENTS, Change
 from workbench.model.schema import Note
@@ -43,12 +43,16 @@ class Player:
     def apply(self, change: Change) -> None:
         try:
             self._apply(change)
+        except Forbidden as refusal:
+            self._api.turn_away(change.key, refusal, change.source)
+            self._left.setdefault(change.key, None)
         except InputError as error:
             raise located(error, change.source, change.key) from None
 
     def _apply(self, change: Change) -> None:
         key = change.key
         if change.verb == "create":
+            self._api.refusals.pop(key, None)
             self._api.create(change.body, key)
         elif change.selector is not None:
             self._apply_to_each(change)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from workbench.model.errors import InputError
+from workbench.model.errors import Forbidden, InputError
 from workbench.model.kinds import Key, located
 from workbench.model.schema import Note
 from workbench.model.units import SECOND, Nanoseconds
@@ -15,7 +15,8 @@ from workbench.sim.apiserver import ApiServer
 from workbench.sim.clock import Clock
 from workbench.sim.controllers.directory import Directory
 from workbench.sim.controllers.policy import ControllerPolicy
-from workbench.sim.controllers.workqueue import WorkQueue
+from workbench.sim.controllers.retries import Retries
+from workbench.sim.controllers.workqueue import ControllerDefault, WorkQueue
 
 _PATIENCE = 900 * SECOND
 
@@ -74,6 +75,7 @@ class Controller:
         self.context, self.policy, self.note = context, context.policy, context.note
         self.clock, self.api, self.directory = context.clock, context.api, context.directory
         self.queue: WorkQueue[Key] = self.queue_type(self.clock, on_ready=self._wake_worker)
+        self.retries = Retries(self.clock, self.api, ControllerDefault(), self.queue.add)
         self._tokens = TokenBucket(self.policy.controller_qps, self.policy.controller_burst)
         self._idle = self.workers
 
@@ -81,7 +83,10 @@ class Controller:
         """Connect watches. No object exists yet; those of time 0 all arrive before the first sync."""
 
     def sync(self, key: Key) -> Process:
-        """Bring about what the object asks for. It may be gone. Yield `call` before each write."""
+        """Bring about what the object asks for. It may be gone. Yield `call` before each write.
+
+        A write that admission refuses ends the sync, which is then tried again.
+        """
         raise NotImplementedError
 
     def answerable(self, key: Key) -> Key:
@@ -102,15 +107,20 @@ class Controller:
         return 0 if self.context.instant else self._tokens.reserve(self.clock.now) + self.context.costs.api_call
 
     def side_by_side(self, writes: Sequence[Callable[[], object]]) -> Process:
-        """Start all the calls at once, and wait for the last."""
-        start = self.clock.now
+        """Start all the calls at once, and wait for the last. One that is refused does not stop the others."""
+        start, refusal = self.clock.now, None
         for write, delay in [(write, self.call()) for write in writes]:
             if (wait := start + delay - self.clock.now) > 0:
                 yield wait
-            write()
+            try:
+                write()
+            except Forbidden as error:
+                refusal = error
+        if refusal:
+            raise refusal
 
     def slow_start(self, writes: Sequence[Callable[[], object]]) -> Process:
-        """Make the calls in batches of 1, 2, 4 and so on."""
+        """Make the calls in batches of 1, 2, 4 and so on, up to the first batch in which one is refused."""
         start = 0
         while start < len(writes):
             yield from self.side_by_side(writes[start : 2 * start + 1])
@@ -129,6 +139,9 @@ class Controller:
         while self.running and (key := self.queue.get()) is not None:
             try:
                 yield from self.sync(key)
+                self.retries.succeeded(key)
+            except Forbidden as refusal:
+                self.retries.failed(key, refusal)
             except InputError as error:
                 key = self.answerable(key)
                 raise located(error, self.context.source(key), key) from None

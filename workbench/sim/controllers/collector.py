@@ -29,7 +29,7 @@ class Garbage(Controller):
         if new or not old:
             return
         if old.kind == "Namespace":
-            inside = [each for kind in self.api.objects.values() for name, each in kind.items() if name[1] == old.name]
+            inside = self.api.inside(old.name)
             pods, others = ([each for each in inside if isinstance(each, Pod) is side] for side in (True, False))
         else:
             family = self.directory.families.pop(key(old), None)

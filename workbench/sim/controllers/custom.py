@@ -116,6 +116,8 @@ class ControllerHandle(base.Controller):
             return Status.error(f'{kind} "{name}" {"already exists" if existing else "not found"}')
         if change.verb != "delete":
             self._apply(change)
+            if change.verb == "create" and (refusal := self.api.refusals.get(change.key)):
+                return Status.error(f'{kind} "{name}" is forbidden: {refusal}')
         elif kind == "Pod":
             self.api.terminate(existing, "deleted")
         else:

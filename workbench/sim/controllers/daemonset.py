@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import islice
 
+from workbench.model.errors import Forbidden
 from workbench.model.kinds import Key, merge_patch
 from workbench.model.node import Node
 from workbench.model.pod import Pod
@@ -117,7 +118,12 @@ class DaemonSets(Workload):
                 bare.append(name)
             else:
                 unwanted += active[1:] if suits(spec, pinned, node, "NoExecute") else active
-        yield from self.slow_start([partial(self._create, owner, template, coverage, name) for name in bare])
+        try:
+            yield from self.slow_start([partial(self._create, owner, template, coverage, name) for name in bare])
+        except Forbidden:
+            coverage.changed |= dict.fromkeys(bare)
+            yield from self.delete_pods(unwanted)
+            raise
         yield from self.delete_pods(unwanted)
         if coverage.changed:
             self.queue.add(key(owner))

@@ -17,6 +17,7 @@ from workbench.sim.controllers.directory import Family, key, owner_key
 from workbench.sim.controllers.job_backoff import BACKOFFS
 from workbench.sim.controllers.templates import Template, digest
 from workbench.sim.controllers.workload import MOST_IN_A_SYNC, Workload, least_missed
+from workbench.sim.controllers.workqueue import Exponential
 
 _PREFIX = "batch.kubernetes.io/"
 _INDEX = f"{_PREFIX}job-completion-index"
@@ -80,6 +81,7 @@ class Jobs(Workload):
     def start(self) -> None:
         super().start()
         self._backoff = BACKOFFS[self.policy.job_backoff](self.policy, self.queue)
+        self.retries.limiter = Exponential(SECOND, 60 * SECOND)
         self._progress: dict[Key, _Progress] = {}
         self.api.observe("Job", self._observe_job)
         self.api.observe("Pod", self._observe_pod)

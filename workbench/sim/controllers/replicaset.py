@@ -16,7 +16,8 @@ class ReplicaSets(Workload):
     kinds: ClassVar[tuple[str, ...]] = ("ReplicaSet", "Deployment")
 
     def on_pod(self, owner: Key, old: Pod | None, new: Pod | None) -> None:
-        if not (old and new) or old.terminating != new.terminating or old.signature is not new.signature:
+        counts = not (old and new) or old.terminating != new.terminating or old.signature is not new.signature
+        if counts or owner in self.api.refusals:
             self.queue.add(owner)
 
     def answerable(self, name: Key) -> Key:

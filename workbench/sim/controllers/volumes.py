@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeAlias
 
-from workbench.model import admission
 from workbench.model.kinds import Key
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest, Note
@@ -148,12 +147,11 @@ class VolumeController(Controller):
             return 3 if volume.spec.claim_ref and volume.spec.claim_ref.uid else 4, partial(self._bind, claim, volume)
         if claim.spec.volume_name:
             return None
-        classes = {each.name: each for each in self.api.objects[CLASS].values()}
-        if default := admission.defaults(found.manifest, {CLASS: classes}):
+        if default := self.api.decoder.defaults(found.manifest):
             return 1, partial(self.api.patch, key, default)
-        storage_class = classes[claim.class_name].typed if claim.class_name in classes else None
-        if storage_class and self._provisioner.would_serve(claim, storage_class):
-            return 1, partial(self._provisioner.order, claim, storage_class)
+        storage_class = self.api.get((CLASS, "", claim.class_name))
+        if storage_class and self._provisioner.would_serve(claim, storage_class.typed):
+            return 1, partial(self._provisioner.order, claim, storage_class.typed)
         return None
 
     def _is_settled(self, claim: PersistentVolumeClaim) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import ClassVar
 
-from workbench.model.errors import InputError
+from workbench.model.errors import Forbidden, InputError
 from workbench.model.kinds import Key
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
@@ -60,6 +60,7 @@ class Workload(Controller):
     def forget(self, owner: Key) -> None:
         self._templates.pop(owner, None)
         self.queue.cancel(owner)
+        self.retries.succeeded(owner)
 
     def sync(self, name: Key) -> Process:
         owner, strays = self.api.get(name), self._strays.pop(name, ())
@@ -162,6 +163,8 @@ class Workload(Controller):
         if self.api.get(key(owner)) and not self.api.get(("Pod", owner.namespace, name)):
             try:
                 return self.api.create(template.pod(name, prefix, labels, spec), ("Pod", owner.namespace, name))
+            except Forbidden:
+                raise
             except InputError as error:
                 raise InputError(f"spec.template.{error}") from None
         return None
