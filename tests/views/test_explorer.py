@@ -2,6 +2,8 @@ import pytest
 from builders import create, delete, node, pod
 
 import workbench as wb
+from workbench.api.explorer import _small_cluster
+from workbench.views.effects import no_effect
 
 
 def crowded():
@@ -88,5 +90,51 @@ def test_a_run_that_fails_says_so_and_leaves_the_last_one():
     assert "This run failed" not in text(view)
 
 
-def test_a_scenario_with_no_pods_can_be_explored():
-    assert listed(wb.explorer(wb.Scenario([node()]))) == [[], [], []]
+def test_a_scenario_with_no_pods_says_what_it_lacks():
+    view = wb.explorer(wb.Scenario([node()]))
+    assert listed(view) == [[], [], []]
+    assert "The input has no pods" in text(view)
+    assert "nan" not in text(view)
+
+
+def test_it_opens_on_a_case_where_each_slider_changes_some_wait():
+    view = wb.explorer()
+    opening, before = view.policy, view.run.pods.bound
+    for change in ({"initial_backoff": "5s"}, {"flush_period": "5s"}, {"max_stay": "60s"}, {"max_backoff": "1s"}):
+        assert (wb.simulate(_small_cluster(0.9), opening.replace(**change)).pods.bound - before).abs().max() > 10
+    view.controls["max_backoff"].value = "300s"
+    assert (view.run.pods.bound - before).abs().max() > 60
+    assert "no effect" not in text(view)
+
+
+def test_a_dump_gets_arrivals_from_the_load_slider():
+    view = wb.explorer(wb.Scenario([node(), pod("web", nodeName="n1")]))
+    assert view.run.pods.bound.count() > 10
+    view.controls["load"].value = 0
+    assert "No pod is pending" in text(view)
+
+
+def test_it_says_when_a_setting_had_no_effect(view):
+    view.controls["max_backoff"].value = "300s"
+    assert "Moving the max backoff had no effect: no pod fails often enough to reach it" in text(view)
+
+
+def quickly_freed():
+    return wb.Scenario([node(), pod("old", cpu=4, nodeName="n1"), pod("next", cpu=4)], [delete(0.5, "Pod", "old")])
+
+
+@pytest.mark.parametrize(
+    ("scenario", "release", "change", "why"),
+    [
+        (wb.Scenario([node(), pod()]), "1.34", {"max_backoff": "60s"}, "no attempt fails"),
+        (wb.Scenario([node(), pod(cpu=9)]), "1.34", {"initial_backoff": "5s"}, "no pod is tried a second time"),
+        (quickly_freed(), "1.34", {"initial_backoff": "5s"}, "an idle scheduler takes pods out of backoff early"),
+        (crowded(), "1.32", {"initial_backoff": "5s"}, "backoff is over before there is room"),
+        (quickly_freed(), "1.34", {"flush_period": "5s"}, "the longest sleep is 0.5"),
+        (crowded(), "1.34", {"max_stay": "5s"}, "took the attempts from 4 to 5, but had no effect on any wait"),
+    ],
+)
+def test_the_reason_is_that_of_the_run(scenario, release, change, why):
+    policy = wb.Policy.kubernetes(release)
+    runs = (wb.simulate(scenario, each) for each in (policy, policy.replace(**change)))
+    assert why in no_effect(*change, *runs, {"initial_backoff": 1, "max_backoff": 10, "max_stay": 300})

@@ -9,6 +9,7 @@ import pandas as pd
 
 from workbench.analysis import comparison
 from workbench.analysis.pods import seconds
+from workbench.analysis.text_tables import table
 from workbench.api.run import Run
 from workbench.model.errors import InputError
 from workbench.model.units import Duration
@@ -63,13 +64,15 @@ class Comparison:
 
     def _tables(self) -> list[pd.DataFrame]:
         brief = self.differences[_BRIEF].head(_SHOWN).set_index("pod")
-        return [each.astype(object).map(_cell) for each in (self.totals, brief) if len(each)]
+        return [each for each in (self.totals, brief) if len(each)]
 
     def __repr__(self) -> str:
-        return "\n\n".join([self._verdict(), *(each.rename_axis(None).to_string() for each in self._tables())])
+        tables = (each.astype(object).map(_cell).rename_axis(None).to_string() for each in self._tables())
+        return "\n\n".join([self._verdict(), *tables])
 
     def _repr_html_(self) -> str:
-        tables = "".join(each.rename_axis(None).to_html() for each in self._tables())
+        times = {"model_time": "model's time (s)", "real_time": "real time (s)"}
+        tables = "".join(table(each.rename_axis(None).rename(columns=times)).to_html() for each in self._tables())
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self._verdict())}</p>{tables}</div>'
 
 

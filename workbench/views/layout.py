@@ -68,7 +68,7 @@ class _Fitting(LayoutEngine):
         super().execute(figure)
 
     def execute(self, fig: Figure) -> None:
-        renderer = RendererAgg(1, 1, fig.dpi)  # type: ignore[no-untyped-call]
+        renderer = _renderer(fig)
         for ax in panels(fig):
             _wrap_rows(ax, renderer)
             self._place_legend(ax, renderer)
@@ -80,7 +80,7 @@ class _Fitting(LayoutEngine):
                 self._place_legend(ax, renderer)
             self._arrange(fig)
         for ax in fig.axes:
-            _thin_notes(ax, renderer)
+            thin_notes(ax)
 
     def _fit_words(self, ax: Axes, renderer: RendererAgg) -> bool:
         across = ax.bbox.width + 0.05 * ax.figure.dpi
@@ -185,6 +185,11 @@ def row_names(ax: Axes) -> list[Text]:
     return _tick_labels(ax.yaxis) if isinstance(ax.yaxis.get_major_locator(), FixedLocator) else []
 
 
+def _renderer(artist: Any) -> RendererAgg:
+    """To measure with, whatever format is being written."""
+    return RendererAgg(1, 1, artist.figure.dpi)  # type: ignore[no-untyped-call]
+
+
 def _tick_labels(axis: Axis) -> list[Text]:
     low, high = sorted(axis.get_view_interval())
     along = 0 if isinstance(axis, XAxis) else 1
@@ -224,7 +229,9 @@ def _wrap_rows(ax: Axes, renderer: RendererAgg) -> None:
         ax.yaxis.set_major_formatter(_Wrapped(formatter, max(8, int(share * len(longest.get_text())))))
 
 
-def _thin_notes(ax: Axes, renderer: RendererAgg) -> None:
+def thin_notes(ax: Axes) -> None:
+    """Hide each note that would cover an earlier one, or stick out of its plot."""
+    renderer = _renderer(ax)
     taken: list[Bbox] = []
     for note in ax.texts:
         if isinstance(note, Annotation) and note.get_gid() == NOTE:
@@ -233,4 +240,4 @@ def _thin_notes(ax: Axes, renderer: RendererAgg) -> None:
                 note.set(ha="right")
             box = note.get_window_extent(renderer)
             note.set_visible(box.x0 >= ax.bbox.x0 and not box.count_overlaps(taken))
-            taken += [box] * note.get_visible()
+            taken += [box.expanded(1.1, 1)] * note.get_visible()

@@ -12,10 +12,11 @@ from matplotlib.lines import Line2D
 
 from workbench.analysis.pods import waits
 from workbench.analysis.queues import queue_depth, spans, story
-from workbench.analysis.words import describe, figure
+from workbench.analysis.text_tables import cell, heading
+from workbench.analysis.words import figure
 from workbench.model.errors import InputError
 from workbench.model.tables import Tables
-from workbench.views import card, style
+from workbench.views import card, layout, style
 from workbench.views.plots import RunPlots, steps
 
 _QUEUES = ("active", "backoff", "unschedulable")
@@ -52,7 +53,8 @@ class Panel:
         self.table, self.moment = widgets.HTML(), widgets.HTML(layout=wide)
         self.image = widgets.Image(format="png", layout=wide)
         lists = widgets.HBox([widgets.VBox([self.headings[name], self.queues[name]]) for name in _QUEUES])
-        self.box = widgets.VBox([self.table, self.image, self.time, lists, self.pod, self.moment])
+        self._views = widgets.VBox([self.image, self.time, lists, self.pod, self.moment])
+        self.box = widgets.VBox([self.table, self._views])
 
         self.time.observe(lambda _: None if self._quiet else self._show_moment(), "value")
         self.pod.observe(lambda _: None if self._quiet else self._show_pod(), "value")
@@ -61,14 +63,16 @@ class Panel:
 
     def show(self, now: Shown, baseline: Shown) -> None:
         self._run = now.run
-        self.table.value = _table(now, baseline)
+        has_pods = len(waits(now.run)) > 0
+        self.table.value = _table(now, baseline) if has_pods else card.box(card.line(card.lacks(now.run)))
+        self._views.layout.display = None if has_pods else "none"
         self._draw_depth(now.run, baseline.run)
         self._waits.clear()
         for name, each in (("baseline", baseline), ("now", now)):
             RunPlots(each.run).waits(label=name, ax=self._waits)
         if legend := self._waits.get_legend():
             legend.set_bbox_to_anchor(None)
-            legend.set_loc("upper right")
+            legend.set_loc("lower left")
 
         longest = waits(now.run).nlargest(_MOST_LISTED, "wait")
         self._quiet = True
@@ -84,13 +88,13 @@ class Panel:
         self._clear(self._depth)
         total, _ = steps(queue_depth(baseline).sum(axis=1).to_frame("pods"), (0, run.end), baseline.end, most=0)
         self._depth.step(
-            total.index, total.pods, where="post", color=style.INK, linewidth=0.7, label="baseline, in all"
+            total.index, total.pods, where="post", color=style.ink(), linewidth=0.7, label="baseline, in all"
         )
         RunPlots(run).queue_depth(ax=self._depth)
 
     def _clear(self, ax: Axes) -> None:
         ax.clear()
-        self._cursors[ax] = ax.axvline(0, color=style.INK, linestyle="--", linewidth=1)
+        self._cursors[ax] = ax.axvline(0, color=style.ink(), linestyle="--", linewidth=1)
 
     def _pick(self, change: Any) -> None:
         if not self._quiet and change.new is not None:
@@ -126,7 +130,8 @@ class Panel:
         for cursor in self._cursors.values():
             cursor.set_xdata([time, time])
         picture = io.BytesIO()
-        self.figure.savefig(picture, format="png", dpi=110, facecolor="white", pil_kwargs={"compress_level": 1})
+        layout.thin_notes(self._way)
+        self.figure.savefig(picture, format="png", dpi=110, pil_kwargs={"compress_level": 1})
         self.image.value = picture.getvalue()
 
 
@@ -137,13 +142,14 @@ def _heading(queue: str, count: int) -> str:
 
 def _table(now: Shown, baseline: Shown) -> str:
     rows = [
-        [name, *(figure(each.measures[measure]) for measure in _MEASURES)]
+        [name, *(cell(each.measures[measure], measure) for measure in _MEASURES)]
         for name, each in (("baseline", baseline), ("now", now))
     ]
     return card.box(
-        card.grid(["", *(describe(name).label.removeprefix("number of ") for name in _MEASURES)], rows),
+        card.grid(["", *map(heading, _MEASURES)], rows),
         card.line(f"Baseline: {baseline.settings}"),
         card.line(f"Now: {now.settings}"),
+        card.line(card.lacks(now.run)),
         card.line("This is one seed. wb.experiment tells an effect from chance."),
     )
 

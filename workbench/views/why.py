@@ -36,6 +36,7 @@ def draw_causes(means: pd.DataFrame, title: str, ax: Axes | None, *, share: bool
     widths = means[list(WORDS)]
     if share:
         widths = widths.div(means.wait, axis=0).fillna(0)
+        ax.set_xticks(np.linspace(0, 1, 5))
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     rows, left, longest = np.arange(len(means)), np.zeros(len(means)), widths.sum(axis=1).max() or 1
     entries: dict[str, Artist] = {}

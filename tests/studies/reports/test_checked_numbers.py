@@ -14,14 +14,14 @@ from workbench.studies.reports.notebook import Notebook, outputs
 PACKAGE = Path(wb.__file__).parent
 NOTEBOOKS = Path(__file__).parents[3] / "notebooks"
 
-ONE_FAILURE_TOO_MANY = ("(failures - 1 ", "(failures ")
+ONE_FAILURE_TOO_MANY = ("[failure.failures - 1 if", "[failure.failures if")
 
 
 @pytest.mark.notebook
 def test_a_changed_backoff_rule_fails_nbval(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "workbench")
     shutil.copy(NOTEBOOKS / "trial.ipynb", tmp_path)
-    rule = tmp_path / "workbench/queue/backoff.py"
+    rule = tmp_path / "workbench/scheduler/queue/stock_rules.py"
     source = rule.read_text()
     assert ONE_FAILURE_TOO_MANY[0] in source, "the rule was rewritten, so this test needs another change to make"
     rule.write_text(source.replace(*ONE_FAILURE_TOO_MANY))
@@ -47,5 +47,5 @@ def test_a_shipped_notebook_can_be_swept_and_checked(path):
 
 
 def test_the_trial_has_a_parameter_for_each_switch():
-    switches = set(wb.Policy.kubernetes().switches) - {"backoff"}  # That one is a function.
+    switches = set(wb.Policy.kubernetes().switches) - {"backoff", "flush", "tie_break", "wake"}  # These are functions.
     assert switches <= set(Notebook.read(NOTEBOOKS / "trial.ipynb").parameters())

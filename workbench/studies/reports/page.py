@@ -68,6 +68,8 @@ def essay(node: NotebookNode, path: Path, pages: Mapping[Path, str] | None = Non
     _name_pictures(soup)
     _redirect_links(soup, path.parent, pages or {})
     _put_answer_first(soup)
+    for fold in soup.select("details:has(> .input) + details:has(> .input)")[::-1]:
+        fold.find_previous_siblings("details", limit=1)[0].extend(fold.extract().select(".input"))
     return soup
 
 

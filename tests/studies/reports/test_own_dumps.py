@@ -1,0 +1,100 @@
+"""A notebook that takes `workload` works on a user's own dump, or says what the dump lacks.
+
+The cells run in this process, with two seeds and no picture drawn, which takes a fraction of a report's time.
+"""
+
+import ast
+import json
+import re
+import warnings
+from pathlib import Path
+
+import IPython.display
+import matplotlib
+import pytest
+from builders import node, pod
+from matplotlib import pyplot
+
+import workbench as wb
+from workbench.studies.reports.notebook import Notebook
+from workbench.views.panel import Panel
+
+FOLDER = Path(__file__).parents[3] / "notebooks"
+TAKERS = [path.stem for path in sorted(FOLDER.glob("*.ipynb")) if "workload" in Notebook.read(path).parameters()]
+
+FAILING_ON_A_DUMP_YET = set()
+
+# No node has a zone label.
+NODES = [node("n1"), node("n2")]
+RUNNING = [pod("web", cpu=2, nodeName="n1"), pod("db", cpu=2, nodeName="n2")]
+DUMPS = {
+    "no pending pod": ([*NODES, *RUNNING], "No pod is pending"),
+    "no pods": (NODES, "The input has no pods"),
+    "no nodes": ([pod()], "The input has no nodes"),
+    "nothing ever bound": ([*NODES, *RUNNING, pod("huge", cpu=9)], "No pending pod is ever bound"),
+    "only gated": ([*NODES, pod(schedulingGates=[{"name": "x"}])], "No pending pod is ever bound"),
+    "another scheduler's": ([*NODES, pod(schedulerName="other")], "No pod is pending"),
+    "one that fits": ([*NODES, pod(cpu=0)], "0.01 s"),
+}
+
+
+@pytest.fixture
+def read_out(monkeypatch, tmp_path, capsys):
+    """Gives all the words that a notebook shows on a dump."""
+    shown, experiment = [], wb.experiment
+
+    def brief(workload, policies, seeds=None, **options):
+        return experiment(workload, policies, 2, **options | {"precision": None, "parallel": False})
+
+    def display(*values, **_):
+        shown.extend(value.data if isinstance(value, IPython.display.Markdown) else value for value in values)
+
+    def run(name, objects, **values):
+        (tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": objects}))
+        notebook, names = Notebook.read(FOLDER / f"{name}.ipynb"), {"__name__": "__main__", "display": display}
+        for cell in [cell for cell in notebook.node.cells if cell.cell_type == "code"][:-1]:
+            body = ast.parse(cell.source).body
+            last = body.pop().value if isinstance(body[-1], ast.Expr) else ast.Constant(None, lineno=1, col_offset=0)
+            exec(compile(ast.Module(body, []), name, "exec"), names)
+            display(eval(compile(ast.Expression(last), name, "eval"), names))
+            if "parameters" in cell.metadata.get("tags", ()):
+                names |= {"workload": str(tmp_path / "dump.json"), **values}
+            pyplot.close("all")
+        return "\n".join([*map(str, shown), capsys.readouterr().out])
+
+    matplotlib.use("agg")
+    warnings.simplefilter("ignore", wb.ModelWarning)
+    monkeypatch.chdir(FOLDER)
+    monkeypatch.setattr(wb, "experiment", brief)
+    monkeypatch.setattr(IPython.display, "display", display)
+    monkeypatch.setattr(Panel, "_render", lambda *_: None)
+    yield run
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("dump", DUMPS)
+@pytest.mark.parametrize("name", ["tour", "why", "trial"])
+def test_it_says_what_a_dump_lacks(read_out, name, dump):
+    objects, expected = DUMPS[dump]
+    words = read_out(name, objects)
+    assert expected in words
+    assert dump == "one that fits" or not re.search(r"\b(nan|NaN)\b", words)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["tour", "why", "trial"])
+def test_a_load_gives_a_dump_waits_to_study(read_out, name):
+    words = read_out(name, DUMPS["no pending pod"][0], load=0.9)
+    assert "No pod is pending" not in words
+    assert re.search(r"wait (is|was)? ?(more than )?\d", words)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(set(TAKERS) - FAILING_ON_A_DUMP_YET))
+def test_every_notebook_that_takes_a_workload_gets_through_a_dump_with_no_pending_pod(read_out, name):
+    try:
+        words = read_out(name, DUMPS["no pending pod"][0])
+    except wb.InputError as error:
+        assert re.search(r"(?i)\bno (\w+ )?(pod|node|gpu|job)", str(error))
+    else:
+        assert not re.search(r"\b(nan|NaN)\b", words.replace("gpu      nan", ""))
