@@ -75,9 +75,11 @@ class Spread(NamedTuple):
         return nodes.totals(key, counts, self.counted_in, len(self.vacant))
 
 
-def _counted(pod: Pod, selector: LabelSelector | None, label: tuple[str, str] | None) -> tuple[Hashable, OfPod]:
+def _counted(
+    pod: Pod, selector: LabelSelector | None, label: tuple[str, str] | None, empty_counts_all: bool
+) -> tuple[Hashable, OfPod]:
     namespace = pod.namespace
-    if selector is None or selector.empty:
+    if selector is None or (selector.empty and not empty_counts_all):
         return "no pods", lambda other: 0
 
     def counts(other: Pod) -> bool:
@@ -148,6 +150,23 @@ class PodTopologySpread(Configured):
 
     args: Args
 
+    def __init__(
+        self,
+        args: Args | None = None,
+        *,
+        empty_selector_counts_all: bool = False,
+        spread_skips_free_pods: bool = True,
+        spread_rounds: bool = True,
+        hints_see_nominees: bool = False,
+    ) -> None:
+        super().__init__(args)
+        self.empty_selector_counts_all = empty_selector_counts_all
+        self.spread_skips_free_pods = spread_skips_free_pods
+        """If False, a pod with no soft constraint scores 100 on every node."""
+        self.spread_rounds = spread_rounds
+        """If False, the raw score is truncated."""
+        self.hints_see_nominees = hints_see_nominees
+
     def start(self) -> None:
         self._defaults: Sequence[SpreadConstraint] = self.args.default_constraints
         if self.args.defaulting_type == "System":
@@ -187,7 +206,8 @@ class PodTopologySpread(Configured):
             layout = nodes.memo(key, partial(_layout, pod, rule, labelled), ["labels", "taints"])
             allowed = rule.max_skew - _selects(rule, pod)
             label = self.handle.rarest_label(rule.label_selector)
-            spreads.append(Spread(rule, allowed, label, _counted(pod, rule.label_selector, label), *layout))
+            counted = _counted(pod, rule.label_selector, label, self.empty_selector_counts_all)
+            spreads.append(Spread(rule, allowed, label, counted, *layout))
         return spreads, None if labelled.all() else labelled
 
     def _memo(self, pod: Pod, nodes: Nodes, when: str) -> tuple[list[Spread], Mask | None]:
@@ -213,13 +233,15 @@ class PodTopologySpread(Configured):
         return {_UNLABELLED: unlabelled, _SKEWED: skewed}
 
     def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
-        if not (pod.spec.topology_spread_constraints or pod.signature.owner or pod.labels):
-            return SKIPPED
-        state["soft"], state["labelled"] = self._memo(pod, nodes, "ScheduleAnyway")
-        return None if state["soft"] else SKIPPED
+        state["soft"] = []
+        if pod.spec.topology_spread_constraints or pod.signature.owner or pod.labels:
+            state["soft"], state["labelled"] = self._memo(pod, nodes, "ScheduleAnyway")
+        return SKIPPED if self.spread_skips_free_pods and not state["soft"] else None
 
-    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
         """Nodes that lack a key get -1."""
+        if not state["soft"]:
+            return 100
         taking_part = np.ones(len(nodes), bool) if state["labelled"] is None else nodes.take(state["labelled"])
         total = np.zeros(len(nodes))
         for spread in state["soft"]:
@@ -231,7 +253,7 @@ class PodTopologySpread(Configured):
                 size = np.count_nonzero(np.bincount(domains[taking_part]))
                 counts = spread.in_domains(nodes)[domains]
             total += (counts * math.log(size + 2) + (spread.rule.max_skew - 1)) * (domains > 0)
-        return np.where(taking_part, (total + 0.5).astype(np.int64), -1)
+        return np.where(taking_part, (total + 0.5 * self.spread_rounds).astype(np.int64), -1)
 
     def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
         taking_part = scores >= 0
@@ -251,7 +273,8 @@ class PodTopologySpread(Configured):
         other = new or old
         rules = self._rules(pod, "DoNotSchedule")
         assert other
-        if other.uid != pod.uid and (other.namespace != pod.namespace or not other.node_name):
+        placed = other.node_name or (self.hints_see_nominees and other.nominated_node_name)
+        if other.uid != pod.uid and (other.namespace != pod.namespace or not placed):
             return False
         honours_taints = any(rule.node_taints_policy == "Honor" for rule in rules)
         if old and new and new.uid == pod.uid and honours_taints and old.spec.tolerations != new.spec.tolerations:
