@@ -8,6 +8,7 @@ from workbench.inputs.privacy import PRIVATE_TO_CONTAINER
 from workbench.model.errors import InputError, closest
 from workbench.model.kinds import Key, located, part
 from workbench.model.pod import RUNTIME
+from workbench.model.readiness import READY_AFTER
 from workbench.model.schema import HOMES, Manifest, misplaced
 from workbench.model.workloads import FAILURE_PROBABILITY
 
@@ -52,4 +53,4 @@ def _refuse_stray_annotations(kind: str, manifest: Manifest) -> None:
 
 @lru_cache(maxsize=4096)
 def _ours(key: str) -> str | None:
-    return closest(key, [RUNTIME, FAILURE_PROBABILITY], cutoff=0.85)
+    return closest(key, [RUNTIME, FAILURE_PROBABILITY, READY_AFTER], cutoff=0.85)

@@ -50,6 +50,7 @@ PRIVATE_TO_CONTAINER = (
     "startupProbe",
 )
 
+_PROBE_TIMES = ("initialDelaySeconds", "periodSeconds", "successThreshold")
 _WITHHELD = "WITHHELD"
 _PRIVATE_GROUP = re.compile(
     r"(env(ironment)?_?(s|from|vars|variables)?|^args|^command|^mountOptions|^stringData|^values)$", re.IGNORECASE
@@ -108,6 +109,16 @@ def _is_or_was_secret(text: str) -> bool:
     return text.startswith(f"{_WITHHELD}-") or holds_secret(text)
 
 
+def probe_times(container: Manifest) -> Manifest:
+    """The numbers of those probes that hold back readiness, without what they run or ask."""
+    probes = {key: container[key] for key in ("readinessProbe", "startupProbe") if isinstance(container.get(key), dict)}
+    return {
+        key: {name: probe[name] for name in _PROBE_TIMES if name in probe}
+        for key, probe in probes.items()
+        if probe.get("initialDelaySeconds") or probe.get("successThreshold") not in (None, 1)
+    }
+
+
 def public_config(config: Manifest) -> Manifest:
     """A scheduler's configuration without the keys and passwords by which it reaches other programs."""
     public = dict(config)
@@ -160,7 +171,7 @@ class Censor:
             for key, each in value.items()
             if key != "managedFields" and not (parent in CONTAINER_LISTS and key in PRIVATE_TO_CONTAINER)
         }
-        return fields | self._stand_in(value) if parent in CONTAINER_LISTS else fields
+        return fields | probe_times(value) | self._stand_in(value) if parent in CONTAINER_LISTS else fields
 
     def annotations(self, written: Manifest, depth: int = 0) -> Manifest:
         public = {}
@@ -180,7 +191,12 @@ class Censor:
 
     def _stand_in(self, container: Manifest) -> Manifest:
         """A number for what was taken out: templates that differ only there must still differ, as a rollout shows."""
-        private = {key: container[key] for key in PRIVATE_TO_CONTAINER if container.get(key)}
+        kept = probe_times(container)
+        private = {
+            key: container[key]
+            for key in PRIVATE_TO_CONTAINER
+            if container.get(key) not in (None, [], {}, kept.get(key))
+        }
         if not private:
             return {}
         variant = self._number(json.dumps(private, sort_keys=True))

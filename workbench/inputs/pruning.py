@@ -3,10 +3,11 @@
 import marshal
 from collections.abc import Container
 
-from workbench.inputs.privacy import PRIVATE_TO_CONTAINER, Censor
+from workbench.inputs.privacy import PRIVATE_TO_CONTAINER, Censor, probe_times
 from workbench.model.affinity import REQUIRED
 from workbench.model.decoder import OWN_METADATA, OWN_SPEC, OWN_STATUS
 from workbench.model.kinds import without
+from workbench.model.readiness import measured_times
 from workbench.model.schema import Manifest
 
 _IDLE_METADATA = ("managedFields", "resourceVersion", "generation", "selfLink")
@@ -55,7 +56,7 @@ class Pruner:
         pod: Manifest = {}
         for key, value in manifest.items():
             if key == "metadata":
-                pod[key] = self._metadata(value)
+                pod[key] = self._metadata(value, measured_times(manifest) if "uid" in value else {})
             elif key == "spec":
                 pod[key] = self._spec(value)
             elif key == "status":
@@ -65,17 +66,18 @@ class Pruner:
                 pod[key] = value if type(value) is str else self._censor.public({key: value}).get(key)
         return pod
 
-    def _metadata(self, written: Manifest) -> Manifest:
+    def _metadata(self, written: Manifest, times: Manifest) -> Manifest:
+        """``times`` stand for the clocks of its conditions, which would make its status unlike every other."""
         metadata = without(written, _IDLE_METADATA)
-        if annotations := metadata.get("annotations"):
-            metadata["annotations"] = self._censor.annotations(annotations)
+        if (annotations := metadata.get("annotations")) or times:
+            metadata["annotations"] = times | self._censor.annotations(annotations or {})
         return self._share(metadata, OWN_METADATA)
 
     def _spec(self, written: Manifest) -> Manifest:
         spec = without(written, _IDLE_SPEC)
         for key in _STATUS_LISTS.values():
             if spec.get(key):
-                spec[key] = [without(each, _IDLE_CONTAINER) for each in spec[key]]
+                spec[key] = [without(each, _IDLE_CONTAINER) | probe_times(each) for each in spec[key]]
         if spec.get("volumes"):
             spec["volumes"] = [each for each in spec["volumes"] if each.keys() - _IDLE_VOLUMES]
         # Once the pod is on its node, this only makes its spec unlike that of every other.
@@ -96,6 +98,8 @@ def _status(written: Manifest, spec: Manifest) -> Manifest:
             or _resizing(states, spec[containers])
         ):
             status[key] = [without(each, _IDLE_CONTAINER_STATUS) for each in states]
+        elif waiting := [each for each in states or () if "waiting" in (each.get("state") or ())]:
+            status[key] = [{"name": each["name"], "state": each["state"]} for each in waiting]
     if status.get("conditions"):
         clocks = () if finished else _CONDITION_CLOCKS
         kept = (each for each in status["conditions"] if each["type"] not in _IDLE_CONDITIONS)

@@ -15,6 +15,7 @@ from workbench.model.kinds import SCHEMAS, UNMODELLED, key_of, merge_patch
 from workbench.model.node import Node, NodeSpec, NodeStatus
 from workbench.model.pod import RUNTIME, Pod, PodSignature
 from workbench.model.podspec import PodSpec, PodStatus, Volume
+from workbench.model.readiness import READY_AFTER, stated_startup
 from workbench.model.requests import pod_requests, resized
 from workbench.model.resource import Metadata, Object, Resource
 from workbench.model.schema import Manifest, Model, Note, validate
@@ -75,6 +76,27 @@ class Decoder:
             known.pop(resource.name, None)
         self._admitted.clear()
         self._models.clear()
+
+    def infer_classes(self, pod: Pod) -> None:
+        """A dump often lacks the classes, but its pods show what those that they name give."""
+        spec = pod.spec
+        if spec.priority_class_name and self._lacks("PriorityClass", spec.priority_class_name):
+            fields: Manifest = {"value": spec.priority, "preemptionPolicy": spec.preemption_policy}
+            self.remember(
+                self.resource({"kind": "PriorityClass", "metadata": {"name": spec.priority_class_name}, **fields})
+            )
+        if spec.runtime_class_name and self._lacks("RuntimeClass", spec.runtime_class_name):
+            fields = {"overhead": {"podFixed": pod.admitted.get("overhead")}}
+            self.remember(
+                self.resource({"kind": "RuntimeClass", "metadata": {"name": spec.runtime_class_name}, **fields})
+            )
+
+    def _lacks(self, kind: str, name: str) -> bool:
+        """If the dump has classes of this kind, one that is not among them was deleted."""
+        known = self._classes[kind]
+        if name in known or name in admission.SYSTEM_PRIORITIES:
+            return False
+        return not any(each.metadata.uid or each.name in admission.SYSTEM_PRIORITIES for each in known.values())
 
     def decode(self, manifest: Manifest, uid: int = 0, now: Nanoseconds = 0) -> AnyObject:
         match manifest["kind"]:
@@ -233,6 +255,7 @@ def _like(model: Pod, manifest: Manifest, uid: int, now: Nanoseconds) -> Pod:
             raise InputError(f"status.startTime: {error}") from None
         pod.nominated_node_name, pod.failure = model.nominated_node_name, model.failure
         pod.preempted, pod.finished = model.preempted, model.finished
+        pod.unready = model.unready
     return pod
 
 
@@ -250,6 +273,11 @@ def _new_pod(
         runtime = nanoseconds(annotations[RUNTIME]) if RUNTIME in annotations else None
     except InputError as error:
         raise InputError(f"metadata.annotations.{RUNTIME}: {error}") from None
+    if READY_AFTER in annotations:
+        try:
+            stated_startup(annotations[READY_AFTER])
+        except InputError as error:
+            raise InputError(f"metadata.annotations.{error}") from None
     key = f"{signature.namespace}/{name}"
     signature.pods += 1
     return Pod(uid, name, key, signature, signature.spec.priority, annotations, manifest, spec, now, runtime, node_name)
@@ -262,6 +290,10 @@ def _set_status(pod: Pod, metadata: Metadata, status: PodStatus) -> None:
     pod.terminating = metadata.deletion_timestamp is not None
     pod.preempted = disrupted is not None and disrupted.reason == "PreemptionByScheduler"
     pod.finished = status.phase in ("Succeeded", "Failed")
+    if ready := status.condition("Ready"):
+        pod.unready = pod.node_name is not None and ready.status != "True"
+    else:
+        pod.unready = pod.node_name is not None and "phase" in status.model_fields_set and status.phase != "Running"
     pod.failure = scheduled.message if scheduled and scheduled.status == "False" else None
 
 

@@ -62,6 +62,10 @@ class Pod:
     """The message of its ``PodScheduled`` condition."""
     end_reason: str | None = None
     """Why it is leaving or has left: completed, failed, deleted, preempted or evicted."""
+    unready: bool = False
+    """It is on a node, which does not report it ready."""
+    ready_ns: Nanoseconds | None = None
+    """When it turned ready or will, unless that was as it was bound or before time 0."""
 
     def __repr__(self) -> str:
         return f"Pod({self.key})"

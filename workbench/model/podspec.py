@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import AwareDatetime, Field, StrictBool, StrictInt, model_validator
 
 from workbench.model.affinity import Affinity, SpreadConstraint
-from workbench.model.schema import Int32, Labels, Model, Quantities, Requests
+from workbench.model.schema import Count, Int32, Labels, Model, Quantities, Requests
 from workbench.model.selectors import Toleration, has_labels
 
 CONTAINER_LISTS = ("containers", "initContainers")
@@ -34,15 +34,36 @@ class Port(Model):
     protocol: Literal["TCP", "UDP", "SCTP"] = "TCP"
 
 
+class Probe(Model):
+    ignored = "exec failureThreshold grpc httpGet tcpSocket terminationGracePeriodSeconds timeoutSeconds"
+    initial_delay_seconds: Count = 0
+    period_seconds: Count = 0
+    success_threshold: Count = 0
+
+
 class Container(Model):
-    ignored = """args command env envFrom imagePullPolicy lifecycle livenessProbe readinessProbe resizePolicy
-        restartPolicyRules securityContext startupProbe stdin stdinOnce terminationMessagePath
-        terminationMessagePolicy tty volumeDevices volumeMounts workingDir"""
+    ignored = """args command env envFrom imagePullPolicy lifecycle livenessProbe resizePolicy restartPolicyRules
+        securityContext stdin stdinOnce terminationMessagePath terminationMessagePolicy tty volumeDevices
+        volumeMounts workingDir"""
     name: str = ""
     image: str = ""
     resources: Resources = Field(default_factory=Resources)
     ports: tuple[Port, ...] = ()
     restart_policy: Literal["Always", "OnFailure", "Never"] | None = None
+    readiness_probe: Probe | None = None
+    startup_probe: Probe | None = None
+
+    @property
+    def start_delay(self) -> int:
+        return self.startup_probe.initial_delay_seconds if self.startup_probe else 0
+
+    @property
+    def ready_delay(self) -> int:
+        """Seconds from its start, if each probe succeeds at the first try."""
+        if not (probe := self.readiness_probe):
+            return self.start_delay
+        repeats = max(probe.success_threshold - 1, 0) * (probe.period_seconds or 10)
+        return max(self.start_delay, probe.initial_delay_seconds) + repeats
 
 
 class ClaimSource(Model):
@@ -111,6 +132,15 @@ class PodSpec(Model):
         sidecars = (each for each in self.init_containers if each.restart_policy == "Always")
         ports = (port for container in (*self.containers, *sidecars) for port in container.ports if port.host_port)
         return tuple((port.host_ip or "0.0.0.0", port.protocol, port.host_port) for port in ports)
+
+    @cached_property
+    def probe_delay(self) -> int:
+        """The seconds for which probes keep the pod from being ready. Containers wait for each sidecar to start."""
+        start = ready = 0
+        for sidecar in (each for each in self.init_containers if each.restart_policy == "Always"):
+            ready = max(ready, start + sidecar.ready_delay)
+            start += sidecar.start_delay
+        return max(ready, start + max(each.ready_delay for each in self.containers))
 
     @cached_property
     def node_rules(self) -> str:

@@ -13,6 +13,7 @@ from workbench.model.errors import Forbidden, InputError, MissingClass
 from workbench.model.kinds import ADMITTED_FIRST, Key, key_of, located, merge_patch, part, source_of
 from workbench.model.node import Node
 from workbench.model.pod import Pod
+from workbench.model.readiness import startup_time
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest, Note
 from workbench.model.units import Nanoseconds
@@ -49,7 +50,7 @@ class ApiServer:
         self._observers: defaultdict[str, list[Handler]] = defaultdict(list)
         self._watchers: defaultdict[str, list[_Watch]] = defaultdict(list)
         self._delivered: defaultdict[str, Nanoseconds] = defaultdict(int)
-        self._loading = False
+        self.loading = False
         self._note = note
         self.namespaces = NamespaceRules(clock, self.inside)
         self.refusals: dict[Key, str] = {}
@@ -86,7 +87,7 @@ class ApiServer:
     def load(self, manifests: Iterable[Manifest]) -> None:
         """Create the objects of time 0. Watchers have listed these before they start, so there is no delay."""
         rank = dict.fromkeys(ADMITTED_FIRST, 0) | {"Pod": 2}
-        self._loading = True
+        self.loading = True
         for manifest in sorted(manifests, key=lambda each: rank.get(each["kind"], 1)):
             try:
                 self.create(manifest, existed=_existed(manifest))
@@ -94,7 +95,7 @@ class ApiServer:
                 self.turn_away(key_of(manifest), refusal, source_of(manifest))
             except InputError as error:
                 raise located(error, source_of(manifest), key_of(manifest)) from None
-        self._loading = False
+        self.loading = False
 
     def turn_away(self, key: Key, refusal: Forbidden, source: str = "") -> None:
         """Admission refused a write of the input's own, which nothing tries again."""
@@ -108,9 +109,9 @@ class ApiServer:
 
     def at_once(self, writes: Callable[[], object]) -> None:
         """Make changes that count as part of time 0, so that watchers hear of them with no delay."""
-        self._loading = True
+        self.loading = True
         writes()
-        self._loading = False
+        self.loading = False
 
     @property
     def last_delivery(self) -> Nanoseconds:
@@ -128,6 +129,10 @@ class ApiServer:
         new = self.decoder.decode(manifest, next(self._uids) if key[0] == "Pod" else 0, self._clock.now)
         if key[1] in self.namespaces.rules:
             new = self._admit(new, existed)
+        if isinstance(new, Pod) and self.loading:
+            self.decoder.infer_classes(new)
+        elif isinstance(new, Pod) and new.node_name and not manifest.get("status"):
+            self._start_up(new)
         self._commit(key, None, new, self.costs.watch_delay)
         return new
 
@@ -154,7 +159,7 @@ class ApiServer:
         if key_of(manifest) != key:
             raise InputError("patch.merge: a patch cannot change the kind, name or namespace")
         if isinstance(old, Pod):
-            new: AnyObject = _patched_pod(old, self.decoder.pod(manifest, patched=True), merge)
+            new: AnyObject = _patched_pod(old, self.decoder.pod(manifest, patched=True), merge, self._clock.now)
         else:
             new = self.decoder.decode(manifest)
         if key[1] in self.namespaces.rules and not isinstance(new, Node):
@@ -196,8 +201,18 @@ class ApiServer:
             return f"pod {pod.name} is " + (
                 f'already assigned to node "{old.node_name}"' if old.node_name else "being deleted"
             )
-        self._commit(pod_key(pod), old, old.on_node(node, self._clock.now), self.costs.echo_delay)
+        new = old.on_node(node, self._clock.now)
+        self._start_up(new)
+        self._commit(pod_key(pod), old, new, self.costs.echo_delay)
         return None
+
+    def _start_up(self, pod: Pod) -> None:
+        if (delay := startup_time(pod.annotations, pod.signature.spec)) != 0:
+            pod.unready = True
+            pod.ready_ns = None if delay is None else self._clock.now + delay
+
+    def mark_ready(self, pod: Pod) -> None:
+        self._commit(pod_key(pod), pod, replace(pod, unready=False), self.costs.watch_delay)
 
     def patch_pod_status(self, pod: Pod, message: str | None, nominating: NominatingInfo, *, notify: bool) -> None:
         """Write a pending pod's status.
@@ -227,7 +242,7 @@ class ApiServer:
             self.pods[new.uid] = new
         elif isinstance(new or old, Resource):
             self.decoder.remember(new or old, self._clock.now, exists=new is not None)
-            self.namespaces.on_resource(old, new, loading=self._loading and not self.objects["Pod"])
+            self.namespaces.on_resource(old, new, loading=self.loading and not self.objects["Pod"])
             if new is None:
                 self.refusals.pop(key, None)
             observers, watchers = self._observers[_OTHER_KINDS] + observers, self._watchers[_OTHER_KINDS] + watchers
@@ -235,7 +250,7 @@ class ApiServer:
             self.namespaces.quotas.on_pod(old, new)
         for observer in observers:
             observer(old, new)
-        if self._loading:
+        if self.loading:
             _deliver(watchers, old, new)
         else:
             # A watch never reorders, so a quick echo waits behind a slow change of the same kind.
@@ -255,7 +270,7 @@ def _deliver(watches: Iterable[_Watch], old: object, new: object) -> None:
         watch.handler(old, new)
 
 
-def _patched_pod(old: Pod, new: Pod, merge: Manifest) -> Pod:
+def _patched_pod(old: Pod, new: Pod, merge: Manifest, now: Nanoseconds) -> Pod:
     """The patched manifest's pod, with what has happened to the pod since its manifest was written."""
     for field, before, after in (
         ("nodeName", old.node_name or new.node_name, new.node_name),
@@ -268,6 +283,9 @@ def _patched_pod(old: Pod, new: Pod, merge: Manifest) -> Pod:
     if not {gate.name for gate in new.spec.scheduling_gates} <= {gate.name for gate in old.spec.scheduling_gates}:
         raise InputError("spec.schedulingGates: Kubernetes lets gates be removed, but not added")
     status = merge.get("status") or {}
+    stated = "phase" in status or any(each["type"] == "Ready" for each in status.get("conditions") or ())
+    if stated and old.unready != new.unready:
+        old = replace(old, unready=new.unready, ready_ns=None if new.unready else now)
     return replace(
         old,
         signature=new.signature,

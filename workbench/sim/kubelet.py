@@ -1,4 +1,4 @@
-"""The nodes' part: a pod ends after its runtime, and a terminating pod leaves after its grace period."""
+"""The nodes' part: a pod gets ready, ends after its runtime, and once terminating leaves after its grace period."""
 
 from collections import Counter
 from functools import partial
@@ -42,6 +42,7 @@ class Kubelet:
         self._running: dict[int, tuple[Nanoseconds, Timer | None]] = {}
         """By uid: when the pod came to its node, and the timer of its end."""
         self._stopping: dict[int, Timer] = {}
+        self._starting: dict[int, Timer] = {}
         self._draws: dict[int, float] = {}
         self._started: Counter[str] = Counter()
         self._unreported: dict[str | None, list[tuple[Pod, str]]] = {}
@@ -73,7 +74,8 @@ class Kubelet:
         if new is None:
             assert old
             self._draws.pop(old.uid, None)
-            for timer in (self._running.pop(old.uid, (0, None))[1], self._stopping.pop(old.uid, None)):
+            ending = self._running.pop(old.uid, (0, None))[1]
+            for timer in (ending, self._stopping.pop(old.uid, None), self._starting.pop(old.uid, None)):
                 if timer:
                     self._clock.cancel(timer)
         elif not new.finished:
@@ -81,10 +83,17 @@ class Kubelet:
                 self._check_probability(new)
             if new.node_name and (old is None or not old.node_name or old.written is not new.written):
                 self._set_end(new)
+                if new.unready and new.ready_ns is not None and new.uid not in self._starting:
+                    self._starting[new.uid] = self._clock.at(new.ready_ns, partial(self._get_ready, new.uid))
             if new.terminating and new.uid not in self._stopping:
                 grace = new.written["metadata"].get("deletionGracePeriodSeconds")
                 grace = new.spec.termination_grace_period_seconds if grace is None else grace
                 self._stopping[new.uid] = self._clock.after(max(grace, 0) * SECOND, partial(self._end, new, "deleted"))
+
+    def _get_ready(self, uid: int) -> None:
+        pod = self._api.pods[uid]
+        if pod.unready and pod.ready_ns is not None and not pod.terminating:
+            self._api.mark_ready(pod)
 
     def _check_probability(self, pod: Pod) -> None:
         try:

@@ -39,6 +39,8 @@ class Context:
     """When the scenario's events, and the pods that run only once, will be over."""
     replicas: dict[Key, int] = field(default_factory=dict)
     """Of the large workloads, whose sum has a limit."""
+    owner_kinds: set[str] = field(default_factory=set)
+    """The kinds whose pods some controller looks after."""
     endless: Key | None = None
     """A workload that was found to replace its pods for ever."""
     instant: bool = False

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from workbench.model.errors import InputError
-from workbench.model.kinds import Key
+from workbench.model.kinds import Key, part
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
@@ -18,6 +18,7 @@ from workbench.sim.controllers.directory import key, node_key, owner_key
 BUDGET = "PodDisruptionBudget"
 _RETRY = 5 * SECOND
 _SCALED = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
+_UNSCALED = ("DaemonSet", "Job", "Node")
 
 
 @dataclass(slots=True)
@@ -99,6 +100,8 @@ class Disruptions(Controller):
         """How many pods the owners want. Of an owner that is not in the input, those that it has."""
         wanted: Counter[Key] = Counter()
         for name, number in (+census.owners).items():
+            if name[0] in _UNSCALED:
+                return 0  # Upstream finds no scale for such an owner, and then allows no disruption at all.
             owner = self.api.get(name) if name[0] in _SCALED else None
             if owner and owner_key(owner)[0] in _SCALED:
                 owner = self.api.get(owner_key(owner)) or owner
@@ -163,6 +166,8 @@ class Disruptions(Controller):
             self.queue.cancel(node_key(node))
 
     def _may_evict(self, pod: Pod) -> bool:
+        if pod.unready and pod.ready_ns is None and part(pod.written, "status").get("phase") == "Pending":
+            return True  # The API server asks no budget about a pod whose containers have not started.
         budgets = self._selectors.matching(pod.namespace, pod.labels)
         if len(budgets) != 1:
             if budgets:  # The API server refuses to choose between two.

@@ -31,6 +31,10 @@ def owner_key(owned: Pod | Resource) -> Key:
     return make_key(kind, owned.namespace, name)
 
 
+def creation_order(pod: Pod) -> tuple[int, str, int]:
+    return pod.created_ns, str(pod.written["metadata"].get("creationTimestamp") or ""), pod.uid
+
+
 def readiness(node: Node | None) -> str:
     """A node that reports nothing is healthy."""
     return node.conditions.get("Ready", "True") if node else "True"
@@ -59,12 +63,10 @@ class Directory:
         """Pods whose owner was deleted. A later owner of the same name has nothing to do with them."""
 
     def is_ready(self, pod: Pod) -> bool:
-        """A pod is ready once it is bound, unless its node is not, or a dump shows it running and not ready."""
-        if not pod.node_name or pod.terminating or readiness(self._api.get(node_key(pod.node_name))) != "True":
+        """Whether it has started up, on a node that is ready, and is not leaving."""
+        if not pod.node_name or pod.terminating or pod.unready:
             return False
-        status = pod.written.get("status") or {}
-        conditions = status.get("conditions") or () if status.get("phase") == "Running" else ()
-        return not any(each["type"] == "Ready" and each.get("status") == "False" for each in conditions)
+        return readiness(self._api.get(node_key(pod.node_name))) == "True"
 
     def follow(self, kind: str, update: Callable[[Any, Any], None]) -> None:
         """Observe a kind, beginning with the objects that exist."""

@@ -27,8 +27,9 @@ _SCAN: Key = ("NodePool", "", "")
 
 
 def _is_daemon(pod: Pod) -> bool:
+    """A static pod, whose owner is its node, comes and goes with that node too."""
     owner = pod.signature.owner
-    return owner is not None and owner[0] == "DaemonSet"
+    return owner is not None and owner[0] in ("DaemonSet", "Node")
 
 
 class NodePools(Controller):

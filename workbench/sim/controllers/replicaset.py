@@ -30,7 +30,9 @@ class ReplicaSets(Workload):
             create = partial(self.create_pod, owner, self.template(owner))
             yield from self.slow_start([create] * min(missing, MOST_IN_A_SYNC))
         elif missing < 0:
-            yield from self.delete_pods(least_missed(family, min(-missing, MOST_IN_A_SYNC)))
+            siblings = self.directory.dependants[owner_key(owner)] if owner.metadata.owner else {}
+            relatives = [self.families[each] for each in siblings]
+            yield from self.delete_pods(least_missed(family, min(-missing, MOST_IN_A_SYNC), relatives))
 
 
 class ReplicationControllers(ReplicaSets):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from hashlib import blake2b
 from itertools import count
 
+from workbench.model.kinds import Key
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 
@@ -43,8 +44,8 @@ def owned_by(owner: Resource) -> list[Manifest]:
 class Names:
     """Random-looking names, one after another, such as ``web-7fk2x``."""
 
-    def __init__(self, owner: Resource) -> None:
-        self._numbers = count(_number(f"{owner.kind}/{owner.namespace}/{owner.name}"), _STRIDE)
+    def __init__(self, owner: Key) -> None:
+        self._numbers = count(_number("/".join(owner)), _STRIDE)
 
     def next(self, prefix: str) -> str:
         return prefix + _word(next(self._numbers), 5)
@@ -53,7 +54,9 @@ class Names:
 class Template:
     """Its pods share their parts, so that all but the first are decoded for next to nothing."""
 
-    def __init__(self, owner: Resource, labels: Mapping[str, str], spec: Manifest) -> None:
+    def __init__(
+        self, owner: Resource, labels: Mapping[str, str], spec: Manifest, annotations: Mapping[str, str]
+    ) -> None:
         self.written: Manifest = owner.spec["template"]
         self.spec = self.written["spec"] | spec
         metadata = owner.typed.spec.template.metadata
@@ -61,7 +64,7 @@ class Template:
         self._metadata = {
             "namespace": owner.namespace,
             "labels": self.labels,
-            "annotations": dict(metadata.annotations),
+            "annotations": {**annotations, **metadata.annotations},
             "ownerReferences": owned_by(owner),
         }
 

@@ -11,22 +11,19 @@ from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.selector_index import Selectors
-from workbench.model.units import SECOND
+from workbench.model.units import SECOND, Nanoseconds
 from workbench.model.workloads import MAX_REPLICAS
 from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
 from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.directory import Family, Pods, key, owner_key
+from workbench.sim.controllers.directory import creation_order as creation_order
+from workbench.sim.controllers.heritage import Heritage
 from workbench.sim.controllers.templates import REVISION_HASH, Names, Template, digest, owned_by
 
 MOST_IN_A_SYNC = 500
 
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
-# What admission takes from each class. A dump often lacks the classes, and then its pods still show it.
-_FROM_CLASS = {
-    ("PriorityClass", "priorityClassName"): ("priority", "preemptionPolicy"),
-    ("RuntimeClass", "runtimeClassName"): ("priority", "preemptionPolicy", "overhead", "nodeSelector", "tolerations"),
-}
 
 
 class Workload(Controller):
@@ -39,7 +36,8 @@ class Workload(Controller):
         self.families = self.directory.families
         self._templates: dict[Key, Template] = {}
         self._names: dict[Key, Names] = {}
-        self._admitted: dict[tuple[str, str], Manifest] = {}
+        self._heritage = Heritage(self.api)
+        self.context.owner_kinds.add(self.owns)
         self._selectors = Selectors()
         self._strays: defaultdict[Key, list[int]] = defaultdict(list)
         self.api.observe(self.owns, self._observe_owner)
@@ -99,8 +97,8 @@ class Workload(Controller):
             return
         name = owner_key(pod)
         if old is None:
-            for kind, field in _FROM_CLASS:
-                self._admitted[kind, pod.admitted.get(field, "")] = pod.admitted
+            if self.api.loading:
+                self._heritage.add(pod)
         elif new is None and self.lasting and old.end_reason in ("completed", "failed", "evicted"):
             self.context.replaced(self.answerable(name), old.created_ns)
         elif new and self.lasting and old.signature is not new.signature:
@@ -121,14 +119,11 @@ class Workload(Controller):
     def template(self, owner: Resource) -> Template:
         known = self._templates.get(key(owner))
         if known is None or known.written is not owner.spec["template"]:
-            written = owner.spec["template"]["spec"]
-            borrowed: Manifest = {}
-            for (kind, field), given in _FROM_CLASS.items():
-                name = written.get(field)
-                if name and not self.api.get((kind, "", name)) and (sibling := self._admitted.get((kind, name))):
-                    borrowed |= {each: sibling[each] for each in given if each in sibling}
             labels, spec = self.additions(owner, known)
-            known = self._templates[key(owner)] = Template(owner, labels, borrowed | spec)
+            traits = self._heritage.traits(owner)
+            admitted = traits.spec(owner.spec["template"]["spec"] | spec) if traits else {}
+            known = Template(owner, labels, spec | admitted, traits.annotations(owner) if traits else {})
+            self._templates[key(owner)] = known
         return known
 
     def additions(self, owner: Resource, earlier: Template | None) -> tuple[Mapping[str, str], Manifest]:
@@ -157,7 +152,7 @@ class Workload(Controller):
         """The new pod, or None if the owner is gone or the name is taken."""
         prefix = prefix or f"{owner.name}-"
         if not name:
-            names = self._names.get(key(owner)) or self._names.setdefault(key(owner), Names(owner))
+            names = self._names.get(key(owner)) or self._names.setdefault(key(owner), Names(key(owner)))
             while self.api.get(("Pod", owner.namespace, name := names.next(prefix))):
                 pass
         if self.api.get(key(owner)) and not self.api.get(("Pod", owner.namespace, name)):
@@ -180,7 +175,7 @@ class Workload(Controller):
             return {}
         pods = family.ready if least > family.young_for else family.young
         since = self.clock.now - least
-        starts = {uid: pod.started_ns for uid, pod in pods.items() if pod.started_ns is not None}
+        starts = {uid: start for uid, pod in pods.items() if (start := _ready_since(pod)) is not None}
         family.young = {uid: pods[uid] for uid, start in starts.items() if start > since}
         family.young_for = least
         if family.young:
@@ -188,13 +183,13 @@ class Workload(Controller):
         return family.young
 
 
-def creation_order(pod: Pod) -> tuple[int, str, int]:
-    return pod.created_ns, str(pod.written["metadata"].get("creationTimestamp") or ""), pod.uid
+def _ready_since(pod: Pod) -> Nanoseconds | None:
+    return pod.started_ns if pod.ready_ns is None else pod.ready_ns
 
 
-def least_missed(family: Family, number: int) -> list[Pod]:
-    """The pods that a scale-down removes."""
-    crowding = Counter(pod.node_name for pod in family.active.values())
+def least_missed(family: Family, number: int, relatives: Iterable[Family] = ()) -> list[Pod]:
+    """The pods that a scale-down removes. Those of ``relatives`` count towards a node's crowding too."""
+    crowding = Counter(pod.node_name for each in {family, *relatives} for pod in each.active.values())
 
     def worth(pod: Pod) -> tuple[int, ...]:
         cost = pod.annotations.get(_DELETION_COST, "0")
@@ -203,7 +198,7 @@ def least_missed(family: Family, number: int) -> list[Pod]:
             pod.uid in family.ready,
             int(cost) if cost.removeprefix("-").isdecimal() else 0,
             -crowding[pod.node_name],
-            -(pod.started_ns or 0),
+            -(_ready_since(pod) or 0),
             -pod.uid,
         )
 
