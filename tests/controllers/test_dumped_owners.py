@@ -127,8 +127,8 @@ def test_the_limit_on_replicas_holds_for_their_sum():
 
 
 def test_a_field_that_is_not_modelled_gets_one_counted_warning():
-    with pytest.warns(wb.ModelWarning, match=r"Job: spec.backoffLimitPerIndex is not modelled \(2 times\)"):
-        play([*NODES, *(job(name, backoffLimitPerIndex=1, pods={"runtime": 1}) for name in "ab")])
+    with pytest.warns(wb.ModelWarning, match=r"Job: spec.managedBy names another controller.* \(2 times\)"):
+        play([*NODES, *(job(name, managedBy="example.com/x") for name in "ab")])
 
 
 class Quota(wb.Plugin):

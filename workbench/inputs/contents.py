@@ -89,6 +89,8 @@ class Contents:
             self._add_all(document.get("items"), document, source, f"{place} items".strip())
         elif kind in UNUSED:
             self._skipped[kind] += 1
+        elif _is_idle_hook(document):
+            self._skipped["Helm hook"] += 1
         else:
             self.objects.append(self._object(document, source, where))
             if len(self.objects) > MAX_OBJECTS:
@@ -185,6 +187,14 @@ def _typed(item: Any, owner: Manifest) -> Any:
     if isinstance(item, dict) and not item.get("kind") and (kind := str(owner.get("kind", "")).removesuffix("List")):
         return {"apiVersion": owner.get("apiVersion", "v1"), **item, "kind": kind}
     return item
+
+
+def _is_idle_hook(manifest: Manifest) -> bool:
+    """``helm template`` prints a chart's tests and other hooks, though no install or upgrade makes them."""
+    hooks = part(manifest, "metadata", "annotations").get("helm.sh/hook")
+    if not isinstance(hooks, str) or "uid" in manifest["metadata"]:
+        return False
+    return "install" not in hooks.lower() and "upgrade" not in hooks.lower()
 
 
 def _is_export(document: Any) -> bool:

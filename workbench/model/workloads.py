@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, Field, PlainValidator, StrictBool, field_validator, model_validator
+from pydantic import AfterValidator, AwareDatetime, Field, PlainValidator, StrictBool, field_validator, model_validator
 
+from workbench.model.calendar import Schedule
 from workbench.model.errors import InputError
 from workbench.model.node import NodeSpec, NodeStatus
 from workbench.model.pod import RUNTIME
@@ -25,6 +26,7 @@ DRAIN, LOST = "workbench/drain", "workbench/lost"
 MAX_REPLICAS, MAX_POOL_NODES = 1_000_000, 50_000
 
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
+_ENDINGS = {"Complete": "Complete", "SuccessCriteriaMet": "Complete", "Failed": "Failed", "FailureTarget": "Failed"}
 
 
 def failure_probability(annotations: Mapping[str, str]) -> float:
@@ -170,17 +172,20 @@ class ClaimTemplate(Model):
     spec: ClaimSpec
 
 
+class Retention(Model):
+    when_deleted: Literal["Retain", "Delete"] = "Retain"
+    when_scaled: Literal["Retain", "Delete"] = "Retain"
+
+
 class StatefulSetSpec(ReplicaSetSpec):
     ignored = "revisionHistoryLimit serviceName"
     pod_management_policy: Literal["OrderedReady", "Parallel"] = "OrderedReady"
     update_strategy: UpdateStrategy = Field(default_factory=UpdateStrategy)
     ordinals: Ordinals = Field(default_factory=Ordinals)
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()
-    persistent_volume_claim_retention_policy: Labels = {}
+    persistent_volume_claim_retention_policy: Retention = Field(default_factory=Retention)
 
     def left_out(self) -> Iterator[str]:
-        if self.volume_claim_templates and "Delete" in self.persistent_volume_claim_retention_policy.values():
-            yield "spec.persistentVolumeClaimRetentionPolicy is not modelled, so claims are kept"
         if self.update_strategy.rolling_update.max_unavailable != 1:
             yield "spec.updateStrategy.rollingUpdate.maxUnavailable is not modelled, so pods are updated one by one"
 
@@ -210,8 +215,43 @@ class PodFailurePolicy(Model):
     rules: tuple[FailureRule, ...] = ()
 
 
+def indexes_in(text: str) -> set[int]:
+    """
+    >>> indexes_in("1,3-5")
+    {1, 3, 4, 5}
+    """
+    spans = (each.split("-") for each in text.split(",") if each)
+    return {index for span in spans for index in range(int(span[0]), int(span[-1]) + 1)}
+
+
+Indexes: TypeAlias = Annotated[str, Field(pattern="^([0-9]{1,6}(-[0-9]{1,6})?,?)*$")]
+
+
+class SuccessRule(Model):
+    succeeded_indexes: Indexes = ""
+    succeeded_count: Count | None = None
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not (self.succeeded_indexes or self.succeeded_count):
+            raise ValueError("a rule needs succeededIndexes or succeededCount")
+        return self
+
+    @cached_property
+    def _indexes(self) -> set[int]:
+        return indexes_in(self.succeeded_indexes)
+
+    def is_met(self, succeeded: set[int]) -> bool:
+        counted = self._indexes & succeeded if self._indexes else succeeded
+        return len(counted) >= (self.succeeded_count or len(self._indexes))
+
+
+class SuccessPolicy(Model):
+    rules: tuple[SuccessRule, ...] = ()
+
+
 class JobSpec(WorkloadSpec):
-    ignored = "manualSelector selector ttlSecondsAfterFinished"
+    ignored = "manualSelector selector"
     parallelism: Replicas = 1
     completions: Replicas | None = None
     completion_mode: Literal["NonIndexed", "Indexed"] = "NonIndexed"
@@ -222,13 +262,20 @@ class JobSpec(WorkloadSpec):
     pod_failure_policy: PodFailurePolicy | None = None
     backoff_limit_per_index: Count | None = None
     max_failed_indexes: Count | None = None
-    success_policy: Mapping[str, Any] | None = None
+    success_policy: SuccessPolicy | None = None
+    ttl_seconds_after_finished: Count | None = None
     managed_by: str = _JOB_CONTROLLER
 
     @property
     def successes_needed(self) -> int | None:
         """None if any one success will do, once the other pods have ended."""
         return 1 if self.completions is None and "parallelism" not in self.model_fields_set else self.completions
+
+    @property
+    def failures_allowed(self) -> float:
+        """A limit for each index lifts the default limit for the whole Job."""
+        lifted = self.backoff_limit_per_index is not None and "backoff_limit" not in self.model_fields_set
+        return math.inf if lifted else self.backoff_limit
 
     @property
     def managed_elsewhere(self) -> bool:
@@ -238,12 +285,13 @@ class JobSpec(WorkloadSpec):
     def _indexes_are_counted(self) -> Self:
         if self.completion_mode == "Indexed" and self.successes_needed is None:
             raise ValueError("completionMode Indexed needs completions")
+        if self.completion_mode != "Indexed" and (self.success_policy or self.backoff_limit_per_index is not None):
+            raise ValueError("backoffLimitPerIndex and successPolicy need completionMode Indexed")
+        if self.max_failed_indexes is not None and self.backoff_limit_per_index is None:
+            raise ValueError("maxFailedIndexes needs backoffLimitPerIndex")
         return self
 
     def left_out(self) -> Iterator[str]:
-        for name in ("backoff_limit_per_index", "max_failed_indexes", "success_policy"):
-            if getattr(self, name) is not None:
-                yield f"spec.{JobSpec.model_fields[name].alias} is not modelled"
         if self.managed_elsewhere:
             yield "spec.managedBy names another controller, so it makes no pods"
         if FAILURE_PROBABILITY in self.template.metadata.annotations:
@@ -259,17 +307,84 @@ class Uncounted(Model):
 
 
 class JobStatus(Model):
-    ignored = "active completionTime failedIndexes ready startTime terminating"
+    ignored = "active completionTime ready startTime terminating"
     succeeded: Count = 0
     failed: Count = 0
-    completed_indexes: str = Field(default="", pattern="^([0-9]{1,6}(-[0-9]{1,6})?,?)*$")
+    completed_indexes: Indexes = ""
+    failed_indexes: Indexes = ""
     conditions: tuple[Condition, ...] = ()
     uncounted_terminated_pods: Uncounted = Field(default_factory=Uncounted)
+
+    @property
+    def ending(self) -> str | None:
+        """``"Complete"`` or ``"Failed"``, once that is decided."""
+        return next(
+            (_ENDINGS[each.type] for each in self.conditions if each.type in _ENDINGS and each.status == "True"), None
+        )
 
 
 class Job(Object):
     spec: JobSpec
     status: JobStatus = Field(default_factory=JobStatus)
+
+
+class JobTemplate(Model):
+    metadata: Metadata = Field(default_factory=Metadata)
+    spec: JobSpec
+
+
+class CronJobSpec(Model):
+    job_template: JobTemplate
+    schedule: str
+    time_zone: str = "UTC"
+    concurrency_policy: Literal["Allow", "Forbid", "Replace"] = "Allow"
+    suspend: StrictBool = False
+    starting_deadline_seconds: Count | None = None
+    successful_jobs_history_limit: Count = 3
+    failed_jobs_history_limit: Count = 1
+
+    @cached_property
+    def times(self) -> Schedule:
+        return Schedule(self.schedule, self.time_zone)
+
+    @model_validator(mode="after")
+    def _has_a_readable_schedule(self) -> Self:
+        assert self.times
+        return self
+
+
+class CronJobStatus(Model):
+    ignored = "active lastSuccessfulTime"
+    last_schedule_time: AwareDatetime | None = None
+
+
+class CronJob(Object):
+    spec: CronJobSpec
+    status: CronJobStatus = Field(default_factory=CronJobStatus)
+
+
+class ScaleTarget(Model):
+    ignored = "apiVersion"
+    kind: str
+    name: str
+
+
+class AutoscalerSpec(Model):
+    ignored = "behavior metrics targetCPUUtilizationPercentage"
+    scale_target_ref: ScaleTarget
+    min_replicas: Replicas = 1
+    max_replicas: Count
+
+    @model_validator(mode="after")
+    def _min_within_max(self) -> Self:
+        if self.min_replicas > self.max_replicas:
+            raise ValueError("minReplicas is above maxReplicas")
+        return self
+
+
+class HorizontalPodAutoscaler(Object):
+    ignored = "status"
+    spec: AutoscalerSpec
 
 
 class NodeTemplate(Model):

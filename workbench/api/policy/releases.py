@@ -138,6 +138,7 @@ _1_20 = _1_25.before(
         "nominated_node_first": False,
         "binding_failure_wakes": False,
         "job_batch_period": 0,
+        "job_counts_deletions": False,
     },
     has_max_stay_flag=False,
     config_version="v1beta1",

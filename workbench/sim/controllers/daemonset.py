@@ -16,7 +16,7 @@ from workbench.model.schema import Manifest
 from workbench.model.selectors import Toleration, untolerated
 from workbench.model.workloads import share_of
 from workbench.scheduler.environment import Process
-from workbench.sim.controllers.directory import Family, key, node_key
+from workbench.sim.controllers.directory import Family, Pods, key, node_key
 from workbench.sim.controllers.templates import REVISION_HASH, Template
 from workbench.sim.controllers.workload import Workload
 
@@ -60,7 +60,36 @@ class _Coverage:
     pods: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     outdated: OrderedDict[int, int] = field(default_factory=OrderedDict)
     """By uid, each one's place in line. A pod that is gone stays until it is the first."""
+    old: set[int] = field(default_factory=set)
+    """The pods of earlier templates. With a surge, one is out of line while its successor starts."""
+    surging: set[str] = field(default_factory=set)
+    """The nodes that have an old pod and its successor."""
+    ripening: dict[str, int] = field(default_factory=dict)
+    """Those whose successor is ready, but not yet for ``minReadySeconds``, with its uid."""
     template: Template | None = None
+
+    def hand_over(self, node: str, active: list[Pod], family: Family, young: Pods) -> list[Pod]:
+        """In a surge, the pods that a node can do without. The old one stays until its successor is available."""
+        old, new = ([pod for pod in active if (pod.uid in self.old) is side] for side in (True, False))
+        surplus = old[1:] + new[1:]
+        if not old:
+            return surplus
+        if not new and node in self.wanted:
+            self.outdated.setdefault(old[0].uid, len(self.old))
+            return surplus
+        self.outdated.pop(old[0].uid, None)
+        if new and (old[0].uid not in family.ready or (new[0].uid in family.ready and new[0].uid not in young)):
+            return surplus + old[:1]
+        if new:
+            self.surging.add(node)
+        if new and new[0].uid in young:
+            self.ripening[node] = new[0].uid
+        return surplus
+
+
+def _surge(owner: Resource, nodes: int) -> int:
+    strategy = owner.typed.spec.update_strategy
+    return share_of(strategy.rolling_update.max_surge, nodes, up=True) if strategy.type == "RollingUpdate" else 0
 
 
 class DaemonSets(Workload):
@@ -104,6 +133,11 @@ class DaemonSets(Workload):
         if coverage.template is not template:
             self._survey(coverage, template, family)
         spec, pinned = owner.typed.spec.template.spec, template.spec.get("nodeName")
+        surges = _surge(owner, 1) > 0
+        young = self.too_young(owner, family) if surges and coverage.old else {}
+        for name in [name for name, uid in coverage.ripening.items() if uid not in young]:
+            del coverage.ripening[name]
+            coverage.changed[name] = None
         bare, unwanted = [], []
         for name in list(islice(coverage.changed, _MOST_IN_A_SYNC)):
             del coverage.changed[name]
@@ -112,12 +146,17 @@ class DaemonSets(Workload):
             active = [family.active[uid] for uid in sorted(uids) if uid in family.active]
             wanted = node and suits(spec, pinned, node, "NoSchedule", "NoExecute")
             (coverage.wanted.add if wanted else coverage.wanted.discard)(name)
+            coverage.surging.discard(name)
             if node is None:
                 unwanted += [pod for pod in active if not pod.node_name]
             elif wanted and not uids:
                 bare.append(name)
+            elif not suits(spec, pinned, node, "NoExecute"):
+                unwanted += active
+            elif surges:
+                unwanted += coverage.hand_over(name, active, family, young)
             else:
-                unwanted += active[1:] if suits(spec, pinned, node, "NoExecute") else active
+                unwanted += active[1:]
         try:
             yield from self.slow_start([partial(self._create, owner, template, coverage, name) for name in bare])
         except Forbidden:
@@ -127,6 +166,8 @@ class DaemonSets(Workload):
         yield from self.delete_pods(unwanted)
         if coverage.changed:
             self.queue.add(key(owner))
+        elif coverage.outdated and surges:
+            yield from self._add_successors(owner, coverage, family, young)
         elif coverage.outdated and owner.typed.spec.update_strategy.type == "RollingUpdate":
             yield from self._roll(owner, coverage, family)
 
@@ -136,6 +177,7 @@ class DaemonSets(Workload):
         coverage.template = template
         outdated = (uid for uid, pod in family.active.items() if pod.labels.get(REVISION_HASH, unlabelled) != revision)
         coverage.outdated = OrderedDict((uid, place) for place, uid in enumerate(outdated))
+        coverage.old = set(coverage.outdated)
         for pod in family.unfinished.values():
             coverage.pods[_target(pod)].add(pod.uid)
         coverage.changed = dict.fromkeys([*(name for _, _, name in self.api.objects["Node"]), *coverage.pods])
@@ -147,6 +189,20 @@ class DaemonSets(Workload):
         if isinstance(pod, Pod):
             coverage.pods[node].add(pod.uid)
 
+    def _add_successors(self, owner: Resource, coverage: _Coverage, family: Family, young: Pods) -> Process:
+        """An old pod that is not available gets its successor at once, whatever the limit."""
+        outdated = coverage.outdated
+        urgent = [uid for uid in (*family.unready, *young) if uid in outdated]
+        while outdated and next(iter(outdated)) not in family.active:
+            outdated.popitem(last=False)
+        spare = max(_surge(owner, len(coverage.wanted)) - len(coverage.surging), 0)
+        others = islice((uid for uid in outdated if uid in family.ready and uid not in young), spare)
+        nodes = [_target(family.active[uid]) for uid in (*urgent, *others)]
+        coverage.changed |= dict.fromkeys(nodes)
+        yield from self.slow_start(
+            [partial(self._create, owner, self.template(owner), coverage, each) for each in nodes]
+        )
+
     def _roll(self, owner: Resource, coverage: _Coverage, family: Family) -> Process:
         limits = owner.typed.spec.update_strategy.rolling_update
         outdated = coverage.outdated
@@ -157,6 +213,4 @@ class DaemonSets(Workload):
         spare = max(allowed - max(len(coverage.wanted) - len(family.ready) + len(young), 0), 0)
         doomed = sorted(filter(outdated.__contains__, [*family.unready, *young]), key=outdated.__getitem__)
         doomed += islice((uid for uid in outdated if uid in family.ready and uid not in young), spare)
-        if doomed and limits.max_surge not in (0, "0%"):
-            self.note("DaemonSet: maxSurge is not modelled, so an old pod leaves before its successor comes")
         yield from self.delete_pods([family.active[uid] for uid in doomed])

@@ -13,12 +13,36 @@ from workbench.sim.controllers.directory import Family, key, owner_key
 from workbench.sim.controllers.templates import TEMPLATE_HASH, digest, owned_by
 from workbench.sim.controllers.workload import Workload, creation_order
 
-_REVISION = "deployment.kubernetes.io/revision"
+_REVISION, _DESIRED, _MOST = (
+    f"deployment.kubernetes.io/{name}" for name in ("revision", "desired-replicas", "max-replicas")
+)
 
 
 def _size(replica_set: Resource | None) -> int:
     size: int = replica_set.typed.spec.replicas if replica_set else 0
     return size
+
+
+def _with_surge(owner: Resource) -> int:
+    """The most pods that its sets may want together."""
+    replicas: int = owner.typed.spec.replicas
+    strategy = owner.typed.spec.strategy
+    rolls = replicas and strategy.type == "RollingUpdate"
+    return replicas + (share_of(strategy.rolling_update.max_surge, replicas, up=True) if rolls else 0)
+
+
+def _in_proportion(sets: list[Resource], before: int, after: int) -> dict[Resource, int]:
+    """Sizes that add up to ``after``, for sets, oldest first, that were allowed ``before`` pods together."""
+    left = after - sum(map(_size, sets))
+    growing = left > 0
+    # Of two of one size, the newer grows first and the older shrinks first.
+    sizes = {each: _size(each) for each in sorted(sets[::-1] if growing else sets, key=_size, reverse=True)}
+    for each, size in sizes.items():
+        if left:
+            step = (min if growing else max)(int(size * after / before + 0.5) - size, left)
+            sizes[each], left = size + step, left - step
+    largest = next(iter(sizes))
+    return sizes | {largest: max(sizes[largest] + left, 0)}
 
 
 class Deployments(Workload):
@@ -30,7 +54,8 @@ class Deployments(Workload):
         self._sets = self.directory.dependants
         self._hashes: dict[Key, str] = {}
         """Of the template that each ReplicaSet stands for."""
-        self._wanted: dict[Key, int] = {}
+        self._scaled_for: dict[Key, tuple[int, int]] = {}
+        """The replicas, and those with the surge, for which each Deployment's sets were last sized."""
         self._rolling: set[Key] = set()
         self._setless: defaultdict[Key, dict[str, list[Pod]]] = defaultdict(dict)
         """Pods whose ReplicaSet is not in the input, by Deployment and by that set's name."""
@@ -38,7 +63,7 @@ class Deployments(Workload):
 
     def forget(self, owner: Key) -> None:
         super().forget(owner)
-        self._wanted.pop(owner, None)
+        self._scaled_for.pop(owner, None)
 
     def adopt(self, owner: Resource, pods: object) -> None:
         """It adopts no pods: its ReplicaSets select by a hash as well."""
@@ -68,19 +93,19 @@ class Deployments(Workload):
 
     def manage(self, owner: Resource, family: Family) -> Process:
         spec, name, wanted_hash = owner.typed.spec, key(owner), digest(owner.spec["template"])
-        if name not in self._wanted:
+        if name not in self._scaled_for:
             self._take_over(owner, wanted_hash)
         sets = list(self._sets[name].values())
         new = next((each for each in sets if self._hash(each) == wanted_hash), None)
         old = [each for each in sets if each is not new and (_size(each) or self.families[key(each)].unfinished)]
-        if self._wanted.get(name, spec.replicas) != spec.replicas and sum(map(bool, map(_size, sets))) > 1:
-            self.note("Deployment: scaling during a rollout is not shared out in proportion; it goes to the new pods")
-        self._wanted[name] = spec.replicas
         (self._rolling.add if old else self._rolling.discard)(name)
+        replicas_before, most_before = self._scaled_for[name]
+        self._scaled_for[name] = spec.replicas, _with_surge(owner)
         if spec.paused:
-            sized = [each for each in sets if _size(each)] or ([new] if new else sets[-1:])
-            if len(sized) == 1:
-                yield from self._scale(sized[0], spec.replicas)
+            yield from self._rescale(owner, new, sets, most_before)
+        elif old and replicas_before != spec.replicas:
+            yield from self._rescale(owner, new, sets, most_before)
+            self.queue.add(name)
         elif not old:
             yield from self._scale_new(owner, new, spec.replicas)
         elif spec.strategy.type == "Recreate":
@@ -88,6 +113,21 @@ class Deployments(Workload):
                 yield from self._scale(each, 0)
         else:
             yield from self._roll(owner, new, old)
+
+    def _rescale(self, owner: Resource, new: Resource | None, sets: list[Resource], before: int) -> Process:
+        """Follow ``replicas`` without taking the rollout any further."""
+        spec = owner.typed.spec
+        sized = [each for each in sets if _size(each)] or ([new] if new else sets[-1:])
+        if len(sized) <= 1:
+            sizes = dict.fromkeys(sized, spec.replicas)
+        elif new and before == _with_surge(owner) and _size(new) == self._available(owner, new) == spec.replicas:
+            sizes = {each: 0 for each in sized if each is not new}
+        elif spec.strategy.type == "RollingUpdate":
+            sizes = _in_proportion(sized, before or sum(map(_size, sized)), _with_surge(owner))
+        else:
+            return
+        for each, size in sizes.items():
+            yield from self._scale(each, size)
 
     def _roll(self, owner: Resource, new: Resource | None, old: list[Resource]) -> Process:
         wanted, limits = owner.typed.spec.replicas, owner.typed.spec.strategy.rolling_update
@@ -158,6 +198,11 @@ class Deployments(Workload):
         sets, revision = list(self._sets[key(owner)].values()), owner.annotations.get(_REVISION)
         if revision and wanted_hash not in map(self._hash, sets):
             self._hashes |= {key(each): wanted_hash for each in sets if each.annotations.get(_REVISION) == revision}
+        self._scaled_for[key(owner)] = owner.typed.spec.replicas, _with_surge(owner)
+        for each in filter(_size, sets):
+            desired, most = (each.annotations.get(name, "") for name in (_DESIRED, _MOST))
+            if desired.isdecimal() and most.isdecimal():
+                self._scaled_for[key(owner)] = int(desired), int(most)
         images = [each.image for each in owner.typed.spec.template.spec.containers]
 
         def likelihood(group: tuple[str, list[Pod]]) -> tuple[object, ...]:

@@ -11,7 +11,7 @@ from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.units import SECOND, Nanoseconds
-from workbench.model.workloads import JobSpec, JobStatus
+from workbench.model.workloads import JobSpec, JobStatus, indexes_in
 from workbench.scheduler.environment import Process
 from workbench.sim.controllers.directory import Family, key, owner_key
 from workbench.sim.controllers.job_backoff import BACKOFFS
@@ -21,7 +21,7 @@ from workbench.sim.controllers.workqueue import Exponential
 
 _PREFIX = "batch.kubernetes.io/"
 _INDEX = f"{_PREFIX}job-completion-index"
-_ENDINGS = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
+_INDEX_FAILURES = f"{_PREFIX}job-index-failure-count"
 _HOPELESS = 200
 """After this many pods in a row were lost for each that may run at once, a Job is taken to go on for ever."""
 
@@ -35,9 +35,13 @@ def _index(pod: Pod) -> int:
 class _Progress:
     succeeded: int
     failed: int
-    over: bool
     indexes: set[int]
     """Those that have succeeded."""
+    failed_indexes: set[int]
+    strikes: Counter[int] = field(default_factory=Counter)
+    """By index, the failures that count towards ``backoffLimitPerIndex``."""
+    last_failure: dict[int, tuple[Nanoseconds, int]] = field(default_factory=dict)
+    """By index, its time and how many there have been, with those that do not count."""
     first_open: int = 0
     index_of: dict[int, int] = field(default_factory=dict)
     """By uid. Not reading each pod's labels at each sync saves a tenth of the time at a parallelism of 1,500."""
@@ -53,13 +57,20 @@ class _Progress:
 
     @classmethod
     def of(cls, status: JobStatus) -> "_Progress":
-        spans = (each.split("-") for each in status.completed_indexes.split(",") if each)
         return cls(
             status.succeeded + len(status.uncounted_terminated_pods.succeeded),
             status.failed + len(status.uncounted_terminated_pods.failed),
-            any(each.type in _ENDINGS and each.status == "True" for each in status.conditions),
-            {index for span in spans for index in range(int(span[0]), int(span[-1]) + 1)},
+            indexes_in(status.completed_indexes),
+            indexes_in(status.failed_indexes),
         )
+
+    def count_for_index(self, pod: Pod, time: Nanoseconds, action: str, limit: int) -> None:
+        index, dumped = _index(pod), pod.annotations.get(_INDEX_FAILURES, "")
+        self.strikes[index] = max(self.strikes[index], int(dumped) if dumped.isdecimal() else 0) + (action != "Ignore")
+        self.last_failure[index] = time, max(self.last_failure.get(index, (0, 0))[1] + 1, self.strikes[index])
+        if index not in self.indexes and (action == "FailIndex" or self.strikes[index] > limit):
+            self.failed_indexes.add(index)
+            self.setbacks = 0
 
     def count_dumped(self, pod: Pod) -> None:
         """The Job's status may or may not count this finished pod, and may count others that are gone."""
@@ -69,7 +80,7 @@ class _Progress:
             max(self.succeeded, self.dumped["Succeeded"]),
             max(self.failed, self.dumped["Failed"]),
         )
-        if phase == "Succeeded":
+        if phase == "Succeeded" and _index(pod) >= 0:
             self.indexes.add(_index(pod))
 
 
@@ -97,15 +108,13 @@ class Jobs(Workload):
         return {} if owner.spec.get("manualSelector") else labels | owner.typed.spec.template.metadata.labels, {}
 
     def _observe_job(self, old: Resource | None, new: Resource | None) -> None:
-        if new and not old and not new.typed.spec.managed_elsewhere:
-            progress = _Progress.of(new.typed.status)
-            if not progress.over:
-                self._progress[key(new)] = progress
+        if new and not (old or new.typed.spec.managed_elsewhere or new.typed.status.ending):
+            self._progress[key(new)] = _Progress.of(new.typed.status)
 
     def _waits_for_exit(self, spec: JobSpec) -> bool:
         """Whether a terminating pod is replaced, and counted, only once it has stopped."""
         late = spec.pod_replacement_policy == "Failed" or spec.pod_failure_policy is not None
-        return late and self._backoff.counts_deletions
+        return late and self.policy.job_counts_deletions
 
     def _observe_pod(self, old: Pod | None, new: Pod | None) -> None:
         pod = new or old
@@ -158,17 +167,20 @@ class Jobs(Workload):
         for time, pod in progress.ended:
             succeeded = pod.end_reason == "completed"
             progress.setbacks = 0 if succeeded else progress.setbacks + 1
-            self._backoff.pod_ended(name, time, failed=not succeeded)
+            if spec.backoff_limit_per_index is None:
+                self._backoff.pod_ended(name, time, failed=not succeeded)
             if succeeded:
                 progress.succeeded += 1
-                progress.indexes.add(_index(pod))
-            elif pod.end_reason == "failed" or self._backoff.counts_deletions:
+                progress.indexes |= {_index(pod)} - {-1}
+            elif pod.end_reason == "failed" or self.policy.job_counts_deletions:
                 action = _action(spec, pod)
                 progress.failed += action != "Ignore"
                 progress.doomed |= action == "FailJob"
+                if spec.backoff_limit_per_index is not None:
+                    progress.count_for_index(pod, time, action, spec.backoff_limit_per_index)
         progress.ended.clear()
         if spec.completion_mode == "Indexed":
-            progress.succeeded = len(progress.indexes) - (-1 in progress.indexes)
+            progress.succeeded = len(progress.indexes)
 
     def _resize(self, owner: Resource, progress: _Progress, family: Family) -> Process:
         spec, active = owner.typed.spec, len(family.active)
@@ -189,13 +201,22 @@ class Jobs(Workload):
             create = partial(self.create_pod, owner, self.template(owner))
             writes = [create] * missing
             if spec.completion_mode == "Indexed":
-                indexes = islice(_open_indexes(spec, progress, holding), missing)
+                indexes = self._rested(key(owner), progress, islice(_open_indexes(spec, progress, holding), missing))
                 writes = [
                     partial(create, prefix=f"{owner.name}-{each}-", labels={_INDEX: str(each)}) for each in indexes
                 ]
             yield from self.slow_start(writes)
-            if self.context.instant:
+            if writes and self.context.instant:
                 self.queue.add(key(owner))
+
+    def _rested(self, name: Key, progress: _Progress, indexes: Iterator[int]) -> Iterator[int]:
+        """With a limit for each index, each has its own back-off. No other index takes its place meanwhile."""
+        for index in indexes:
+            time, failures = progress.last_failure.get(index, (0, 0))
+            if (wait := time + self._backoff.after(failures) - self.clock.now) > 0:
+                self.queue.add_after(name, max(wait, SECOND))
+            else:
+                yield index
 
     def _finish(self, name: Key, progress: _Progress, family: Family, ending: tuple[str, str]) -> Process:
         self.forget(name)
@@ -213,11 +234,17 @@ def _ending(
     """The type and the reason of the Job's last condition, if it is over."""
     if progress.doomed:
         return "Failed", "PodFailurePolicy"
-    if progress.failed > spec.backoff_limit:
+    if progress.failed > spec.failures_allowed:
         return "Failed", "BackoffLimitExceeded"
     if time_left is not None and time_left <= 0:
         return "Failed", "DeadlineExceeded"
     needed = 1 if spec.successes_needed is None else spec.successes_needed
+    if spec.max_failed_indexes is not None and len(progress.failed_indexes) > spec.max_failed_indexes:
+        return "Failed", "MaxFailedIndexesExceeded"
+    if progress.failed_indexes and progress.succeeded + len(progress.failed_indexes) >= needed:
+        return "Failed", "FailedIndexes"
+    if spec.success_policy and any(rule.is_met(progress.indexes) for rule in spec.success_policy.rules):
+        return "Complete", "SuccessPolicy"
     return ("Complete", "CompletionsReached") if progress.succeeded >= needed and not family.active else None
 
 
@@ -231,10 +258,11 @@ def _action(spec: JobSpec, pod: Pod) -> str:
 
 
 def _open_indexes(spec: JobSpec, progress: _Progress, holding: Mapping[int, Pod]) -> Iterator[int]:
-    while progress.first_open in progress.indexes:
+    while progress.first_open in progress.indexes or progress.first_open in progress.failed_indexes:
         progress.first_open += 1
     for uid in holding.keys() - progress.index_of.keys():
         progress.index_of[uid] = _index(holding[uid])
     taken = set(map(progress.index_of.__getitem__, holding))
     indexes = range(progress.first_open, spec.successes_needed or 0)
-    return filterfalse(progress.indexes.__contains__, filterfalse(taken.__contains__, indexes))
+    untaken = filterfalse(taken.__contains__, indexes)
+    return filterfalse(progress.failed_indexes.__contains__, filterfalse(progress.indexes.__contains__, untaken))

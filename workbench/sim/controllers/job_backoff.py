@@ -9,13 +9,10 @@ from workbench.sim.controllers.workqueue import Exponential, WorkQueue, doubled
 
 
 class Backoff:
-    counts_deletions: bool
-    """Whether a pod that is deleted, preempted or evicted has failed."""
-
     def __init__(self, policy: ControllerPolicy, queue: WorkQueue[Key]) -> None:
         self._policy, self._queue = policy, queue
 
-    def _after(self, failures: int) -> Nanoseconds:
+    def after(self, failures: int) -> Nanoseconds:
         return failures and doubled(self._policy.job_initial_backoff, failures - 1, self._policy.job_max_backoff)
 
     def sync_delay(self, job: Key) -> Nanoseconds:
@@ -39,15 +36,13 @@ class Backoff:
 class OnPodFailures(Backoff):
     """From 1.27: every failure since the last success counts, and it is creation that waits."""
 
-    counts_deletions = True
-
     def __init__(self, policy: ControllerPolicy, queue: WorkQueue[Key]) -> None:
         super().__init__(policy, queue)
         self._failures: Counter[Key] = Counter()
         self._latest: dict[Key, Nanoseconds] = {}
 
     def creation_time(self, job: Key) -> Nanoseconds:
-        return self._latest.get(job, 0) + self._after(self._failures[job])
+        return self._latest.get(job, 0) + self.after(self._failures[job])
 
     def pod_ended(self, job: Key, time: Nanoseconds, *, failed: bool) -> None:
         self._failures[job], self._latest[job] = self._failures[job] + 1 if failed else 0, time
@@ -63,14 +58,12 @@ class OnWorkQueue(Backoff):
     So any other event of the Job cuts the wait short.
     """
 
-    counts_deletions = False
-
     def __init__(self, policy: ControllerPolicy, queue: WorkQueue[Key]) -> None:
         super().__init__(policy, queue)
         queue.limiter = Exponential(policy.job_initial_backoff, policy.job_max_backoff)
 
     def sync_delay(self, job: Key) -> Nanoseconds:
-        return self._after(self._queue.limiter.requeues(job))
+        return self.after(self._queue.limiter.requeues(job))
 
     def synced(self, job: Key, *, saw_failure: bool, saw_change: bool) -> None:
         if saw_failure:

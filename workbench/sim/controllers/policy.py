@@ -13,6 +13,7 @@ class ControllerPolicy:
     controller_qps: float | None = 20
     controller_burst: int = 30
     job_backoff: Literal["pod_failures", "work_queue"] = "pod_failures"
+    job_counts_deletions: bool = True
     job_initial_backoff: Nanoseconds = 10 * SECOND
     job_max_backoff: Nanoseconds = 600 * SECOND
     job_batch_period: Nanoseconds = SECOND
