@@ -39,6 +39,14 @@ def note_missing_volumes(api: ApiServer, note: Note) -> None:
     for claim in api.objects[CLAIM].values():
         if claim.typed.bound and api.get((VOLUME, "", claim.typed.spec.volume_name)) is None:
             note(_NO_VOLUME)
+    if api.objects[CLAIM] and not api.objects["CSIStorageCapacity"]:
+        used = {each.typed.provisioner for each in api.objects[CLASS].values()}
+        for driver in api.objects["CSIDriver"].values():
+            if driver.name in used and driver.spec.get("storageCapacity"):
+                note(
+                    f"the input has no CSIStorageCapacity, so no node has room for a new volume of {driver.name}; "
+                    "add the output of kubectl get -A csistoragecapacities"
+                )
 
 
 class VolumeController(Controller):
