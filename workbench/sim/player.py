@@ -45,7 +45,6 @@ class Player:
             self._apply(change)
         except Forbidden as refusal:
             self._api.turn_away(change.key, refusal, change.source)
-            self._left.setdefault(change.key, None)
         except InputError as error:
             raise located(error, change.source, change.key) from None
 
@@ -62,7 +61,7 @@ class Player:
             else:
                 self._api.delete(key)
                 self._left.pop(key, None)
-        elif key not in self._left:
+        elif key not in self._left and key not in self._api.refusals:
             verb = next((name for name, body in NODE_EVENTS.items() if body is change.body), f"{change.verb}.name")
             raise InputError(f"{verb}: there is no such object at that time{self._hint(key)}")
         elif change.verb == "patch":
