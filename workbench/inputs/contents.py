@@ -1,5 +1,6 @@
 """Sorts the documents of an input into objects, events and a configuration."""
 
+import json
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -8,6 +9,7 @@ from workbench.inputs.catalogue import UNUSED, settle_kind
 from workbench.inputs.indentation import refuse_slipped
 from workbench.inputs.privacy import Censor, public_config
 from workbench.inputs.pruning import Pruner
+from workbench.model.applied import LAST_APPLIED, ROLLED, Origin, template_hash, with_origin
 from workbench.model.errors import InputError, suggest
 from workbench.model.kinds import Document, Key, key_of, located, make_key, part, source_of
 from workbench.model.scenario import Change, Scenario
@@ -127,7 +129,7 @@ class Contents:
             refuse_slipped(kind, manifest, where, key)
         document = Document.of(self._pruner.prune(kind, manifest), "")
         document["kind"] = kind
-        return document
+        return with_origin(document, _origin(manifest)) if kind in ROLLED else document
 
     def _add_config(self, config: Manifest, source: str) -> None:
         config = public_config(config)
@@ -180,6 +182,14 @@ class Contents:
             refuse_slipped(kind, change.body, where, change.key)
             change.body = self._pruner.prune(kind, change.body)
         self.events.append(change)
+
+
+def _origin(manifest: Manifest) -> Origin:
+    """The annotation is dropped for its secrets, but `fit` needs to know which fields were in it."""
+    with suppress(InputError, RecursionError, TypeError, ValueError):
+        last = json.loads(part(manifest, "metadata", "annotations").get(LAST_APPLIED))  # type: ignore[arg-type]
+        return Origin(template_hash(manifest), Censor().public(part(last, "spec")), template_hash(last))
+    return Origin(template_hash(manifest))
 
 
 def _typed(item: Any, owner: Manifest) -> Any:

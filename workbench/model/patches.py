@@ -31,6 +31,26 @@ def strategic_merge(target: Manifest, patch: Manifest) -> Manifest:
     return _merge_maps(target, patch, "")
 
 
+def three_way_merge(live: Manifest, last: Manifest, wanted: Manifest) -> Manifest:
+    """What was applied last and is no longer wanted goes. What others have set stays.
+
+    >>> three_way_merge({"replicas": 5, "paused": True}, {"paused": True}, {"minReadySeconds": 9})
+    {'replicas': 5, 'minReadySeconds': 9}
+    """
+    return strategic_merge(_without_dropped(live, last, wanted, ""), wanted)
+
+
+def _without_dropped(live: Any, last: Any, wanted: Any, field: str) -> Any:
+    sides = live, last, wanted
+    if all(isinstance(each, dict) for each in sides):
+        kept = (name for name in live if name in wanted or name not in last)
+        return {name: _without_dropped(live[name], last.get(name), wanted.get(name), name) for name in kept}
+    if (key := _MERGE_KEYS.get(field)) and all(isinstance(each, list) for each in sides):
+        by_key = [{str(item.get(key)): item for item in each if isinstance(item, dict)} for each in sides]
+        return list(_without_dropped(by_key[0], by_key[1], by_key[2], "").values())
+    return live
+
+
 def as_merge_patch(before: Manifest, after: Manifest) -> Manifest:
     """The JSON merge patch that turns one object into the other.
 

@@ -106,6 +106,11 @@ class DaemonSets(Workload):
         super().forget(owner)
         self._coverage.pop(owner, None)
 
+    def wanted_nodes(self, owner: Key) -> set[str] | None:
+        """None until it has looked at every node."""
+        coverage = self._coverage.get(owner)
+        return coverage.wanted if coverage and coverage.template and len(coverage.changed) < _MOST_IN_A_SYNC else None
+
     def _on_node(self, old: Node | None, new: Node | None) -> None:
         node = new or old
         if node and not (old and new and (old.labels, old.taints) == (new.labels, new.taints)):

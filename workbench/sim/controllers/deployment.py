@@ -68,6 +68,13 @@ class Deployments(Workload):
     def adopt(self, owner: Resource, pods: object) -> None:
         """It adopts no pods: its ReplicaSets select by a hash as well."""
 
+    def old_sets(self, owner: Resource) -> set[Key]:
+        """Its ReplicaSets of other templates than the present one."""
+        if key(owner) not in self._scaled_for:
+            return set()
+        wanted = digest(owner.spec["template"])
+        return {name for name, each in self._sets[key(owner)].items() if self._hash(each) != wanted}
+
     def _on_set(self, old: Resource | None, new: Resource | None) -> None:
         replica_set = new or old
         assert replica_set

@@ -16,8 +16,7 @@ from workbench.model.workloads import MAX_REPLICAS
 from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
 from workbench.sim.controllers.base import Controller
-from workbench.sim.controllers.directory import Family, Pods, key, owner_key
-from workbench.sim.controllers.directory import creation_order as creation_order
+from workbench.sim.controllers.directory import Family, Pods, creation_order as creation_order, key, owner_key
 from workbench.sim.controllers.heritage import Heritage
 from workbench.sim.controllers.templates import REVISION_HASH, Names, Template, digest, owned_by
 
@@ -125,6 +124,10 @@ class Workload(Controller):
             known = Template(owner, labels, spec | admitted, traits.annotations(owner) if traits else {})
             self._templates[key(owner)] = known
         return known
+
+    def latest_template(self, owner: Resource) -> Template | None:
+        """That of its last sync. Asking changes nothing."""
+        return self._templates.get(key(owner))
 
     def additions(self, owner: Resource, earlier: Template | None) -> tuple[Mapping[str, str], Manifest]:
         """The labels and the fields of the spec that this controller adds to the template's."""
