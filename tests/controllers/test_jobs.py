@@ -90,7 +90,11 @@ def test_a_preempted_pod_is_a_failure_now_unless_a_failure_policy_ignores_it():
         pods = play([node(cpu=1), job(backoffLimit=0, pods={"runtime": 99}, **spec)], urgent, policy=policy).pods
         return seconds(pods[pods.priority == 0].created)
 
-    assert (made(), made(OLD.replace(job_counts_deletions=False)), made(podFailurePolicy=ignore)) == ([0], [0, 6], [0, 45])
+    assert (made(), made(OLD.replace(job_counts_deletions=False)), made(podFailurePolicy=ignore)) == (
+        [0],
+        [0, 6],
+        [0, 45],
+    )
 
 
 def test_a_job_that_fails_deletes_its_other_pods():

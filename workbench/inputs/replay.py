@@ -8,6 +8,7 @@ from workbench.inputs.pruning import pinned_to
 from workbench.inputs.selection import rebuilt
 from workbench.model.errors import InputError
 from workbench.model.kinds import Document, Key, finished, key_of, located, part, parts, source_of, without
+from workbench.model.operators import MAKES_WORKLOADS
 from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
@@ -31,6 +32,8 @@ def replayed(scenario: Scenario, window: Nanoseconds | None, others: set[Key]) -
     objects: list[Manifest] = []
     events: list[Change] = []
     for manifest, at in zip(scenario.objects, born, strict=True):
+        if at is not None and manifest["kind"] in MAKES_WORKLOADS:
+            continue  # Its pods arrive by themselves.
         if at is None or manifest["kind"] not in ("Pod", "Node", *CONTROLLERS):
             objects.append(manifest)
         elif manifest["kind"] in CONTROLLERS:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.model.errors import InputError, suggest
 from workbench.model.kinds import Key, finished, key_of, part, parts
+from workbench.model.operators import MAKES_WORKLOADS
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 from workbench.model.selectors import LabelSelector
@@ -12,6 +13,7 @@ from workbench.model.units import go_duration
 
 NOT_CHOSEN_NOMINEES = "not_chosen_nominees"
 """In a scenario's ``about``: the pending pods that stay only since room on a node is set aside for them."""
+_CHOSEN_KINDS = {"Pod", *CONTROLLERS, *MAKES_WORKLOADS}
 
 
 def choose(
@@ -23,14 +25,14 @@ def choose(
     """
     wanted = set(namespaces)
     made = [*scenario.objects, *(each.body for each in scenario.events if each.verb == "create")]
-    workloads = {key_of(each): each for each in made if each["kind"] == "Pod" or each["kind"] in CONTROLLERS}
+    workloads = {key_of(each): each for each in made if each["kind"] in _CHOSEN_KINDS}
     present = sorted({key[1] for key in workloads})
     for name in sorted(wanted.difference(present)):
         raise InputError(f"namespace: no pod or controller of the input is in {name!r}{suggest(name, present)}")
     others = {
         key: each
         for key, each in workloads.items()
-        if (wanted and key[1] not in wanted) or not labels.matches(_pod_labels(each))
+        if (wanted and key[1] not in wanted) or not any(map(labels.matches, _pod_labels(each) or [{}]))
     }
     if len(others) == len(workloads):
         raise InputError("selector: no pod or controller of the input has these labels")
@@ -53,16 +55,22 @@ def _keepers(others: dict[Key, Manifest], holding: set[Key]) -> set[Key]:
 
 
 def _top_owner(key: Key, objects: dict[Key, Manifest]) -> Key:
-    for _ in ("its ReplicaSet", "its Deployment"):
+    for _ in ("its workers' set", "their leader", "its set", "its top owner"):
         references = parts(part(objects[key], "metadata"), "ownerReferences")
         owners = ((str(each.get("kind")), key[1], str(each.get("name"))) for each in references)
         key = next((each for each in owners if each in objects), key)
     return key
 
 
-def _pod_labels(manifest: Manifest) -> Manifest:
-    """A controller goes by the labels of its pods, so that it and they are chosen together."""
-    return part(manifest if manifest["kind"] == "Pod" else part(manifest, "spec", "template"), "metadata", "labels")
+def _pod_labels(fields: object) -> list[Manifest]:
+    """A controller goes by the labels of its pod templates, so that it and its pods are chosen together."""
+    if not isinstance(fields, dict | list):
+        return []
+    if "containers" in part(fields, "spec"):
+        return [part(fields, "metadata", "labels")]
+    return [
+        labels for each in (fields.values() if isinstance(fields, dict) else fields) for labels in _pod_labels(each)
+    ]
 
 
 def _holds_room(pod: Manifest, history: bool) -> bool:

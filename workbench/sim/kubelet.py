@@ -16,16 +16,12 @@ from workbench.sim.clock import Clock, Timer
 SILENT = "NodeStatusUnknown"
 """The reason of the conditions of a node that has stopped reporting."""
 
-_REPLACING = ("DaemonSet", "ReplicaSet", "ReplicationController", "StatefulSet")
+_REPLACING = ("CronJob", "DaemonSet", "ReplicaSet", "ReplicationController", "StatefulSet")
 
 
 def draw(seed: int, family: str, place: int) -> float:
     """Decides the fate of the pod that is its owner's ``place``-th to start, so policies meet the same failures."""
     return Random(f"{seed}/{family}/{place}").random()
-
-
-def _runs_once(pod: Pod) -> bool:
-    return not (pod.signature.owner and pod.signature.owner[0] in _REPLACING)
 
 
 def _is_dead(node: Node) -> bool:
@@ -95,6 +91,12 @@ class Kubelet:
         if pod.unready and pod.ready_ns is not None and not pod.terminating:
             self._api.mark_ready(pod)
 
+    def _runs_once(self, pod: Pod) -> bool:
+        owner = pod.signature.owner
+        if owner and owner[0] == "Job" and (job := self._api.get(("Job", pod.namespace, owner[1]))):
+            owner = job.metadata.owner
+        return not (owner and owner[0] in _REPLACING)
+
     def _check_probability(self, pod: Pod) -> None:
         try:
             if failure_probability(pod.annotations) and pod.runtime_ns is None:
@@ -119,7 +121,7 @@ class Kubelet:
             life, reason = deadline * SECOND, "failed"
         if life is not None:
             timer = self._clock.at(max(since + life, self._clock.now), partial(self._end, pod, reason))
-            if timer.time > self.busy_until and _runs_once(pod):
+            if timer.time > self.busy_until and self._runs_once(pod):
                 self.busy_until = timer.time
         self._running[pod.uid] = since, timer
 
@@ -127,5 +129,5 @@ class Kubelet:
         if pod.node_name in self._unreported:
             self._unreported[pod.node_name].append((pod, reason))
         elif pod.uid in self._api.pods:
-            self.completed += reason == "completed" and _runs_once(pod)
+            self.completed += reason == "completed" and self._runs_once(pod)
             self._api.delete(pod_key(pod), reason)

@@ -12,6 +12,7 @@ from pydantic import model_validator
 from workbench.model.affinity import SpreadConstraint
 from workbench.model.events import On
 from workbench.model.node import HOSTNAME, ZONE, Node
+from workbench.model.operators import STAND_IN
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import validate
@@ -121,7 +122,7 @@ def _with_default_selector(
         labels |= service.typed.spec.selector
     if owner and owner.kind == "ReplicationController":
         labels |= owner.spec.get("selector") or {}
-    elif owner and owner.kind in ("ReplicaSet", "StatefulSet"):
+    elif owner and owner.kind in ("ReplicaSet", "StatefulSet") and owner.typed.api_version != STAND_IN:
         written = owner.spec.get("selector") or {}
         required = (written.get("matchLabels") or {}).items()
         expressions = [{"key": key, "operator": "In", "values": [value]} for key, value in required]

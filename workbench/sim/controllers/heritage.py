@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from statistics import median_low
 
 from workbench.model.kinds import Key, part
+from workbench.model.operators import OPERATORS
 from workbench.model.pod import Pod
 from workbench.model.podspec import CONTAINER_LISTS, Container, PodSpec, Resources
 from workbench.model.readiness import NEVER, READY_AFTER, is_stuck, measured_times, stated_startup
@@ -60,7 +61,7 @@ class Heritage:
         """Of the owner's own pods or, if it has none, of its newest sibling's."""
         if key(owner) in self._broods:
             return self._own(key(owner))
-        if not owner.metadata.owner:
+        if not owner.metadata.owner or owner.metadata.owner[0] in OPERATORS:  # Its siblings play other parts.
             return None
         if (line := owner_key(owner)) not in self._traits:
             siblings = filter(None, map(self._own, self._lines[line]))
