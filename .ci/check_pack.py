@@ -22,8 +22,8 @@ def main(scratch):
     shutil.unpack_archive(scratch / "paper.zip", scratch)
     folder = scratch / "paper"
 
-    # Compiling every installed module would take longer than all the rest.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # Compiling every installed module would take longer than all the rest. pip reads 0 here as "do not compile".
     environment |= {"PIP_NO_COMPILE": "0", "PIP_QUIET": "1"}
     steps = re.findall(r"^    (\S*python -m .*)", (folder / "README.md").read_text(), re.MULTILINE)
     assert len(steps) == 3, steps

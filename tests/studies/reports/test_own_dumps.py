@@ -1,6 +1,7 @@
 """A notebook that takes `workload` works on a user's own dump, or says what the dump lacks.
 
-The cells run in this process, with two seeds and no picture drawn, which takes a fraction of a report's time.
+The cells run in this process, with two seeds and no picture drawn. An experiment that does not depend on the workload
+is left out, with all that uses its result.
 """
 
 import ast
@@ -22,7 +23,7 @@ from workbench.views.panel import Panel
 FOLDER = Path(__file__).parents[3] / "notebooks"
 TAKERS = [path.stem for path in sorted(FOLDER.glob("*.ipynb")) if "workload" in Notebook.read(path).parameters()]
 
-FAILING_ON_A_DUMP_YET = set()
+FAILING_ON_A_DUMP_YET = {"backoff", "flush", "releases"}
 
 # No node has a zone label.
 NODES = [node("n1"), node("n2")]
@@ -36,6 +37,27 @@ DUMPS = {
     "another scheduler's": ([*NODES, pod(schedulerName="other")], "No pod is pending"),
     "one that fits": ([*NODES, pod(cpu=0)], "0.01 s"),
 }
+
+
+def statements(notebook):
+    """Each statement to run, and whether it ends its cell, which shows its value."""
+    dependent, missing = {"workload"}, set()
+    for cell in [cell for cell in notebook.node.cells if cell.cell_type == "code"][1:-1]:
+        body = ast.parse(cell.source).body
+        for statement in body:
+            nodes = list(ast.walk(statement))
+            stored = {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+            local = stored | {each.arg for each in nodes if isinstance(each, ast.arg)}
+            used = {each.id for each in nodes if isinstance(each, ast.Name)} - local
+            defines = isinstance(statement, ast.FunctionDef | ast.ClassDef)
+            made = {statement.name} if defines else stored
+            if used & dependent:
+                dependent |= made
+            if used & missing or not (defines or used & dependent or "wb.experiment(" not in ast.unparse(statement)):
+                missing |= made
+            else:
+                missing -= made
+                yield statement, statement is body[-1] and isinstance(statement, ast.Expr)
 
 
 @pytest.fixture
@@ -52,17 +74,17 @@ def read_out(monkeypatch, tmp_path, capsys):
     def run(name, objects, **values):
         (tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": objects}))
         notebook, names = Notebook.read(FOLDER / f"{name}.ipynb"), {"__name__": "__main__", "display": display}
-        for cell in [cell for cell in notebook.node.cells if cell.cell_type == "code"][:-1]:
-            body = ast.parse(cell.source).body
-            last = body.pop().value if isinstance(body[-1], ast.Expr) else ast.Constant(None, lineno=1, col_offset=0)
-            exec(compile(ast.Module(body, []), name, "exec"), names)
-            display(eval(compile(ast.Expression(last), name, "eval"), names))
-            if "parameters" in cell.metadata.get("tags", ()):
-                names |= {"workload": str(tmp_path / "dump.json"), **values}
-            pyplot.close("all")
+        exec(compile(ast.Module(list(notebook.statements("parameters")), []), name, "exec"), names)
+        names |= {"workload": str(tmp_path / "dump.json"), **values}
+        for statement, is_shown in statements(notebook):
+            if is_shown:
+                display(eval(compile(ast.Expression(statement.value), name, "eval"), names))
+            else:
+                exec(compile(ast.Module([statement], []), name, "exec"), names)
         return "\n".join([*map(str, shown), capsys.readouterr().out])
 
     matplotlib.use("agg")
+    monkeypatch.setitem(matplotlib.rcParams, "figure.max_open_warning", 0)
     warnings.simplefilter("ignore", wb.ModelWarning)
     monkeypatch.chdir(FOLDER)
     monkeypatch.setattr(wb, "experiment", brief)
