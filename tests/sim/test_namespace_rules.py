@@ -165,7 +165,13 @@ def test_dumped_pods_stay_as_they_are_but_count():
 
 
 def test_a_bare_pod_that_is_refused_is_named_in_a_warning_and_the_run_goes_on():
-    events = [create(1, pod("b")), delete(1, "Pod", "z"), delete(2, "Pod", "b"), delete(3, "Pod", "a"), create(4, pod("c"))]
+    events = [
+        create(1, pod("b")),
+        delete(1, "Pod", "z"),
+        delete(2, "Pod", "b"),
+        delete(3, "Pod", "a"),
+        create(4, pod("c")),
+    ]
     with pytest.warns(wb.ModelWarning, match="admission refused a Pod in namespace default: exceeded quota: cap"):
         run = play([*NODES, quota({"pods": 1}), pod("a"), pod("z")], events)
     assert list(run.pods.pod) == ["default/a", "default/c"]

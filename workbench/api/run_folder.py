@@ -14,7 +14,8 @@ import pyarrow.parquet as parquet
 
 from workbench.model.errors import InputError
 from workbench.model.folders import OutputFolder
-from workbench.model.tables import ATTRIBUTION, FORMAT, SCHEMAS
+from workbench.model.real_waits import real_waits_summary
+from workbench.model.tables import ATTRIBUTION, FORMAT, SCHEMAS, schema_of
 
 _REQUIRED: dict[str, tuple[type, ...]] = {"end": (int, float), "policy": (dict,), "summary": (dict,)}
 
@@ -85,10 +86,12 @@ def _checked(info: object) -> dict[str, Any]:
 def _table(path: Path, checksums: Mapping[str, str] | None) -> pa.Table:
     # In Arrow's own memory: its threads can abort the process if they let go of Python's while that is exiting.
     with pa.OSFile(str(path)) as file:
-        content, schema = file.read_buffer(), SCHEMAS[path.stem]
+        content = file.read_buffer()
     if checksums and checksums.get(path.name) != hashlib.sha256(content).hexdigest():
         raise ValueError("this is not the file that run.json describes: it is damaged, edited, or of another run")
-    return parquet.ParquetFile(pa.BufferReader(content)).read().select(schema.names).cast(schema)
+    table = parquet.ParquetFile(pa.BufferReader(content)).read()
+    schema = schema_of(path.stem, table)
+    return table.select(schema.names).cast(schema)
 
 
 def _conflict(tables: Mapping[str, pa.Table], summary: Mapping[str, Any]) -> str | None:
@@ -132,6 +135,7 @@ def summarise(tables: Mapping[str, pa.Table]) -> dict[str, Any]:
         "bound_wait_mean": float(waits.mean()) if len(waits) else None,
         "bound_wait_median": float(np.median(waits)) if len(waits) else None,
         "bound_wait_p95": float(np.quantile(waits, 0.95)) if len(waits) else None,
+        **real_waits_summary(pods),
         "stuck": [
             {"why": reason, "pods": count, "examples": stuck[reason][:_MOST_EXAMPLES]}
             for reason, count in counts.most_common(_MOST_REASONS)

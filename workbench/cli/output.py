@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.model.errors import InputError
+from workbench.model.real_waits import real_waits_lines
 from workbench.model.writing import whole
 
 
@@ -22,6 +23,7 @@ def print_summary(info: Mapping[str, Any], out: Path) -> None:
     if summary["scheduled"]:
         waits = (f"{name} {summary[f'bound_wait_{name}']:,.3f} s" for name in ("mean", "median", "p95"))
         lines.append(f"wait of the bound pods: {', '.join(waits)}")
+    lines += real_waits_lines(summary)
     if ended := [f"{summary[reason]:,} {reason}" for reason in ("preempted", "evicted") if summary[reason]]:
         lines.append(f"pods that lost their node: {', '.join(ended)}")
     about = info.get("scenario") or {}

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from workbench.model import real_waits
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -106,6 +108,12 @@ ATTRIBUTION = ("waits", "groups", "rooms")
 """The tables that a run has only on request."""
 
 
+def schema_of(name: str, table: pa.Table) -> pa.Schema:
+    """With the column that only a replay has, if this table has it."""
+    extra = real_waits.COLUMN
+    return SCHEMAS[name].append(extra) if extra.name in table.column_names else SCHEMAS[name]
+
+
 def table_amounts(amounts: Mapping[str, int]) -> dict[str, float]:
     """The scheduler's units as the tables have them: cpu in cores."""
     return {name: amount / 1000 if name == "cpu" else float(amount) for name, amount in amounts.items()}
@@ -168,7 +176,8 @@ class Tables:
         return dict(self.info["summary"])
 
     def _frame(self, name: str) -> pd.DataFrame:
-        table, schema = self._arrow[name], SCHEMAS[name]
+        table = self._arrow[name]
+        schema = schema_of(name, table)
         if name == "attempts":
             # A few long messages recur in up to millions of rows.
             message = schema.get_field_index("message")

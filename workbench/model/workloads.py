@@ -13,6 +13,7 @@ from workbench.model.errors import InputError
 from workbench.model.node import NodeSpec, NodeStatus
 from workbench.model.pod import RUNTIME
 from workbench.model.podspec import Condition, PodSpec
+from workbench.model.readiness import READY_AFTER, stated_startup
 from workbench.model.resource import Metadata, Object
 from workbench.model.schema import Count, Labels, Model
 from workbench.model.selectors import LabelSelector, Taint
@@ -70,6 +71,7 @@ class TemplateMetadata(Metadata):
     def _ours_are_readable(cls, annotations: Mapping[str, str]) -> Mapping[str, str]:
         failure_probability(annotations)
         named_duration(RUNTIME, annotations.get(RUNTIME, 0))
+        stated_startup(annotations.get(READY_AFTER, "0"))
         return annotations
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from workbench.model.node import Node
 from workbench.model.pod import Pod
+from workbench.model.real_waits import with_real_waits
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.scheduler.framework.outcome import Outcome
 from workbench.scheduler.queue.queued_pod import IN_FLIGHT, QueuedPod
@@ -93,7 +94,7 @@ class Recorder:
         residents = [pod for pod in self.pods.values() if pod.uid in self._residents]
         others = [pod for pod in self.pods.values() if pod.uid not in self._residents]
         return {
-            "pods": self._pod_table(others, tries, pending, why),
+            "pods": with_real_waits(self._pod_table(others, tries, pending, why), others),
             "residents": self._pod_table(residents, tries, pending, why),
             "nodes": self._node_table(),
             "attempts": attempts,

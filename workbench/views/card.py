@@ -7,6 +7,7 @@ from workbench.analysis.censored import Survival
 from workbench.analysis.pods import endings, everyone, numbers, waits
 from workbench.analysis.replications import Replications, how_sure
 from workbench.analysis.words import figure
+from workbench.model.real_waits import real_waits_lines
 from workbench.model.tables import Tables
 
 # The classes keep MathJax away from dollar signs in users' names.
@@ -87,6 +88,7 @@ def run_card(run: Tables) -> str:
     ]
     if ignored := len(run.pods) - len(pods):
         notes.append(f"Pods that name another scheduler, and are left out: {ignored:,}")
+    notes += map(str.capitalize, real_waits_lines(info.get("summary") or {}))
     policy = info.get("policy") or {}
     changes = [
         f"{name}={value.get('name', value) if isinstance(value, dict) else value}"

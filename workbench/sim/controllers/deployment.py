@@ -9,9 +9,9 @@ from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.workloads import share_of
 from workbench.scheduler.environment import Process
-from workbench.sim.controllers.directory import Family, key, owner_key
+from workbench.sim.controllers.directory import Family, creation_order, key, owner_key
 from workbench.sim.controllers.templates import TEMPLATE_HASH, digest, owned_by
-from workbench.sim.controllers.workload import Workload, creation_order
+from workbench.sim.controllers.workload import Workload
 
 _REVISION, _DESIRED, _MOST = (
     f"deployment.kubernetes.io/{name}" for name in ("revision", "desired-replicas", "max-replicas")

@@ -92,7 +92,10 @@ class Jobs(Workload):
     def start(self) -> None:
         super().start()
         self._backoff = BACKOFFS[self.policy.job_backoff](self.policy, self.queue)
-        self.retries.limiter = Exponential(SECOND, 60 * SECOND)
+        # While failed pods went through the work queue's back-off, so did refused ones.
+        shared = self.policy.job_backoff == "work_queue"
+        delays = (self.policy.job_initial_backoff, self.policy.job_max_backoff) if shared else (SECOND, 60 * SECOND)
+        self.retries.limiter = Exponential(*delays)
         self._progress: dict[Key, _Progress] = {}
         self.api.observe("Job", self._observe_job)
         self.api.observe("Pod", self._observe_pod)

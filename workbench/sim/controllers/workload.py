@@ -16,7 +16,7 @@ from workbench.model.workloads import MAX_REPLICAS
 from workbench.scheduler.environment import Process
 from workbench.sim.apiserver import pod_key
 from workbench.sim.controllers.base import Controller
-from workbench.sim.controllers.directory import Family, Pods, creation_order as creation_order, key, owner_key
+from workbench.sim.controllers.directory import Family, Pods, creation_order, key, owner_key
 from workbench.sim.controllers.heritage import Heritage
 from workbench.sim.controllers.templates import REVISION_HASH, Names, Template, digest, owned_by
 
