@@ -40,7 +40,7 @@ class Heritage:
         self._api = api
         self._broods: dict[Key, _Brood] = {}
         self._lines: defaultdict[Key, list[Key]] = defaultdict(list)
-        """The owners that have dumped pods, by their own owner, such as a Deployment or a CronJob."""
+        """The owners that have dumped pods, by their own owner."""
         self._traits: dict[Key, Traits | None] = {}
 
     def add(self, pod: Pod) -> None:

@@ -94,7 +94,8 @@ class Operators(Controller):
         for child_name, child in list(brood.unmade.items()):
             reached |= {each: self._has_reached(brood, *each) for each in child.after.items() if each not in reached}
             if self.api.get(child_name) or all(map(reached.get, child.after.items())):
-                self._make(owner, child_name, brood.unmade.pop(child_name))
+                self._make(owner, child_name, child)
+                del brood.unmade[child_name]
 
     def _plan(self, owner: Resource, brood: _Brood) -> None:
         """Bring the children in line with a new spec."""

@@ -91,16 +91,15 @@ class Workload(Controller):
             for name in self._selectors.matching(new.namespace, new.labels):
                 self._strays[name].append(new.uid)
                 self.queue.add(name)
+        if new and self.api.loading and (new.signature.owner or ("",))[0] == self.owns:
+            self._heritage.add(new)
         pod = old if old and old.signature.owner else new
         if pod is None or pod.signature.owner is None or pod.signature.owner[0] != self.owns:
             return
         name = owner_key(pod)
-        if old is None:
-            if self.api.loading:
-                self._heritage.add(pod)
-        elif new is None and self.lasting and old.end_reason in ("completed", "failed", "evicted"):
+        if old and new is None and self.lasting and old.end_reason in ("completed", "failed", "evicted"):
             self.context.replaced(self.answerable(name), old.created_ns)
-        elif new and self.lasting and old.signature is not new.signature:
+        elif old and new and self.lasting and old.signature is not new.signature:
             self._release(self.api.get(name), self.api.pods.get(new.uid))
         self.on_pod(name, old, new)
 
