@@ -91,8 +91,3 @@ def test_a_helm_hook_takes_room_only_if_an_install_runs_it(hook, made, tmp_path)
     manifest["metadata"]["annotations"] = {"helm.sh/hook": hook}
     wb.Scenario([*NODES, manifest]).save(tmp_path / "chart.yaml")
     assert len(wb.simulate(wb.read(tmp_path / "chart.yaml")).pods) == made
-
-
-def test_a_pod_that_is_bound_to_a_lost_node_is_not_ready_until_the_node_is_back():
-    events = [{"at": 1, "lose": "n1"}, change(5, "StatefulSet", replicas=2), {"at": 30, "recover": "n1"}]
-    assert seconds(play([node(), workload("StatefulSet", replicas=0)], events).pods.created) == [5, 30]

@@ -92,13 +92,10 @@ class Workload(Controller):
             for name in self._selectors.matching(new.namespace, new.labels):
                 self._strays[name].append(new.uid)
                 self.queue.add(name)
-<<<<<<< ours
         if new and self.api.loading and (new.signature.owner or ("",))[0] == self.owns:
             self._heritage.add(new)
-=======
         if old and new and old.signature.owner and old.signature.owner[0] in OPERATORS:
             old = None  # It is handed to the workload that stands in for its operator.
->>>>>>> theirs
         pod = old if old and old.signature.owner else new
         if pod is None or pod.signature.owner is None or pod.signature.owner[0] != self.owns:
             return
