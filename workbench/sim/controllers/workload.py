@@ -7,7 +7,6 @@ from typing import ClassVar
 
 from workbench.model.errors import Forbidden, InputError
 from workbench.model.kinds import Key
-from workbench.model.operators import OPERATORS
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
@@ -94,8 +93,6 @@ class Workload(Controller):
                 self.queue.add(name)
         if new and self.api.loading and (new.signature.owner or ("",))[0] == self.owns:
             self._heritage.add(new)
-        if old and new and old.signature.owner and old.signature.owner[0] in OPERATORS:
-            old = None  # It is handed to the workload that stands in for its operator.
         pod = old if old and old.signature.owner else new
         if pod is None or pod.signature.owner is None or pod.signature.owner[0] != self.owns:
             return
