@@ -46,4 +46,5 @@ dependencies:
   - kubernetes-server=1.34.3  # lab only
   - pip
   - pip:
+      - cel-expr-python>=0.1.4
       - --editable .

@@ -152,8 +152,6 @@ def test_what_is_not_modelled_gets_a_warning():
         wb.Policy.kubernetes(config={"extenders": [{"urlPrefix": "x"}]})
     with pytest.warns(wb.ModelWarning, match="SchedulerAsyncAPICalls is not modelled"):
         wb.Policy.kubernetes(feature_gates="SchedulerAsyncAPICalls=true")
-    with pytest.warns(wb.ModelWarning, match=r"dynamic resource allocation is not modelled \(2 times\)"):
-        wb.simulate(wb.Scenario([node(), *(pod(name, resourceClaims=[{"name": "gpu"}]) for name in "ab")]))
     with pytest.warns(wb.ModelWarning, match="scenario's KubeSchedulerConfiguration is not used"):
         wb.simulate(wb.Scenario(config={"podMaxBackoffSeconds": 60}), DEFAULT)
 

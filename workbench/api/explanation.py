@@ -21,6 +21,7 @@ from workbench.model.pod import Pod, PodSignature
 from workbench.model.scenario import Scenario
 from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.cache.memos import Bounded
+from workbench.scheduler.plugins.dynamic_resources import Attempt, DynamicResources
 from workbench.scheduler.schedule_one import Algorithm
 from workbench.scheduler.scheduler import Scheduler
 from workbench.sim.controllers.directory import owner_key
@@ -222,7 +223,9 @@ def _explained(pod: Pod, scheduler: Scheduler, algorithm: Algorithm, names: list
     verdicts = result.diagnosis.verdicts if result.diagnosis else []
     chosen = outcome.node if algorithm.policy.tie_break else None
     blockers = partial(find_blockers, scheduler, pod, verdicts) if outcome.result == "unschedulable" else None
-    nodes = Findings(names, feasible, scores, verdicts, chosen, blockers)
+    attempt = result.cycle.states[DynamicResources.name].get(DynamicResources.name)
+    devices = attempt.devices if isinstance(attempt, Attempt) else None
+    nodes = Findings(names, feasible, scores, verdicts, chosen, blockers, devices)
     victims = [victim.key for victim in outcome.victims or ()]
     nominated = outcome.nominating.node or (outcome.node if outcome.node == pod.nominated_node_name else None)
     return PodExplanation(pod.key, nodes, outcome.message, nominated, victims)

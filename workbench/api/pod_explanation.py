@@ -34,13 +34,25 @@ class Findings:
     """The winner, if ties are not left to chance."""
     find_blockers: Callable[[], Blockers] | None = None
     """For a pod that fits nowhere. Most are never asked about, since one speaks for its owner."""
+    find_devices: Callable[[str], dict[str, list[str]]] | None = None
+    """For a pod with claims: what they would get on a feasible node."""
+
+    @cached_property
+    def devices(self) -> dict[str, dict[str, list[str]]]:
+        find = self.find_devices
+        return {node: find(node) for node in compress(self.names, self.feasible.tolist())} if find else {}
 
     @cached_property
     def blockers(self) -> Blockers:
         return self.find_blockers() if self.find_blockers else Blockers([], [])
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"blockers": self.blockers, "find_blockers": None}
+        return vars(self) | {
+            "blockers": self.blockers,
+            "find_blockers": None,
+            "devices": self.devices,
+            "find_devices": None,
+        }
 
     @cached_property
     def placement(self) -> str:
@@ -90,8 +102,13 @@ class PodExplanation:
         names = self._nodes.names
         return {names[row]: {"plugin": plugin, "reason": status.message} for row, (plugin, status) in statuses}
 
+    @property
+    def devices(self) -> dict[str, dict[str, list[str]]]:
+        """By feasible node and claim: what would be allocated, each as ``REQUEST=DRIVER/POOL/DEVICE``."""
+        return self._nodes.devices
+
     def to_dict(self) -> dict[str, Any]:
-        names = "pod", "feasible", "scores", "refused", "message", "nominated", "victims", "untried"
+        names = "pod", "feasible", "scores", "refused", "devices", "message", "nominated", "victims", "untried"
         return {name: getattr(self, name) for name in names}
 
     def __eq__(self, other: object) -> bool:

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING
 from workbench.inputs.parsers.tabular import Row, fold, table_rows
 from workbench.inputs.times import TIME_UNITS, arrivals, duration
 from workbench.model.errors import InputError, closest, suggest, warn
-from workbench.model.kinds import key_of
+from workbench.model.kinds import key_of, without
 from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
+from workbench.model.shares import GPU, GPU_MILLI, WHOLE
 from workbench.model.units import Nanoseconds, go_duration, thousandths
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_RESOURCES = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu", "ephemeral_storage": "ephemeral-storage"}
+_RESOURCES = {"cpu": "cpu", "memory": "memory", "gpu": GPU, "ephemeral_storage": "ephemeral-storage"}
 _SPEC_TEXT = {"priority_class": "priorityClassName", "scheduler_name": "schedulerName"}
 _TIMES = ("arrival", "runtime")
 _FIELDS = (*_TIMES, "name", "namespace", *_RESOURCES, "priority", *_SPEC_TEXT, "labels", "node_selector", "tolerations")
@@ -175,6 +176,8 @@ class _Layout:
     def _spec(self, row: Row) -> Manifest:
         amounts = {name: self._quantity(row, field) for field, name in self._resources.items() if self._has(row, field)}
         requests = {name: amount for name, amount in amounts.items() if thousandths(amount)}
+        if 0 < (share := thousandths(requests.get(GPU, 0))) < WHOLE:
+            requests = without(requests, [GPU]) | {GPU_MILLI: str(share)}
         # The API server wants a limit for whatever cannot be overcommitted.
         limits = {name: amount for name, amount in requests.items() if "/" in name or name.startswith("hugepages-")}
         container = {"name": "main", "image": "app", "resources": {"requests": requests, "limits": limits}}
@@ -202,7 +205,9 @@ class _Layout:
             milli = thousandths(text)
         except InputError as error:
             raise row.error(column, error) from None
-        if "/" in self._resources[field] and milli % 1000:
+        if self._resources[field] == GPU and milli > WHOLE and milli % WHOLE:
+            raise row.error(column, f"{row[column]!r} is neither a whole number of GPUs nor a share of one")
+        if "/" in self._resources[field] and self._resources[field] != GPU and milli % 1000:
             raise row.error(column, f"{row[column]!r} is not a whole number, as Kubernetes requires of a device")
         if field in ("memory", "ephemeral_storage") and field not in self.units and 0 < milli < 2**20 * 1000:
             if text[-1].isdigit():

@@ -10,6 +10,7 @@ CONTROLLERS = frozenset(["DaemonSet", "Deployment", "Job", "ReplicaSet", "Replic
 
 _USED = CONTROLLERS.union(
     UNMODELLED,
+    ["DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"],
     """CSIDriver CSINode CSIStorageCapacity KubeSchedulerConfiguration LimitRange List Namespace Node NodePool
     PersistentVolume PersistentVolumeClaim Pod PodDisruptionBudget PriorityClass ResourceQuota RuntimeClass Service
     StorageClass VolumeAttachment""".split(),  # noqa: SIM905

@@ -63,7 +63,7 @@ _OPEN_MAPS = frozenset(
     allocatable allocatedResources capacity hard limits overhead podFixed requests used""".split()  # noqa: SIM905
 )
 # Scheduling compares these, and "reset-password:1.0" is only an image with its tag.
-_NAMES = frozenset(["image", "name", "names", "reference"])
+_NAMES = frozenset(["expression", "image", "name", "names", "reference"])
 
 
 @lru_cache(maxsize=4096)

@@ -42,6 +42,9 @@ class Client:
         path = self._path((kind, namespace, ""))
         return self.request("POST", path, {**manifest, "apiVersion": self._kinds[kind][0]})
 
+    def serves(self, kind: str) -> bool:
+        return kind in self._kinds
+
     def get(self, key: Key) -> Manifest:
         return self.request("GET", self._path(key))
 

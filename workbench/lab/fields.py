@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from workbench.lab import stand_ins
+from workbench.model.devices import POD_CLAIM_NAME
 from workbench.model.kinds import part, without
 from workbench.model.pod import RUNTIME
 from workbench.model.schema import Manifest
@@ -18,7 +19,7 @@ Rule: TypeAlias = Mapping[str, "Rule"] | Callable[[Any], Any]
 """The fields to keep, each with its rule; or a function that gives what is sent in a value's place."""
 
 _ANNOTATIONS = {
-    *(RUNTIME, FAILURE_PROBABILITY, BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE),
+    *(RUNTIME, FAILURE_PROBABILITY, BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE, POD_CLAIM_NAME),
     *(f"batch.kubernetes.io/job-{name}" for name in ("completion-index", "index-failure-count", "tracking")),
     *(f"deployment.kubernetes.io/{name}" for name in ("desired-replicas", "max-replicas", "revision")),
     "controller.kubernetes.io/pod-deletion-cost",
@@ -150,6 +151,8 @@ _POD_SPEC = _fields(
 )
 _CONTAINER_STATUS = _fields("name allocatedResources ready resources restartCount")
 _REPLICATED = _fields("minReadySeconds replicas revisionHistoryLimit selector", template=_template)
+# Without the configuration that only a driver reads.
+_DEVICE_CLAIM_SPEC = _fields(devices=_fields("constraints requests"))
 
 _KINDS: dict[str, dict[str, Rule]] = {
     "Namespace": {},
@@ -175,6 +178,11 @@ _KINDS: dict[str, dict[str, Rule]] = {
         ),
         status=_fields("attached"),
     ),
+    "DeviceClass": _fields(spec=_fields("selectors")),
+    "ResourceSlice": _fields(
+        spec=_fields("allNodes driver nodeName nodeSelector pool", devices=_fields("attributes capacity name"))
+    ),
+    "ResourceClaimTemplate": _fields(spec=_fields(metadata=_TEMPLATE_METADATA, spec=_DEVICE_CLAIM_SPEC)),
     "Service": _fields(spec=_fields("selector")),
     "PodDisruptionBudget": _fields(
         spec=_fields("maxUnavailable minAvailable selector unhealthyPodEvictionPolicy"),
@@ -209,10 +217,19 @@ _KINDS: dict[str, dict[str, Rule]] = {
     "Pod": _fields(
         spec=_POD_SPEC,
         status=_fields(
-            "nominatedNodeName phase resize startTime",
+            "nominatedNodeName phase resize resourceClaimStatuses startTime",
             conditions=_condition,
             containerStatuses=_CONTAINER_STATUS,
             initContainerStatuses=_CONTAINER_STATUS,
+        ),
+    ),
+    "ResourceClaim": _fields(
+        spec=_DEVICE_CLAIM_SPEC,
+        status=_fields(
+            allocation=_fields(
+                "nodeSelector", devices=_fields(results=_fields("adminAccess device driver pool request"))
+            ),
+            reservedFor=_fields("apiGroup name resource uid"),
         ),
     ),
 }

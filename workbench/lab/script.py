@@ -7,11 +7,12 @@ from typing import Self
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.lab.fields import PLAYED
 from workbench.model.decoder import Decoder
+from workbench.model.devices import CLAIM, TEMPLATE
 from workbench.model.kinds import ADMITTED_FIRST, finished, key_of, source_of
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 
-_CONTROLLED = (*CONTROLLERS, "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget")
+_CONTROLLED = (*CONTROLLERS, "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget", CLAIM, TEMPLATE)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from workbench.lab.client import Client, Refusal
 from workbench.lab.fields import VOLUME_SOURCES, needed
 from workbench.lab.kubelet import running, timestamp
 from workbench.lab.ledger import Ledger
+from workbench.model import devices
 from workbench.model.admission import SYSTEM_PRIORITIES
 from workbench.model.kinds import Key, key_of, located, part
 from workbench.model.scenario import Change
@@ -21,8 +22,8 @@ _JOB_FINALIZER = "batch.kubernetes.io/job-tracking"
 # Any value will do: only the garbage collector would look, and it cannot look up a kind that it does not know.
 _UNKNOWN_UID = "00000000-0000-0000-0000-000000000000"
 
-_STORAGE = ("PersistentVolume", "PersistentVolumeClaim")
-_WITH_STATUS = ("Pod", *_STORAGE, "PodDisruptionBudget", "VolumeAttachment", "Job")
+_PROTECTED = ("PersistentVolume", "PersistentVolumeClaim", devices.CLAIM)
+_WITH_STATUS = ("Pod", *_PROTECTED, "PodDisruptionBudget", "VolumeAttachment", "Job")
 
 
 class Translator:
@@ -69,6 +70,10 @@ class Translator:
                 spec["manualSelector"] = True
             case "PersistentVolume":
                 self._complete_volume(key[2], spec)
+            case devices.CLAIM:
+                for consumer in part(manifest, "status").get("reservedFor") or ():
+                    uid = self.uids.get(("Pod", key[1], consumer["name"])) or consumer.get("uid") or _UNKNOWN_UID
+                    consumer |= {"resource": consumer.get("resource") or "pods", "uid": uid}
         return manifest
 
     def translate_patch(self, kind: str, written: Manifest) -> Manifest:
@@ -93,14 +98,14 @@ class Translator:
             # The garbage collector would delete the dependants of an owner that was left out of the scenario.
             version = owner.get("apiVersion", "apps/v1") if uid or not self._controllers else "absent.workbench/v1"
             owners.append({**owner, "uid": uid or _UNKNOWN_UID, "apiVersion": version})
-        tracked = self._controllers and _JOB_FINALIZER in (old.get("finalizers") or ())
+        served = (_JOB_FINALIZER, devices.FINALIZER) if self._controllers else ()
         return {
             "name": name,
             "namespace": namespace,
             "labels": old.get("labels"),
             "annotations": old.get("annotations"),
             "ownerReferences": owners,
-            "finalizers": [_JOB_FINALIZER] if tracked else None,
+            "finalizers": [each for each in old.get("finalizers") or () if each in served] or None,
         }
 
 
@@ -156,6 +161,8 @@ class Writer:
         self._translator.uids |= dict.fromkeys(self._built_in, "")
 
     def apply(self, change: Change) -> None:
+        if change.key[0] in devices.KINDS and not self._client.serves(change.key[0]):
+            return  # This release has the feature off, and drops a pod's claims too.
         life = self._ledger.latest.get(change.key)
         with _as_input_error(change):
             if change.verb == "create":
@@ -190,7 +197,7 @@ class Writer:
             status = {"phase": "Available"}
         if status and key[0] in _WITH_STATUS:
             self._client.patch(key, {"status": status}, "status")
-        if key[0] in _STORAGE and written["metadata"].get("deletionTimestamp"):
+        if key[0] in _PROTECTED and written["metadata"].get("deletionTimestamp"):
             self._client.patch(key, {"metadata": {"finalizers": ["workbench/in-use"]}})
             self._client.delete(key)
         if key[0] == "Pod" and written["metadata"].get("deletionTimestamp"):
@@ -226,7 +233,7 @@ class Writer:
         self._ledger.sending("delete", key)
         self._translator.uids.pop(key, None)
         self._client.delete(_as_sent(key))
-        if key[0] in _STORAGE:
+        if key[0] in _PROTECTED:
             with suppress(Refusal):  # unless it was being deleted from the start, it has gone already
                 self._client.patch(key, {"metadata": {"finalizers": None}})
 

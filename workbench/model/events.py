@@ -10,7 +10,7 @@ Hint: TypeAlias = Callable[[Pod, Any, Any], bool]
 """Given a waiting pod and an object before and after a change (None if absent): is a retry worth it?"""
 
 _NODE_UPDATES = ("allocatable", "label", "taint", "condition", "annotation")
-_POD_UPDATES = ("label", "scale_down", "toleration", "gates")
+_POD_UPDATES = ("label", "scale_down", "toleration", "gates", "claims")
 _UPDATES = {"Node": _NODE_UPDATES, "Pod": _POD_UPDATES}
 
 
@@ -40,7 +40,7 @@ class On:
     *actions
         ``"add"``, ``"delete"``, ``"update"`` (any update), or one sort of update. For nodes those are
         ``"allocatable"``, ``"label"``, ``"taint"``, ``"condition"`` and ``"annotation"``; for pods ``"label"``,
-        ``"scale_down"``, ``"toleration"`` and ``"gates"``. With none, every action.
+        ``"scale_down"``, ``"toleration"``, ``"gates"`` and ``"claims"``. With none, every action.
     hint
         ``hint(pod, old, new)`` says whether this change is worth a retry. Without one, each is.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from workbench.model import classes, limit_ranges, quotas, storage, workloads
+from workbench.model import classes, devices, limit_ranges, quotas, storage, workloads
 from workbench.model.errors import InputError
 from workbench.model.resource import Object
 from workbench.model.schema import Manifest
@@ -18,6 +18,10 @@ SCHEMAS: dict[str, type[Object]] = {
     "PriorityClass": classes.PriorityClass,
     "RuntimeClass": classes.RuntimeClass,
     "Service": classes.Service,
+    "DeviceClass": devices.DeviceClass,
+    "ResourceClaim": devices.ResourceClaim,
+    "ResourceClaimTemplate": devices.ResourceClaimTemplate,
+    "ResourceSlice": devices.ResourceSlice,
     "CSIDriver": storage.CSIDriver,
     "CSINode": storage.CSINode,
     "CSIStorageCapacity": storage.CSIStorageCapacity,
@@ -40,12 +44,7 @@ CLUSTER_SCOPED = frozenset(
     StorageClass ValidatingWebhookConfiguration VolumeAttachment""".split()  # noqa: SIM905
 )
 
-_DRA = "dynamic resource allocation is not modelled"
 UNMODELLED = {
-    "DeviceClass": _DRA,
-    "ResourceClaim": _DRA,
-    "ResourceClaimTemplate": _DRA,
-    "ResourceSlice": _DRA,
     "CronJob": "it makes no Jobs",
     "HorizontalPodAutoscaler": "it scales nothing",
 }

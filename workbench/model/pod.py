@@ -22,15 +22,18 @@ class PodSignature:
     spec: PodSpec = field(repr=False)
     requests: Mapping[str, int]
     non_zero_requests: Mapping[str, int] = field(repr=False)
+    gpu_milli: int = field(default=0, repr=False)
     terms: tuple[Any, ...] | None = field(default=None, repr=False)
     """Its pod affinity terms, once the scheduler has indexed them."""
     pods: int = field(default=0, repr=False)
     """How many have had it so far."""
-    # Each attempt reads these two, which takes a tenth of the time here that it takes on the spec.
+    # Each attempt reads these, which takes a tenth of the time here that it takes on the spec.
     scheduler_name: str = field(init=False, repr=False)
     scheduling_gates: tuple[str, ...] = field(init=False, repr=False)
+    has_claims: bool = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
+        self.has_claims = bool(self.spec.resource_claims)
         self.scheduler_name = self.spec.scheduler_name
         self.scheduling_gates = tuple(gate.name for gate in self.spec.scheduling_gates)
 
@@ -62,6 +65,8 @@ class Pod:
     """The message of its ``PodScheduled`` condition."""
     end_reason: str | None = None
     """Why it is leaving or has left: completed, failed, deleted, preempted or evicted."""
+    gpu_device: str | None = None
+    """The name of the GPU that it has a share of."""
     unready: bool = False
     """It is on a node, which does not report it ready."""
     ready_ns: Nanoseconds | None = None
@@ -92,6 +97,11 @@ class Pod:
     def requests(self) -> Mapping[str, int]:
         """Millicores of cpu, and whole units (bytes, devices) of all else. Zeros are left out."""
         return self.signature.requests
+
+    @property
+    def gpu_milli(self) -> int:
+        """The thousandths of one GPU that it asks for, which are not among its `requests`; mostly 0."""
+        return self.signature.gpu_milli
 
     @property
     def created(self) -> float:

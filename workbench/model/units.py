@@ -41,6 +41,12 @@ def thousandths(quantity: object) -> int:
 
 @lru_cache(maxsize=4096)
 def _thousandths(text: str) -> int:
+    if (amount := exact_amount(text)) < 0:
+        raise InputError(f"{text!r} is negative")
+    return math.ceil(amount * 1000)
+
+
+def exact_amount(text: str) -> Fraction:
     match = _QUANTITY.fullmatch(text.strip())
     if match is None:
         raise InputError(f"{text!r} is not a quantity such as 500m or 2Gi")
@@ -50,9 +56,7 @@ def _thousandths(text: str) -> int:
         decimal = letter.replace("K", "k")
         guess = f"; did you mean {number}{decimal} or {number}{letter}i?" if f"{letter}i" in _SUFFIXES else ""
         raise InputError(f"{text!r} is not a quantity{guess or ' such as 500m or 2Gi'}")
-    if number.startswith("-") and Fraction(number):
-        raise InputError(f"{text!r} is negative")
-    return math.ceil(Fraction(number) * _SUFFIXES[suffix] * 1000)
+    return Fraction(number) * _SUFFIXES[suffix]
 
 
 def quantity_text(milli: int) -> str:

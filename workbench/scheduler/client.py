@@ -1,10 +1,11 @@
 """The scheduler's calls to the API server. Each takes time, and waits for the client's rate limit."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import TypeAlias
 
 from workbench.model.kinds import Key
 from workbench.model.pod import Pod
+from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.units import Nanoseconds
 from workbench.scheduler.costs import Costs, TokenBucket
@@ -13,6 +14,8 @@ from workbench.scheduler.framework.status import Status
 
 Slow: TypeAlias = Generator[Nanoseconds, None, Status | None]
 """A step that takes time, as a generator that does ``yield from handle.sleep(...)`` and the like."""
+Merge: TypeAlias = Manifest | Callable[[Resource], Manifest | Status]
+"""A JSON merge patch; or a function that makes one from the object as it is when the call arrives, or refuses."""
 
 
 class Client:
@@ -34,10 +37,13 @@ class Client:
         problem = self.api.bind(pod, node)
         return Status.error(problem) if problem else None
 
-    def patch(self, key: Key, merge: Manifest) -> Slow:
+    def patch(self, key: Key, merge: Merge) -> Slow:
         yield self.call()
-        if self.api.get(key) is None:
+        if (current := self.api.get(key)) is None:
             kind, _, name = key
             return Status.error(f'{kind} "{name}" not found')
-        self.api.patch(key, merge)
+        made = merge(current) if callable(merge) else merge
+        if isinstance(made, Status):
+            return made
+        self.api.patch(key, made)
         return None

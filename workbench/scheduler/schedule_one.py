@@ -247,6 +247,8 @@ class Loop:
         pod = assumed.pod
         if pod.uid in self.cache.placed:
             return self._outcome_of(assumed, _error(f"pod {pod.key} was bound by someone else"))
+        if pod.signature.gpu_milli and (row := self.cache.rows.get(assumed.node)) is not None:
+            pod.gpu_device = binding.choose_device(assumed.cycle, Nodes(self.cache, np.array([row])))
         self.cache.assume_or_add_pod(pod)
         self.cache.nominate(pod, None)
         self.assumed[pod.uid] = assumed

@@ -8,9 +8,9 @@ from workbench.model.node import HOSTNAME
 from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change
 from workbench.model.schema import Manifest
+from workbench.model.shares import GPU as GPU, GPU_MILLI
 from workbench.model.units import Nanoseconds, go_duration
 
-GPU = "nvidia.com/gpu"
 PODS_PER_NODE = 110
 MEBIBYTE = 2**20
 GIBIBYTE = 2**30
@@ -63,9 +63,9 @@ def node(name: str, amounts: Amounts, labels: Mapping[str, str], taints: Iterabl
 
 def pod_spec(requests: Amounts) -> Manifest:
     resources = {"requests": quantities({name: amount for name, amount in requests.items() if name != "pods"})}
-    if requests.get(GPU):
+    if limits := {name: str(requests[name]) for name in (GPU, GPU_MILLI) if requests.get(name)}:
         # The API server refuses an extended resource that has no equal limit.
-        resources["limits"] = {GPU: str(requests[GPU])}
+        resources["limits"] = limits
     return {"containers": [{"name": "main", "image": "batch", "resources": resources}]}
 
 

@@ -1,5 +1,6 @@
 """The published files of the openb trace: fetched by checksum, and read row by row."""
 
+import math
 import re
 from collections.abc import Sequence
 from os import PathLike
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from workbench.inputs.parsers.tabular import Row, read_rows, require_columns
 from workbench.model.errors import InputError, suggest
+from workbench.model.shares import WHOLE
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.workloads.load import refuse_too_many
 from workbench.workloads.manifests import GPU, MEBIBYTE, PODS_PER_NODE, Amounts
@@ -89,7 +91,8 @@ class TracePod(NamedTuple):
     created: Nanoseconds
     runtime: Nanoseconds
     requests: Amounts
-    shares_a_gpu: bool
+    share: int
+    """The thousandths of its one GPU that it needs, or 0 if it needs whole ones or none."""
     models: tuple[str, ...]
     """The GPU models that it accepts; empty for any."""
     qos: str
@@ -138,12 +141,13 @@ def _pod(row: Row) -> TracePod:
     if runtime < 0:
         raise row.error("deletion_time", f"{row['deletion_time']} is before the {start}, {row[start]}")
     requests = _amounts(row, "num_gpu", 1)
+    milli = _number(row, "gpu_milli") if requests[GPU] == 1 else WHOLE
     return TracePod(
         name=row["name"],
         created=_time(row, "creation_time"),
         runtime=runtime,
         requests=requests,
-        shares_a_gpu=requests[GPU] == 1 and _number(row, "gpu_milli") < 1000,
+        share=max(math.ceil(milli), 1) if milli < WHOLE else 0,
         models=_labels(row, "gpu_spec", row["gpu_spec"].upper().split("|")),
         qos="".join(_labels(row, "qos", [_QOS.get(row["qos"].lower(), row["qos"])])),
     )

@@ -14,6 +14,7 @@ from pydantic import Field, model_validator
 from workbench.model.errors import InputError
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest, validate
+from workbench.model.shares import GPU_MILLI, WHOLE
 from workbench.model.units import SECOND
 from workbench.workloads import manifests
 from workbench.workloads.load import fits, offered, pressure, total
@@ -38,6 +39,7 @@ class _Choice(Options):
     pods: Path | None = None
     nodes: Path | None = None
     load: Load | None = None
+    shares: bool
     variant: str
     first: int | None = Field(default=None, ge=1)
     span: tuple[_Fraction, _Fraction]
@@ -54,13 +56,14 @@ def openb(
     nodes: str | PathLike[str] | None = None,
     load: float | None = None,
     *,
+    shares: bool = False,
     variant: str = "default",
     first: int | None = None,
     span: tuple[float, float] = (0, 1),
 ) -> Scenario:
     """Alibaba's openb trace: 8,152 pods on a production cluster of 1,523 nodes and 6,212 GPUs.
 
-    Pods and nodes keep their names. A pod asks for whole GPUs, and has the labels ``size`` (such as ``8-gpu``)
+    Pods and nodes keep their names. A pod has the labels ``size`` (such as ``8-gpu`` or ``shared-gpu``)
     and ``qos``. The scenario's ``about`` says what was changed, and whom to credit.
 
     Parameters
@@ -71,6 +74,8 @@ def openb(
     load
         The offered load on the scarcest resource, reached on a subset of the nodes and with runtimes clipped to
         an hour. Without it the trace is replayed as published, and nothing queues.
+    shares
+        Whether a pod that needs a part of a GPU asks for just that. By default it asks for a whole one.
     variant
         Which pod list to download, such as ``"gpuspec33"``.
     first
@@ -89,6 +94,9 @@ def openb(
     start, stop = (round(each * len(all_pods)) for each in choice.span)
     if not (taken := all_pods[start:stop][: choice.first]):
         raise InputError(f"span: {choice.span} holds none of the {len(all_pods):,} pods")
+    sharing = sum(pod.share > 0 for pod in taken)
+    if not choice.shares:
+        taken = [pod._replace(share=0) if pod.share else pod for pod in taken]
     taken, kept, changes = (taken, all_nodes, {}) if choice.load is None else _contend(taken, all_nodes, choice.load)
     facts = {
         "load": choice.load,
@@ -97,7 +105,8 @@ def openb(
         "nodes": len(all_nodes),
         "nodes_kept": len(kept),
         "gpus_kept": sum(node.capacity[GPU] for node in kept),
-        "gpu_requests_rounded_up": sum(pod.shares_a_gpu for pod in taken),
+        "gpu_requests_rounded_up": 0 if choice.shares else sharing,
+        **({"gpu_shares_kept": sharing} if choice.shares else {}),
         "pods_that_fit_no_node": _misfits(taken, kept),
         **changes,
     }
@@ -114,14 +123,15 @@ def _node(node: TraceNode) -> Manifest:
 def _arrivals(pods: Sequence[TracePod]) -> list[Change]:
     @cache
     def template(requests: tuple[tuple[str, int], ...], models: tuple[str, ...], qos: str) -> Template:
-        labels = {"size": f"{dict(requests)[GPU]}-gpu", **({"qos": qos} if qos else {})}
+        size = "shared" if GPU_MILLI in dict(requests) else dict(requests)[GPU]
+        labels = {"size": f"{size}-gpu", **({"qos": qos} if qos else {})}
         affinity = manifests.on_nodes_with(GPU_MODEL, models) if models else {}
         return Template(labels, manifests.pod_spec(dict(requests)) | affinity)
 
-    return [
-        template(tuple(pod.requests.items()), pod.models, pod.qos).arrival(pod.created, pod.name, pod.runtime)
-        for pod in pods
-    ]
+    def asks(pod: TracePod) -> tuple[tuple[str, int], ...]:
+        return tuple(({**pod.requests, GPU: 0, GPU_MILLI: pod.share} if pod.share else pod.requests).items())
+
+    return [template(asks(pod), pod.models, pod.qos).arrival(pod.created, pod.name, pod.runtime) for pod in pods]
 
 
 def _misfits(pods: Sequence[TracePod], nodes: Sequence[TraceNode]) -> int:
@@ -138,7 +148,9 @@ def _describe(facts: dict[str, Any]) -> str:
     how = "as published" if facts["load"] is None else "at load {load:g}"
     parts = [
         "{pods_kept:,} of {pods:,} pods on {nodes_kept:,} of {nodes:,} nodes ({gpus_kept:,} GPUs)",
-        "{gpu_requests_rounded_up:,} shares of a GPU rounded up to a whole one",
+        "{gpu_shares_kept:,} pods with a share of a GPU"
+        if "gpu_shares_kept" in facts
+        else "{gpu_requests_rounded_up:,} shares of a GPU rounded up to a whole one",
     ]
     if facts["load"] is not None:
         parts += [
@@ -187,4 +199,5 @@ def _largest_first(node: TraceNode) -> tuple[int, int, int, str]:
 
 def _pressure(pods: Sequence[TracePod], nodes: Sequence[TraceNode], weights: Sequence[int]) -> dict[str, float]:
     demand = total(zip((pod.requests for pod in pods), weights, strict=True))
+    demand[GPU] -= sum(weight * (1 - pod.share / WHOLE) for pod, weight in zip(pods, weights, strict=True) if pod.share)
     return pressure(demand, total((node.capacity, 1) for node in nodes))

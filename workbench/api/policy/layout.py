@@ -18,12 +18,11 @@ _IDLE_AT = {
     "NodeVolumeLimits": "preFilter",
     "VolumeBinding": "preScore score",
     "VolumeZone": "preFilter",
-    "DynamicResources": "preEnqueue preFilter filter reserve preBind",
 }
 # Without its first step, upstream's plugin fails every pod with an error.
 _NEEDS = {
     ("filter", "preFilter"): "NodePorts NodeResourcesFit VolumeRestrictions VolumeBinding PodTopologySpread "
-    "InterPodAffinity",
+    "InterPodAffinity DynamicResources",
     ("score", "preScore"): "TaintToleration PodTopologySpread InterPodAffinity",
 }
 _REMOVED = """AzureDiskLimits CinderLimits EBSLimits GCEPDLimits NodePreferAvoidPods SelectorSpread

@@ -14,6 +14,7 @@ from workbench.scheduler.framework.guard import Guarded
 from workbench.scheduler.framework.plugin import POINTS, Configured, Plugin, extends
 from workbench.scheduler.framework.profile import Profile
 from workbench.scheduler.plugins import BUILT_IN, DEFAULT_WEIGHTS
+from workbench.scheduler.plugins.shared_gpus import SharedGpus
 from workbench.scheduler.queue.hints import Registration
 
 
@@ -124,6 +125,11 @@ class ProfileSpec:
     ) -> Profile:
         """With live plugins. ``facts`` are a release's arguments to built-in ones, by name."""
         points = self.arrangement()
+        # No configuration names it, since Kubernetes does not have it.
+        for names in (points["preFilter"], points["filter"]):
+            if SharedGpus.name not in names:
+                behind = max((place for place, name in enumerate(names) if name in BUILT_IN), default=-1)
+                names.insert(behind + 1, SharedGpus.name)
         own = {each.plugin.name: Guarded(deepcopy(each.plugin)) for each in self.custom}
         plugins = {}
         for name in dict.fromkeys([*(name for point in POINTS for name in points[point]), *own]):
@@ -139,7 +145,7 @@ class ProfileSpec:
         )
 
     def _built_in(self, name: str, facts: Mapping[str, object]) -> Plugin:
-        kind = BUILT_IN[name]
+        kind = BUILT_IN.get(name, SharedGpus)
         return kind(self.layout.args.get(name), **facts) if issubclass(kind, Configured) else kind(**facts)
 
 

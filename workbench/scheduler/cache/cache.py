@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.model.devices import CLAIM, SLICE
 from workbench.model.kinds import Key
 from workbench.model.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
 from workbench.model.pod import Pod
@@ -14,6 +15,7 @@ from workbench.model.resource import Resource
 from workbench.model.selector_index import Selectors
 from workbench.model.selectors import LabelSelector
 from workbench.scheduler.cache.columns import GUARD, Array, Column, Columns, OfNode, OfPod, zero
+from workbench.scheduler.cache.devices import DeviceLedger
 from workbench.scheduler.cache.memos import Memos, one_label
 from workbench.scheduler.cache.promises import BySize, Tagged, tagged
 from workbench.scheduler.cache.rows import Rows
@@ -64,11 +66,14 @@ class Cache:
         """The nominated pods, each as it would be on its node."""
         self.nominees_on: dict[str | None, dict[int, Pod]] = {}
         self.objects: dict[str, dict[tuple[str, str], Resource]] = {}
-        self.kinds_read = {"Namespace"}
+        self.kinds_read = {"Namespace", CLAIM, SLICE}
         """Those that a plugin has asked for or watches. No answer can rest on another."""
         self.selectors = {"Service": Selectors(), "PodDisruptionBudget": Selectors()}
         self.on_placement: list[Callable[[Pod, int], None]] = []
         """Each is called with a pod that takes room, and 1, or that leaves it, and -1."""
+        self.devices = DeviceLedger(self.nodes, self.rows, self.pods_on, self.on_placement)
+        self.gpus_are_shared = False
+        """Whether any pod so far has asked for a share of a GPU."""
         self.terms = TermIndex()
         self.columns = Columns()
         self.columns_by_key = self.columns.by_key
@@ -206,6 +211,10 @@ class Cache:
         else:
             self.unbound[new.uid] = new
         if old is None or old.signature is not new.signature:
+            if new.signature.gpu_milli and not self.gpus_are_shared:
+                self.gpus_are_shared = True
+                self.devices.follow_pods()
+                self._next_node_generation(of_nodes=False)
             if self.terms.add(new):
                 self._next_node_generation(of_nodes=False)
             if old:
@@ -294,6 +303,8 @@ class Cache:
 
     def set_object(self, resource: Resource, *, exists: bool) -> None:
         of_kind = self.objects.setdefault(resource.kind, {})
+        if resource.kind in (CLAIM, SLICE):
+            self.devices.set_object(of_kind.get((resource.namespace, resource.name)), resource if exists else None)
         if exists:
             of_kind[resource.namespace, resource.name] = resource
         else:

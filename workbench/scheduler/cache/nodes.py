@@ -10,6 +10,7 @@ from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.columns import Array, Column, Mask, OfNode, OfPod, coded, wrapped, zero
+from workbench.scheduler.cache.devices import DeviceColumns, Devices, as_arrays
 from workbench.scheduler.cache.memos import one_label
 from workbench.scheduler.cache.promises import BySize
 from workbench.scheduler.cache.summaries import totals_of
@@ -105,6 +106,14 @@ class Nodes:
     def free(self, resource: str) -> Array:
         """Allocatable less requested. It is negative on an overcommitted node."""
         return self._read(self._columns.get(("free", resource)) or self._create("free", resource))
+
+    def devices(self, driver: str | None = None) -> Devices:
+        """Each node's own GPUs, or its devices of this driver, and how much of each is free."""
+        ledger = self._cache.devices
+        if self.hypothetical:
+            return as_arrays([ledger.free(node.node, node.pods, driver) for node in self])
+        columns = self.memo(("devices", driver), lambda every: DeviceColumns(ledger, every.plain(), driver), ())
+        return columns.read(self.rows)
 
     def column(self, key: Hashable, of_node: OfNode) -> Array:
         """``of_node(node)`` for each node: a number, boolean or text.
@@ -305,3 +314,7 @@ class NodeInfo:
 
     def free(self, resource: str) -> int:
         return self.allocatable.get(resource, 0) - self.requested(resource)
+
+    def devices(self, driver: str | None = None) -> dict[str, int]:
+        """Its row of `Nodes.devices`: the free thousandths of each, by name."""
+        return self._nodes._cache.devices.free(self.node, self.pods, driver)

@@ -24,3 +24,16 @@ def tagged(tag: Hashable, of_pod: Callable[[Pod], int]) -> Callable[[Pod], int]:
     marked = Tagged(of_pod)
     marked.tag = tag
     return marked
+
+
+class Narrowed(partial[bool]):
+    """A hint that can say which pods of a signature a change may concern, so that it is not asked about the rest."""
+
+    whom: Callable[[Pod, Any, Any], list[Pod] | None]
+
+
+def narrowed(hint: Callable[[Pod, Any, Any], bool], whom: Callable[[Pod, Any, Any], list[Pod] | None]) -> Narrowed:
+    """Promise that, of the pods with this one's signature, only ``whom(pod, old, new)`` get a yes. None means any."""
+    marked = Narrowed(hint)
+    marked.whom = whom
+    return marked

@@ -72,6 +72,8 @@ class CachingAlgorithm(Algorithm):
             if point not in ("preEnqueue", "queueSort")
             for plugin in points[point]
         }
+        self._post_filters = {each.name: DependsOn.NODES for each in points["postFilter"]}
+        """They are asked even about a pod for which they depend on nothing."""
         # A filter with no PreFilter to skip it takes its virtual time even when it has nothing to say.
         self._always_asked = {
             each.name
@@ -109,6 +111,7 @@ class CachingAlgorithm(Algorithm):
             if (depends_on := plugin.depends_on(pod)) or name in self._always_asked:
                 dependencies[name] = depends_on
         profile = self._only(tuple(dependencies))
+        dependencies = self._post_filters | dependencies
         uncacheable = [name for name, depends_on in dependencies.items() if depends_on is DependsOn.ANYTHING]
         kept = SignatureCache(self.cache.node_generation, profile, uncacheable)
         if not recurs:
@@ -129,6 +132,7 @@ class CachingAlgorithm(Algorithm):
         """Without the plugins that have nothing to say. Where no two pods are alike, that saves a third of the time."""
         if names not in self._profiles:
             points = {point: [each for each in at if each.name in names] for point, at in self.profile.points.items()}
+            points["postFilter"] = list(self.profile.points["postFilter"])
             self._profiles.keep(names, replace(self.profile, points=points))
         return self._profiles[names]
 

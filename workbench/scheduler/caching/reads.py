@@ -20,6 +20,7 @@ _WITHOUT_PODS = (
     "namespace_labels",
     "rarest_label",
     "nominations",
+    "gpus_are_shared",
 )
 _PENDING_PODS = ("known", "uids", "unbound")
 

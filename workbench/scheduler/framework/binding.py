@@ -2,9 +2,21 @@
 
 from workbench.model.pod import Pod
 from workbench.model.units import Nanoseconds
+from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.environment import Process
+from workbench.scheduler.framework.plugin import defines
 from workbench.scheduler.framework.profile import Cycle
 from workbench.scheduler.framework.status import SKIP, SUCCESS, WAIT, PluginFailure, Status
+
+
+def choose_device(cycle: Cycle, nodes: Nodes) -> str | None:
+    """The GPU on this one node for the pod's share, if a plugin has a wish. The first to have one decides."""
+    for name, plugin in cycle.profile.plugins.items():
+        if defines(plugin, "choose_device"):
+            column = plugin.choose_device(cycle.pod, cycle.states[name], nodes)
+            if column is not None:
+                return list(nodes[0].devices())[column]
+    return None
 
 
 def run_reserve_plugins(cycle: Cycle, pod: Pod, node: str) -> None:

@@ -6,6 +6,7 @@ Upstream: framework/events.go.
 from dataclasses import dataclass
 from functools import cache
 
+from workbench.model.devices import generated_claims
 from workbench.model.events import Event
 from workbench.model.node import Node
 from workbench.model.pod import Pod
@@ -34,7 +35,12 @@ _NODE_CHANGES = (
     ("annotation", "NodeAnnotationChange", "NodeUpdateNodeAnnotation"),
 )
 _OLD_KINDS = {"PersistentVolume": "Pv", "PersistentVolumeClaim": "Pvc"}
-_STORAGE_GROUP = ("CSIDriver", "CSINode", "CSIStorageCapacity", "StorageClass", "VolumeAttachment")
+_GROUPS = {
+    **dict.fromkeys(
+        ["CSIDriver", "CSINode", "CSIStorageCapacity", "StorageClass", "VolumeAttachment"], "storage.k8s.io"
+    ),
+    **dict.fromkeys(["DeviceClass", "ResourceClaim", "ResourceSlice"], "resource.k8s.io"),
+}
 
 
 def node_events(old: Node, new: Node, style: EventStyle) -> list[Event]:
@@ -68,7 +74,8 @@ def pod_events(old: Pod, new: Pod, style: EventStyle) -> list[Event]:
     Upstream: PodSchedulingPropertiesChange.
     """
     plain = [_plain_update(bool(new.node_name), style.old_names)]
-    if old.signature is new.signature:
+    new_claims = new.signature.has_claims and generated_claims(old) != generated_claims(new)
+    if old.signature is new.signature and not new_claims:
         return plain
     changes = (
         ("label", "UpdatePodLabel", old.labels != new.labels),
@@ -79,6 +86,7 @@ def pod_events(old: Pod, new: Pod, style: EventStyle) -> list[Event]:
         ),
         ("gates", "UpdatePodSchedulingGatesEliminated", old.spec.scheduling_gates and not new.spec.scheduling_gates),
         ("toleration", style.toleration_name, len(old.spec.tolerations) != len(new.spec.tolerations)),
+        ("claims", "UpdatePodGeneratedResourceClaim", new_claims),
     )
     prefix = "AssignedPod" if new.node_name else "UnschedulablePod"
     found = [(action, prefix + name) for action, name, happened in changes if happened]
@@ -87,8 +95,6 @@ def pod_events(old: Pod, new: Pod, style: EventStyle) -> list[Event]:
 
 def object_event(kind: str, old: object, new: object, style: EventStyle) -> Event:
     action = "add" if old is None else "delete" if new is None else "update"
-    if style.old_names:
-        name = _OLD_KINDS.get(kind, kind)
-    else:
-        name = f"storage.k8s.io/{kind}" if kind in _STORAGE_GROUP else kind
+    grouped = f"{_GROUPS[kind]}/{kind}" if kind in _GROUPS else kind
+    name = _OLD_KINDS.get(kind, kind) if style.old_names else grouped
     return Event(kind, action, name + action.title())

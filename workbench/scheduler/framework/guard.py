@@ -16,7 +16,7 @@ from workbench.scheduler.framework.status import REJECTS, SUCCESS, Status
 
 _OTHERS = ("start", "events", "cacheable", "depends_on", "add_pod", "remove_pod", "normalize_score", "unreserve")
 _GROUPED_SORT = ("sort_key", "sort_group", "group_key")
-METHODS = tuple(dict.fromkeys([*POINTS.values(), *_GROUPED_SORT, *_OTHERS]))
+METHODS = tuple(dict.fromkeys([*POINTS.values(), *_GROUPED_SORT, *_OTHERS, "choose_device"]))
 
 
 class Wrapper(Plugin):
@@ -185,6 +185,16 @@ def _in_range(scores: Any) -> Any:
     return scores
 
 
+def _device(answer: Any, arguments: tuple[Any, ...]) -> int | None:
+    if answer is None:
+        return None
+    pod, _, nodes = arguments
+    fitting = np.flatnonzero(nodes.devices().free[0] >= pod.gpu_milli).tolist()
+    if fitting and not (isinstance(answer, int | np.integer) and answer in fitting):
+        raise TypeError(f"expected None or the column of a GPU with room, one of {fitting}, not {answer!r}")
+    return int(answer) if fitting else None
+
+
 def _depends_on(answer: Any, arguments: tuple[Any, ...]) -> DependsOn:
     if not isinstance(answer, DependsOn):
         raise TypeError(f"expected one of DependsOn, not {answer!r}")
@@ -205,6 +215,7 @@ _CHECKS: dict[str, Check] = {
     "pre_filter": _pre_filter,
     "filter": _filter,
     "score": _scores,
+    "choose_device": _device,
     "normalize_score": _normalized_scores,
     "events": checked_events,
     "depends_on": _depends_on,

@@ -14,13 +14,13 @@ import numpy as np
 from workbench.model.kinds import make_key
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
-from workbench.model.schema import Manifest
 from workbench.model.selectors import LabelSelector
 from workbench.model.units import SECOND, Duration, nanoseconds
 from workbench.scheduler.cache.cache import Cache
+from workbench.scheduler.cache.devices import DeviceLedger
 from workbench.scheduler.cache.nodes import NodeInfo, Nodes
 from workbench.scheduler.cache.terms import Term
-from workbench.scheduler.client import Client, Slow
+from workbench.scheduler.client import Client, Merge, Slow
 from workbench.scheduler.environment import SCHEDULER, Clock, Process
 from workbench.scheduler.framework.blame import POINT, guarded
 from workbench.scheduler.framework.poll import Awaited, poll
@@ -121,6 +121,18 @@ class Handle:
         self._cache.read_objects(kind)
         self._client.api.watch(kind, guarded(handler, f"plugin {self._plugin}", f"its watch of {kind}"), SCHEDULER)
 
+    # Devices.
+
+    @property
+    def devices(self) -> DeviceLedger:
+        """What claims and shares have taken. `Nodes.devices` shows it as arrays."""
+        return self._cache.devices
+
+    @property
+    def gpus_are_shared(self) -> bool:
+        """Whether any pod so far has asked for a share of a GPU."""
+        return self._cache.gpus_are_shared
+
     # Preemption.
 
     def has_pod_below(self, priority: int) -> bool:
@@ -161,6 +173,14 @@ class Handle:
         safely = guarded(action, f"plugin {self._plugin}", "a timer")
         self._clock.at(self._clock.now + nanoseconds(delay), safely, background=False, owner=SCHEDULER)
 
+    def spawn(self, step: Slow) -> None:
+        """Start a step that takes time, such as a `patch`, without waiting for it or hearing how it ends."""
+
+        def process() -> Process:
+            yield from step
+
+        self._clock.at(self._clock.now, process(), background=False, owner=SCHEDULER)
+
     # Steps that take time, for PreBind and Bind. Use each with ``yield from``.
 
     def sleep(self, duration: Duration) -> Process:
@@ -177,6 +197,6 @@ class Handle:
         """The API call that binds a pod. It gives None, or an error."""
         return self._client.bind(pod, node)
 
-    def patch(self, kind: str, name: str, merge: Manifest, namespace: str | None = None) -> Slow:
+    def patch(self, kind: str, name: str, merge: Merge, namespace: str | None = None) -> Slow:
         """An API call that applies a JSON merge patch. It gives None, or an error."""
         return self._client.patch(make_key(kind, namespace, name), merge)

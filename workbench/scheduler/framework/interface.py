@@ -4,12 +4,13 @@
 """
 
 from workbench.scheduler.cache.columns import Array, Mask, OfNode, OfPod
+from workbench.scheduler.cache.devices import DeviceLedger, Devices
 from workbench.scheduler.cache.fit import has_room, ports_conflict
 from workbench.scheduler.cache.lineup import Line, Lineup
 from workbench.scheduler.cache.nodes import NodeInfo, Nodes, WhatIf
-from workbench.scheduler.cache.promises import BySize, tagged
+from workbench.scheduler.cache.promises import BySize, narrowed, tagged
 from workbench.scheduler.cache.terms import Term, terms_of
-from workbench.scheduler.client import Slow
+from workbench.scheduler.client import Merge, Slow
 from workbench.scheduler.environment import CLEAR_NOMINATION, KEEP_NOMINATION
 from workbench.scheduler.framework.diagnosis import Diagnosis, Histogram, unavailable
 from workbench.scheduler.framework.handle import Handle
@@ -28,12 +29,15 @@ __all__ = [
     "Configured",
     "CycleState",
     "DependsOn",
+    "DeviceLedger",
+    "Devices",
     "Diagnosis",
     "Handle",
     "Histogram",
     "Line",
     "Lineup",
     "Mask",
+    "Merge",
     "NodeInfo",
     "Nodes",
     "OfNode",
@@ -47,6 +51,7 @@ __all__ = [
     "Term",
     "WhatIf",
     "has_room",
+    "narrowed",
     "ports_conflict",
     "tagged",
     "terms_of",

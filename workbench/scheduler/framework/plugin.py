@@ -152,6 +152,9 @@ class Plugin:
         """Bring the scores into the range 0 to 100."""
         return scores
 
+    def choose_device(self, pod: Pod, state: CycleState, nodes: Nodes) -> int | None:
+        """For a pod with a share of a GPU: its column in ``nodes.devices()``, which holds only the chosen node."""
+
     def reserve(self, pod: Pod, state: CycleState, node: str) -> Status | None:
         """The pod now takes room on the node."""
 

@@ -79,7 +79,7 @@ class SchedulingQueue:
         self._backoff = RankedHeap(plugins.ranking) if plugins.ranking else Heap()
         self._error_backoff = Heap()
         """The pods that back off after an error. They are never popped early."""
-        self._unschedulable = UnschedulablePods()
+        self._unschedulable = UnschedulablePods(self.queued)
         self._in_flight_events: deque[Change] = deque()
         """At least those since the oldest pop that is still in flight."""
         self._backoff_timer = Ticker(clock, rules.backoff_flush_period, self._flush_backoff_completed)

@@ -1,11 +1,12 @@
 """The unschedulable and gated pods."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 from workbench.model.events import Event
-from workbench.model.pod import PodSignature
+from workbench.model.pod import Pod, PodSignature
+from workbench.scheduler.cache.promises import Narrowed
 from workbench.scheduler.queue.hints import QueueingStrategy, Rejectors, ask
 from workbench.scheduler.queue.queued_pod import QueuedPod
 
@@ -19,7 +20,8 @@ class UnschedulablePods:
     Upstream: unschedulable_pods.go.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, by_uid: Mapping[int, QueuedPod]) -> None:
+        self._by_uid = by_uid
         self.pods: dict[QueuedPod, dict[QueuedPod, None]] = {}
         """Each with its group, the longest stay first."""
         self._groups: defaultdict[Rejectors, defaultdict[PodSignature, dict[QueuedPod, None]]]
@@ -53,10 +55,18 @@ class UnschedulablePods:
                 elif pre_check and not pre_check(first):
                     continue
                 elif conditions and not all(is_shared(first.pod) for is_shared in conditions):
-                    for queued in group:
+                    concerned: Iterable[QueuedPod] = group
+                    if len(hints) == 1 and isinstance(hint := hints[0].hint, Narrowed):
+                        concerned = self._among(group, hint.whom(first.pod, old, new))
+                    for queued in concerned:
                         if strategy := ask(hints, queued.pod, old, new):
                             hinted[queued] = strategy
                 elif strategy := ask(hints, first.pod, old, new):
                     for queued in group:
                         hinted[queued] = strategy
         return hinted
+
+    def _among(self, group: dict[QueuedPod, None], pods: list[Pod] | None) -> Iterable[QueuedPod]:
+        if pods is None:
+            return group
+        return [self._by_uid[pod.uid] for pod in pods if self._by_uid.get(pod.uid) in group]

@@ -12,6 +12,7 @@ from workbench.sim.controllers.job import Jobs
 from workbench.sim.controllers.lifecycle import NodeLifecycle
 from workbench.sim.controllers.pools import NodePools
 from workbench.sim.controllers.replicaset import ReplicaSets, ReplicationControllers
+from workbench.sim.controllers.resource_claims import ResourceClaims
 from workbench.sim.controllers.retention import ClaimRetention
 from workbench.sim.controllers.statefulset import StatefulSets
 from workbench.sim.controllers.taints import TaintEviction
@@ -20,6 +21,7 @@ from workbench.sim.controllers.volumes import VolumeController
 CONTROLLERS: list[type[Controller]] = [
     VolumeController,
     EphemeralVolumeController,
+    ResourceClaims,
     NodePools,
     NodeLifecycle,
     TaintEviction,
