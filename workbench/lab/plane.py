@@ -35,6 +35,8 @@ class ControlPlane:
         Such as ``"1.34"``.
     binaries
         The folder that has the programs. The default is PATH.
+    flags
+        For kube-apiserver, such as its feature gates.
 
     Attributes
     ----------
@@ -49,7 +51,10 @@ class ControlPlane:
     client: Client
     kubeconfig: Path
 
-    def __init__(self, release: str = "1.34", *, binaries: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self, release: str = "1.34", *, binaries: str | os.PathLike[str] | None = None, flags: Sequence[str] = ()
+    ) -> None:
+        self._flags = flags
         self._binaries = Binaries(release, binaries)
         self.versions = self._binaries.check("kube-apiserver", "etcd")
 
@@ -98,6 +103,7 @@ class ControlPlane:
             *(f"--service-account-{use}-file=certs/apiserver.key" for use in ("key", "signing-key")),
             *("--service-account-issuer=https://localhost", "--service-cluster-ip-range=10.0.0.0/16"),
             f"--disable-admission-plugins={unwanted}{',PodSecurity' * (self._binaries.minor >= 22)}",
+            *self._flags,
         )
         certificate = self.processes.folder / "certs" / "apiserver.crt"
         self.processes.wait("kube-apiserver", lambda: self._connect(port, token, certificate), every=0.1)

@@ -80,7 +80,8 @@ def run(
     script = Script.of(scenario, controllers=controllers == "all")
     Binaries(policy.release, binaries).check(SCHEDULER, *[MANAGER] * script.controllers)
 
-    with closing(Progress(progress)) as display, ControlPlane(policy.release, binaries=binaries) as plane:
+    gates = [flag for flag in policy.flags() if flag.startswith("--feature-gates=")]
+    with closing(Progress(progress)) as display, ControlPlane(policy.release, binaries=binaries, flags=gates) as plane:
         plane.start_scheduler(policy.to_config(), policy.flags(), moves=moves)
         with closing(Player(plane, script, seed, display.update)) as player:
             player.set_up()
