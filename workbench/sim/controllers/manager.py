@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 
+from workbench.sim.controllers.absent_owners import AbsentOwners
 from workbench.sim.controllers.base import Context, Controller
 from workbench.sim.controllers.budgets import Disruptions
 from workbench.sim.controllers.collector import Garbage, Orphans
@@ -12,6 +13,7 @@ from workbench.sim.controllers.job import Jobs
 from workbench.sim.controllers.lifecycle import NodeLifecycle
 from workbench.sim.controllers.pools import NodePools
 from workbench.sim.controllers.replicaset import ReplicaSets, ReplicationControllers
+from workbench.sim.controllers.resizes import Resizes
 from workbench.sim.controllers.resource_claims import ResourceClaims
 from workbench.sim.controllers.retention import ClaimRetention
 from workbench.sim.controllers.statefulset import StatefulSets
@@ -33,6 +35,8 @@ CONTROLLERS: list[type[Controller]] = [
     DaemonSets,
     Jobs,
     ClaimRetention,
+    AbsentOwners,
+    Resizes,
     Garbage,
     Orphans,
 ]
