@@ -69,8 +69,10 @@ class Pruner:
     def _metadata(self, written: Manifest, times: Manifest) -> Manifest:
         """``times`` stand for the clocks of its conditions, which would make its status unlike every other."""
         metadata = without(written, _IDLE_METADATA)
-        if (annotations := metadata.get("annotations")) or times:
-            metadata["annotations"] = times | self._censor.annotations(annotations or {})
+        if annotations := metadata.get("annotations"):
+            metadata["annotations"] = times | self._censor.annotations(annotations)
+        elif times:
+            metadata["annotations"] = times
         return self._share(metadata, OWN_METADATA)
 
     def _spec(self, written: Manifest) -> Manifest:

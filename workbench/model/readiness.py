@@ -1,7 +1,6 @@
 """How long a pod takes from its bind until it is ready, and what a dump shows of that."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 
@@ -61,9 +60,9 @@ def measured_times(pod: Manifest) -> dict[str, str]:
 
 def _seconds(start: object, end: object) -> int | None:
     """The clocks of a node and of the API server can differ by a little."""
-    if start and end:
-        with suppress(TypeError, ValueError):
-            return max(
-                round((datetime.fromisoformat(str(end)) - datetime.fromisoformat(str(start))).total_seconds()), 0
-            )
-    return None
+    if not (start and end):
+        return None
+    try:
+        return max(round((datetime.fromisoformat(str(end)) - datetime.fromisoformat(str(start))).total_seconds()), 0)
+    except (TypeError, ValueError):
+        return None
