@@ -6,15 +6,16 @@ import numpy as np
 
 from workbench.analysis.pods import numbers, waits
 from workbench.analysis.queues import POPPED_EARLY, spans
+from workbench.analysis.why import span
 from workbench.analysis.words import figure
 from workbench.model.tables import Tables
 
 _FLUSHED = "UnschedulableTimeout"
-_SAME = 0.01  # seconds: about one attempt
+_SAME = 0.1  # seconds: what a few more calls to the API server take
 
 
 def no_effect(setting: str, before: Tables, after: Tables, seconds: Mapping[str, float]) -> str:
-    """Empty if some pod's wait has changed.
+    """Empty if some pod's wait has changed noticeably.
 
     ``seconds`` has ``initial_backoff``, ``max_backoff`` and ``max_stay``: for each, the lower of the two runs' values.
     """
@@ -24,12 +25,14 @@ def no_effect(setting: str, before: Tables, after: Tables, seconds: Mapping[str,
     if not np.allclose(numbers(old.bound), numbers(new.bound), rtol=0, atol=_SAME, equal_nan=True):
         return ""
     name, counts = setting.replace("_", " "), [len(run.attempts) for run in (before, after)]
+    shift = np.nanmax(np.abs(numbers(old.bound) - numbers(new.bound)), initial=0)
+    effect = f"no effect beyond {span(shift)}" if shift else "no effect"
     if counts[0] != counts[1]:
         return (
-            f"Moving the {name} took the attempts from {counts[0]:,} to {counts[1]:,}, but had no effect on any wait: "
+            f"Moving the {name} took the attempts from {counts[0]:,} to {counts[1]:,}, but had {effect} on any wait: "
             "the attempts that it added or saved found no room."
         )
-    return f"Moving the {name} had no effect: {_reason(setting, before, after, seconds)}."
+    return f"Moving the {name} had {effect}: {_reason(setting, before, after, seconds)}."
 
 
 def _reason(setting: str, before: Tables, after: Tables, seconds: Mapping[str, float]) -> str:

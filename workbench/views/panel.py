@@ -107,6 +107,8 @@ class Panel:
         except InputError:
             # The line under the picker says what is wrong with the name.
             self._way.set_axis_off()
+        if legend := self._way.get_legend():
+            legend.set_title("")  # the picker has the pod's name, and room for a long one
         self._show_moment()
 
     def _show_moment(self) -> None:

@@ -19,6 +19,7 @@ import os, warnings, rule, shelf
 import workbench as wb
 
 warnings.warn("careful")
+unused = ".env", "/dev/null"
 name = "lo" + "ad"
 print(rule.TWICE * int(open(cluster).read()), shelf.NAME, open(os.path.join("..", "da" + "ta", name)).read())
 """
@@ -33,7 +34,7 @@ def git(folder, *arguments):
 def test_a_reviewer_reruns_a_pack_with_nothing_of_the_authors(tmp_path, monkeypatch):
     home = tmp_path / "author"
     texts = {"paper/nb/rule.py": "TWICE = 2", "lib/shelf/__init__.py": "NAME = 'shelf'", "far/c.txt": "21"}
-    for name, text in (texts | {"paper/data/load": "0.9", "paper/data/private": "no"}).items():
+    for name, text in (texts | {"paper/data/load": "0.9", "paper/data/private": "no", "paper/nb/.env": "no"}).items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)
     notebook(home / "paper/nb/n.ipynb", "cluster = 'none.txt'", CELL, "wb.provenance()")

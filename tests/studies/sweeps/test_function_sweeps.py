@@ -134,4 +134,4 @@ def test_a_setting_that_no_real_scheduler_accepts_is_marked():
 def test_the_plot_gives_built_in_measures_their_units():
     frame, ax = pd.DataFrame({"load": [0.8, 0.9], "wait_mean": [1.0, 2.0]}), wb.views.axes()
     index._panel(ax, frame.load, "wait_mean", {"": frame})
-    assert ax.get_ylabel() == "wait_mean (s)"
+    assert ax.get_ylabel() == "mean wait (s)"

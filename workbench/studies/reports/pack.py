@@ -3,6 +3,7 @@
 It runs twice: where it is, to see what it reads, and then in a copy that has only that, to show that it is enough.
 """
 
+import ast
 import json
 import os
 import platform
@@ -52,7 +53,7 @@ def pack(source: Notebook, values: Mapping[str, Any], inputs: Sequence[Path], ou
     given = source.defaults() | dict(values)
     moved: dict[Path, Path] = {}
     brought = {name: _brought_in(value, folder, moved) for name, value in given.items()}
-    named = files_named([brought, *(each.resolve() for each in inputs)], folder) | files_in_code(_body(source), folder)
+    named = files_named([brought, *(each.resolve() for each in inputs)], folder) | _named_in_code(source)
     # Read before the run, which may change them.
     contents = _read({file: file for file in named - {path, out}} | moved)
 
@@ -93,11 +94,19 @@ def pack(source: Notebook, values: Mapping[str, Any], inputs: Sequence[Path], ou
     return _around(f"files/{path.relative_to(top).as_posix()}", facts, set(first.imported) - set(first.modules)) | tree
 
 
-def _body(source: Notebook) -> Iterator[Any]:
-    """The code, but for the parameters: a default that was replaced is no input."""
+def _named_in_code(source: Notebook) -> set[Path]:
+    """Not by the parameters, since a default that was replaced is no input; nor by an absolute path."""
     tags = {"parameters", "injected-parameters"}
     cells = [cell for cell in source.node.cells if not tags & set(cell.metadata.get("tags", ()))]
-    return replace(source, node=type(source.node)(cells=cells)).statements()
+    code = list(replace(source, node=type(source.node)(cells=cells)).statements())
+    texts = {node.value for each in code for node in ast.walk(each) if isinstance(node, ast.Constant)}
+    files = files_in_code(code, source.folder)
+    return {file for file in files if str(file) not in texts and not _is_hidden(file, source.folder)}
+
+
+def _is_hidden(file: Path, folder: Path) -> bool:
+    """Such a file holds settings and keys more often than inputs."""
+    return any(part.startswith(".") and part != ".." for part in Path(os.path.relpath(file, folder)).parts)
 
 
 def _brought_in(value: Any, folder: Path, moved: dict[Path, Path]) -> Any:
@@ -140,14 +149,12 @@ def _watched(source: Notebook, values: Mapping[str, Any]) -> tuple[Report, Reads
 
 
 def _files_read(reads: Reads, folder: Path) -> set[Path]:
-    """Without what the run made itself, and hidden files, which hold settings and keys more often than inputs."""
+    """Without what the run made itself, and hidden files."""
     made = [sys.prefix, *reads.written]
     return {
         file
         for file in map(Path, reads.states)
-        if file.is_file()
-        and not any(map(file.is_relative_to, made))
-        and not any(part.startswith(".") and part != ".." for part in Path(os.path.relpath(file, folder)).parts)
+        if file.is_file() and not any(map(file.is_relative_to, made)) and not _is_hidden(file, folder)
     }
 
 

@@ -61,8 +61,8 @@ def site(reports: Mapping[str, Report], title: str) -> dict[str, bytes]:
 def _card(essay: BeautifulSoup, address: str) -> str:
     part = essay.select_one(".answer") or essay
     words = " ".join(each.get_text() for each in part.select("p, li:not(:has(p)), .output_stdout pre"))
-    image = part.select_one("img")
+    image = part.select_one("picture, img")
     return (
-        f'<article><h2><a href="{address}">{escape(title_of(essay))}</a></h2>'
-        f"<p>{escape(shorten(words, _SUMMARY, placeholder=' ...'))}</p>{image or ''}</article>"
+        f'<article><h2><a href="{address}">{escape(title_of(essay))}</a></h2>{image or ""}'
+        f"<p>{escape(shorten(words, _SUMMARY, placeholder=' ...'))}</p></article>"
     )
