@@ -109,7 +109,7 @@ def test_a_column_that_is_not_used_is_named(table):
         ("arrival,runtime\n0,1:30", {}, "runtime: '1:30' is not a duration"),
         ("arrival,memory\n0,2GB", {}, "line 2: memory: .* did you mean 2G or 2Gi"),
         ("arrival,memory\n0,512", {}, "512 would be bytes"),
-        ("arrival,gpu\n0,0.5", {}, "not a whole number"),
+        ("arrival,gpu\n0,1.5", {}, "neither a whole number of GPUs nor a share"),
         ("arrival,priority\n0,high", {}, "priority: 'high' is not a number"),
         ("arrival,labels\n0,web", {}, "is not like team=ml"),
         ("arrival\n0", {"columns": {"runtim": "x"}}, "columns: 'runtim' .* did you mean 'runtime'"),

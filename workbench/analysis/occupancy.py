@@ -7,6 +7,8 @@ import pandas as pd
 
 from workbench.analysis.levels import Window, changes, level, overlap, share
 from workbench.analysis.pods import Array
+from workbench.analysis.shares import by_device, idle_and_largest, thousandths_shared
+from workbench.model.shares import GPU, WHOLE
 from workbench.model.tables import Columns, Tables
 
 _CPU, _MEMORY, _PODS = range(3)
@@ -41,6 +43,10 @@ class Occupancy:
         self.start, self.end = time[kept], time[kept + 1]
         self.capacity = _totals(added, removed, kept, self._sizes)
         self.used = _totals(bound, ended, kept, self._requests[placed])
+        self._shares = thousandths_shared(pods.requests.get(GPU, np.zeros(len(pods))))
+        if self._shares.any():
+            spread = by_device(self._shares[placed], pods.node[placed], pods.devices[placed])
+            self._shared = _totals(bound, ended, kept, spread)
 
         # A pod holds its node from its first span up to its last, which is left out.
         self._first, self._last = np.zeros((2, len(pods)), int)
@@ -98,24 +104,34 @@ class Occupancy:
         free_cpu = time * free[:, _CPU]
         free_gpus = time * free[:, self._gpus].sum(axis=1)
         wants_gpu = self._requests[:, self._gpus].sum(axis=1) > 0
-        shapes, shape_of = _distinct(self._requests)
-        cpu = self._unusable(shapes, [shape_of[rows] for rows in groups], free, free_cpu)
-        gpus = self._unusable(shapes, [shape_of[rows[wants_gpu[rows]]] for rows in groups], free, free_gpus)
+        requests, sizes = self._requests, self._sizes
+        if self._shares.any():
+            # A share is matched against the largest that fits, in a column of its own.
+            gpu = self.resources.index(GPU)
+            idle, largest = idle_and_largest(free[:, gpu], self._shared)
+            free, requests = np.column_stack([free, largest]), np.column_stack([requests, self._shares])
+            sizes = np.column_stack([sizes, WHOLE * (sizes[:, gpu] > 0)])
+            free[:, gpu], requests[self._shares > 0, gpu] = idle, 0
+        shapes, shape_of = _distinct(requests)
+        cpu = self._unusable(shapes, [shape_of[rows] for rows in groups], free, sizes, free_cpu)
+        gpus = self._unusable(shapes, [shape_of[rows[wants_gpu[rows]]] for rows in groups], free, sizes, free_gpus)
         whole, length = free_cpu.sum(), self._window[1] - self._window[0]
         return [
             {"fragmentation": share(lost_cpu, whole), "stranded_gpus": share(lost_gpus, length)}
             for lost_cpu, lost_gpus in zip(cpu, gpus, strict=True)
         ]
 
-    def _unusable(self, shapes: Array, groups: Sequence[Array], free: Array, amount: Array) -> list[float]:
+    def _unusable(
+        self, shapes: Array, groups: Sequence[Array], free: Array, sizes: Array, amount: Array
+    ) -> list[float]:
         """For each group of rows of ``shapes``, the mean of the amount summed over the spans with no room for one."""
         samples = [_sample(group) for group in groups]
         asked = np.unique(np.concatenate([np.zeros(0, int), *samples]))
         lost, too_small = np.zeros((2, len(shapes)))
         lost[asked] = _without_room(shapes[asked], free.T, amount)
-        too_small[asked] = _without_room(shapes[asked], self._sizes.T, np.ones(len(self._sizes)))
+        too_small[asked] = _without_room(shapes[asked], sizes.T, np.ones(len(sizes)))
         # A pod too large for every node says nothing about how the others were packed.
-        fits = too_small < len(self._sizes)
+        fits = too_small < len(sizes)
         return [share((lost[sample] * fits[sample]).sum(), fits[sample].sum()) for sample in samples]
 
 

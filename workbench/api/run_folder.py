@@ -15,7 +15,7 @@ import pyarrow.parquet as parquet
 from workbench.model.errors import InputError
 from workbench.model.folders import OutputFolder
 from workbench.model.real_waits import real_waits_summary
-from workbench.model.tables import ATTRIBUTION, FORMAT, SCHEMAS, schema_of
+from workbench.model.tables import ATTRIBUTION, FORMAT, LATER_COLUMNS, SCHEMAS, schema_of
 
 _REQUIRED: dict[str, tuple[type, ...]] = {"end": (int, float), "policy": (dict,), "summary": (dict,)}
 
@@ -42,7 +42,7 @@ class RunFolder(OutputFolder):
         return super().is_record(fields) and fields.keys() >= _REQUIRED.keys()
 
     def looks_like_ours(self, file: Path) -> bool:
-        return bare_columns(file) == set(SCHEMAS[file.stem].names)
+        return bare_columns(file).union(LATER_COLUMNS) == {*SCHEMAS[file.stem].names, *LATER_COLUMNS}
 
     def save(self, tables: Mapping[str, pa.Table], info: Mapping[str, Any]) -> None:
         # Without Arrow's own schema in the file, dictionary columns read back as plain text.
@@ -91,6 +91,9 @@ def _table(path: Path, checksums: Mapping[str, str] | None) -> pa.Table:
         raise ValueError("this is not the file that run.json describes: it is damaged, edited, or of another run")
     table = parquet.ParquetFile(pa.BufferReader(content)).read()
     schema = schema_of(path.stem, table)
+    for name in LATER_COLUMNS:
+        if name in schema.names and name not in table.column_names:
+            table = table.append_column(name, pa.nulls(len(table), schema.field(name).type))
     return table.select(schema.names).cast(schema)
 
 

@@ -46,7 +46,7 @@ _TRACE_LOAD = 0.95
 _NAMES = (*_PRESETS, "openb")
 _GENERATOR = frozenset(signature(batch_cluster).parameters)
 _CHURN = frozenset(signature(churn).parameters) - {"scenario"}
-_TRACE = frozenset(["load", "variant", "first", "span"])
+_TRACE = frozenset(["load", "shares", "variant", "first", "span"])
 
 
 def workload(

@@ -135,6 +135,7 @@ class ControlPlane:
         """Start kube-controller-manager, and return once its controllers are at work."""
         minor = self._binaries.minor
         names = [*_CONTROLLERS.split(), *["taint-eviction-controller"] * (minor >= 29)]
+        names += ["resourceclaim-controller"] * (minor >= 34)
         self._start(
             *(MANAGER, f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", f"--controllers={','.join(names)}"),
             *("--secure-port=0", *["--port=0"] * (minor < 24), "--flex-volume-plugin-dir=volume-plugins"),

@@ -42,7 +42,10 @@ _POD = {
     "memory": _REAL,  # bytes
     "requests": _AMOUNTS,  # cpu in cores
     "labels": _LABELS,
+    "devices": _TEXT,  # the GPU of its share and the devices of its claims, joined by commas
 }
+LATER_COLUMNS = ("devices",)
+"""A stored run may lack these, and then has them empty."""
 SCHEMAS = {
     "pods": pa.schema(_POD),
     "residents": pa.schema(_POD),  # pods that were never pending

@@ -17,6 +17,7 @@ from workbench.scheduler.queue.queued_pod import IN_FLIGHT, QueuedPod
 from workbench.sim.apiserver import ApiServer
 from workbench.sim.arrow import amount_columns, column, dictionary, distinct, seconds, table
 from workbench.sim.clock import Clock
+from workbench.sim.device_records import DeviceRecords
 from workbench.sim.journal import Journal
 
 _OF_OUTCOME = ("result", "node", "message", "rejectors", "nominated", "victims", "permit_wait", "permit_result")
@@ -53,6 +54,8 @@ class Recorder:
         """Events that upstream's metric counts again, although no pod moved."""
         self.move: Callable[[Iterable[Any]], None] = (self.moves.recent if detailed else deque(maxlen=0)).extend
         self.attempt: Callable[[Sequence[Any]], None] = self.attempts.recent.extend if detailed else self._count
+        self._api = api
+        self._devices = DeviceRecords(api, self._on_slices)
         api.observe("Pod", self._on_pod)
         api.observe("Node", self._on_node)
 
@@ -71,6 +74,8 @@ class Recorder:
             self.pods[new.uid] = new
             if new.node_name and new.uid not in self._bound:
                 self._bound[new.uid] = self._clock.now
+                if new.signature.has_claims:
+                    self._devices.bound(new)
                 if old is None:
                     self._residents.add(new.uid)
 
@@ -81,8 +86,18 @@ class Recorder:
         if old:
             self._open.pop(old.name)[2] = self._clock.now
         if new:
-            self._open[new.name] = [new, self._clock.now, None]
+            self._open[new.name] = [self._devices.with_published_gpus(new), self._clock.now, None]
             self._nodes.append(self._open[new.name])
+
+    def _on_slices(self, name: str) -> None:
+        if (row := self._open.get(name)) is None:
+            return
+        node = self._api.get(("Node", "", name))
+        if row[1] == self._clock.now:
+            row[0] = self._devices.with_published_gpus(node)
+        elif row[0].allocatable != self._devices.with_published_gpus(node).allocatable:
+            row[2] = self._clock.now
+            self._on_node(None, node)
 
     def tables(self, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]) -> dict[str, pa.Table]:
         """``why`` explains a pending pod that has not failed."""
@@ -136,8 +151,14 @@ class Recorder:
             "profile": [signature.spec.scheduler_name for signature in signatures],
             "labels": [sorted(signature.labels.items()) for signature in signatures],
         }
+        requests = [signature.requests for signature in signatures]
+        rows, devices = codes, pa.nulls(len(pods), pa.string())
+        if any(signature.gpu_milli or signature.has_claims for signature in signatures):
+            requests, rows = list(map(self._devices.requests, pods)), np.arange(len(pods))
+            devices = pa.array(list(map(self._devices.names, pods)), pa.string())
         columns = {
             "uid": uids,
+            "devices": devices,
             "pod": [pod.key for pod in pods],
             "created": seconds([pod.created_ns for pod in pods]),
             "bound": seconds(map(bound.get, uids)),
@@ -153,12 +174,7 @@ class Recorder:
             "in_flight_since": [
                 each.popped_ns / SECOND if each and each.queue_name is IN_FLIGHT else None for each in entries
             ],
-            **{
-                name: each.take(codes)
-                for name, each in amount_columns(
-                    "pods", "requests", [signature.requests for signature in signatures]
-                ).items()
-            },
+            **{name: each.take(rows) for name, each in amount_columns("pods", "requests", requests).items()},
             "runtime": seconds([pod.runtime_ns for pod in pods]),
             **{name: column("pods", name, values).take(codes) for name, values in by_signature.items()},
         }
