@@ -6,7 +6,9 @@ import threading
 import time
 from collections.abc import Iterator
 from functools import cached_property
+from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse, HTTPSConnection
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -60,9 +62,23 @@ class Client:
 
     def watch(self, kind: str) -> Iterator[tuple[str, Manifest]]:
         """Each object that exists, as ``ADDED``, and then each change, for as long as the server lives."""
-        present = self.request("GET", self._path((kind, "", "")))
-        yield from (("ADDED", {**each, "kind": kind}) for each in present["items"])
-        version = present["metadata"]["resourceVersion"]
+        known: dict[str, Manifest] = {}
+        while True:
+            # The server keeps only a short history. After a gap, a new list shows what changed meanwhile.
+            listed = self.request("GET", self._path((kind, "", "")))
+            present = {each["metadata"]["uid"]: {**each, "kind": kind} for each in listed["items"]}
+            missed = [("DELETED", each) for uid, each in known.items() if uid not in present]
+            for uid, each in present.items():
+                if uid not in known or _version(known[uid]) != _version(each):
+                    missed.append(("MODIFIED" if uid in known else "ADDED", each))
+            for change, manifest in chain(missed, self._changes(kind, _version(listed))):
+                known[manifest["metadata"]["uid"]] = manifest
+                if change == "DELETED":
+                    del known[manifest["metadata"]["uid"]]
+                yield change, manifest
+
+    def _changes(self, kind: str, version: str) -> Iterator[tuple[str, Manifest]]:
+        """Those after a version, until the server no longer has the next."""
         while True:
             connection = HTTPSConnection(LOOPBACK, self._port, context=self._tls)
             try:
@@ -70,8 +86,10 @@ class Client:
                 for line in self._send(connection, "GET", path, None):
                     event = json.loads(line)
                     if event.get("type", "ERROR") == "ERROR":
-                        raise LabError(f"the watch of each {kind} broke: {event.get('object', event)['message']}")
-                    version = event["object"]["metadata"]["resourceVersion"]
+                        if (status := event.get("object", event)).get("code") == HTTPStatus.GONE:
+                            return
+                        raise LabError(f"the watch of each {kind} broke: {status['message']}")
+                    version = _version(event["object"])
                     if event["type"] != "BOOKMARK":
                         yield event["type"], event["object"]
             finally:
@@ -136,3 +154,7 @@ class Client:
 
 def _root(version: str) -> str:
     return "/api/v1" if version == "v1" else f"/apis/{version}"
+
+
+def _version(manifest: Manifest) -> str:
+    return str(manifest["metadata"]["resourceVersion"])
