@@ -13,13 +13,14 @@ from workbench.model.kinds import part, without
 from workbench.model.pod import RUNTIME
 from workbench.model.schema import Manifest
 from workbench.model.storage import BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE
-from workbench.model.workloads import FAILURE_PROBABILITY
+from workbench.model.workloads import DRAIN, FAILURE_PROBABILITY, LOST
 
 Rule: TypeAlias = Mapping[str, "Rule"] | Callable[[Any], Any]
 """The fields to keep, each with its rule; or a function that gives what is sent in a value's place."""
 
 _ANNOTATIONS = {
     *(RUNTIME, FAILURE_PROBABILITY, BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE, POD_CLAIM_NAME),
+    *(DRAIN, LOST),
     *(f"batch.kubernetes.io/job-{name}" for name in ("completion-index", "index-failure-count", "tracking")),
     *(f"deployment.kubernetes.io/{name}" for name in ("desired-replicas", "max-replicas", "revision")),
     "controller.kubernetes.io/pod-deletion-cost",
@@ -151,6 +152,12 @@ _POD_SPEC = _fields(
 )
 _CONTAINER_STATUS = _fields("name allocatedResources ready resources restartCount")
 _REPLICATED = _fields("minReadySeconds replicas revisionHistoryLimit selector", template=_template)
+_JOB_SPEC = _fields(
+    """activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode completions managedBy
+    manualSelector maxFailedIndexes parallelism podFailurePolicy podReplacementPolicy selector successPolicy
+    suspend ttlSecondsAfterFinished""",
+    template=_template,
+)
 # Without the configuration that only a driver reads.
 _DEVICE_CLAIM_SPEC = _fields(devices=_fields("constraints requests"))
 
@@ -201,13 +208,18 @@ _KINDS: dict[str, dict[str, Rule]] = {
         )
     ),
     "DaemonSet": _fields(spec=_REPLICATED | _fields("updateStrategy")),
-    "Job": _fields(
+    # The writer adds a schedule of its own.
+    "CronJob": _fields(
         spec=_fields(
-            """activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode completions managedBy
-            manualSelector maxFailedIndexes parallelism podFailurePolicy podReplacementPolicy selector successPolicy
-            suspend ttlSecondsAfterFinished""",
-            template=_template,
-        ),
+            "concurrencyPolicy failedJobsHistoryLimit startingDeadlineSeconds successfulJobsHistoryLimit suspend",
+            jobTemplate=_fields(metadata=_TEMPLATE_METADATA, spec=_JOB_SPEC),
+        )
+    ),
+    "HorizontalPodAutoscaler": _fields(
+        spec=_fields("maxReplicas minReplicas", scaleTargetRef=_fields("apiVersion kind name"))
+    ),
+    "Job": _fields(
+        spec=_JOB_SPEC,
         status=_fields(
             """active completedIndexes completionTime failed failedIndexes ready startTime succeeded terminating
             uncountedTerminatedPods""",

@@ -12,14 +12,15 @@ from functools import partial
 
 from workbench.lab.client import Client, Refusal
 from workbench.lab.ledger import Ledger, PodLife
-from workbench.model.kinds import key_of
+from workbench.lab.nodes import is_lost
+from workbench.model.kinds import key_of, parts
 from workbench.model.node import BETA_ZONE, ZONE
 from workbench.model.pod import RUNTIME
 from workbench.model.schema import Manifest
 from workbench.model.storage import SELECTED_NODE
 from workbench.model.units import SECOND, nanoseconds
 from workbench.model.workloads import FAILURE_PROBABILITY
-from workbench.sim.kubelet import draw
+from workbench.sim.kubelet import SILENT, draw
 
 Later = Callable[[float, Callable[[], None]], None]
 """Does something at a time of the wall clock."""
@@ -50,6 +51,34 @@ class Kubelet:
         self._families: dict[str, dict[PodLife, int]] = defaultdict(dict)
         self.timed: set[PodLife] = set()
         """The pods that it has yet to end."""
+        self._held: dict[str, list[Callable[[], None]]] = {}
+        """For each dead node, what it will do if it comes back."""
+
+    def sync_node(self, name: str, zero: float) -> None:
+        """Act on the latest version of a node."""
+        if not (span := self._ledger.nodes.get(name)):
+            return
+        if is_lost(span.manifest) or any(
+            each.get("reason") == SILENT for each in parts(span.manifest["status"], "conditions")
+        ):
+            self._held.setdefault(name, [])
+        elif name in self._held:
+            for action in self._held.pop(name):
+                self._later(zero, action)
+            # Meanwhile the node controller may have marked its pods as not ready.
+            for life in self._ends:
+                if life.manifest["spec"]["nodeName"] == name and life.manifest["status"].get("phase") == "Running":
+                    self._later(zero, partial(self._report, life))
+
+    def _is_held(self, life: PodLife, action: Callable[[], None]) -> bool:
+        if (held := self._held.get(life.manifest["spec"]["nodeName"])) is not None:
+            held.append(action)
+        return held is not None
+
+    @property
+    def busy(self) -> bool:
+        """Whether it has yet to end a pod, other than on a dead node."""
+        return any(life.manifest["spec"]["nodeName"] not in self._held for life in list(self.timed))
 
     def sync(self, life: PodLife, zero: float) -> None:
         """Act on the latest version of a pod."""
@@ -87,12 +116,12 @@ class Kubelet:
         return draw(self._seed, family, place)
 
     def _report(self, life: PodLife) -> None:
-        if life.ended is None and not life.terminating:
+        if life.ended is None and not life.terminating and not self._is_held(life, partial(self._report, life)):
             with self._unless_gone(life):
                 self._write(life, running())
 
     def _finish(self, life: PodLife, fails: bool) -> None:
-        if life.ended is not None:
+        if life.ended is not None or self._is_held(life, partial(self._finish, life, fails)):
             return
         # The Job controller counts its back-off from the finish of the containers.
         state = {"terminated": {"exitCode": int(fails), "finishedAt": timestamp()}}
@@ -107,7 +136,7 @@ class Kubelet:
                 self._client.delete(life.key, uid=life.uid)
 
     def _remove(self, life: PodLife) -> None:
-        if life.ended is not None:
+        if life.ended is not None or self._is_held(life, partial(self._remove, life)):
             return
         if life.manifest["metadata"].get("finalizers"):
             # The Job controller may hold on to the pod until it has a last phase.

@@ -2,17 +2,30 @@
 
 import json
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Self
 
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.lab.fields import PLAYED
+from workbench.lab.nodes import is_lost
+from workbench.lab.schedules import Timetable
+from workbench.model.calendar import time_zero
 from workbench.model.decoder import Decoder
 from workbench.model.devices import CLAIM, TEMPLATE
 from workbench.model.kinds import ADMITTED_FIRST, finished, key_of, source_of
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 
-_CONTROLLED = (*CONTROLLERS, "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget", CLAIM, TEMPLATE)
+_AUTOSCALER = "HorizontalPodAutoscaler"
+_CONTROLLED = (
+    *CONTROLLERS,
+    "CronJob",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "PodDisruptionBudget",
+    CLAIM,
+    TEMPLATE,
+)
 
 
 @dataclass(frozen=True)
@@ -24,9 +37,13 @@ class Script:
     """Whether kube-controller-manager would have anything to do."""
     starts_matter: bool
     """Whether a controller or preemption will read the status of a running pod."""
+    loses_nodes: bool
+    timetable: Timetable | None
+    """If there are CronJobs."""
 
     @classmethod
-    def of(cls, scenario: Scenario, *, controllers: bool) -> Self:
+    def of(cls, scenario: Scenario, *, controllers: bool, end: float = 0) -> Self:
+        """``end`` is the time up to which CronJobs make Jobs."""
         objects = [each for each in scenario.objects if each["kind"] in PLAYED and not _is_finished_pod(each)]
         objects.sort(key=lambda each: (PLAYED.index(each["kind"]), _pending(each)))
         initial = [Change(0, "create", key_of(each), each, source_of(each)) for each in objects]
@@ -40,7 +57,10 @@ class Script:
             for owner in each["metadata"].get("ownerReferences") or ()
         }
         waits = [controllers and _is_new_workload(each) and each.key not in owners for each in initial]
+        timed = controllers and any(each.key[0] == "CronJob" for each in changes)
         return cls(
+            loses_nodes=any(each.key[0] == "Node" and is_lost(each.body) for each in changes),
+            timetable=Timetable(time_zero(scenario.objects, scenario.about), timedelta(seconds=end)) if timed else None,
             setup=[each for each, late in zip(initial, waits, strict=True) if not late],
             events=[each for each, late in zip(initial, waits, strict=True) if late] + events,
             controllers=controllers,
@@ -57,7 +77,7 @@ def _pending(manifest: Manifest) -> bool:
 
 
 def _is_new_workload(change: Change) -> bool:
-    return change.key[0] in CONTROLLERS and not change.body.get("status")
+    return change.key[0] in (*CONTROLLERS, _AUTOSCALER) and not change.body.get("status")
 
 
 def _may_preempt(manifests: list[Manifest]) -> bool:
@@ -83,4 +103,5 @@ def _concerns_a_controller(change: Change) -> bool:
     conditions = (change.body.get("status") or {}).get("conditions") or ()
     unwell = any((each["type"] == "Ready") != (each.get("status") == "True") for each in conditions)
     taints = json.dumps(spec.get("taints"), default=str)
+    unwell = unwell or is_lost(change.body)
     return unwell or bool(spec.get("unschedulable")) or "NoExecute" in taints or "node.kubernetes.io/" in taints

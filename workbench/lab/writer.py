@@ -2,8 +2,11 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import partial
 
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.lab import stand_ins
@@ -11,11 +14,15 @@ from workbench.lab.client import Client, Refusal
 from workbench.lab.fields import VOLUME_SOURCES, needed
 from workbench.lab.kubelet import running, timestamp
 from workbench.lab.ledger import Ledger
+from workbench.lab.schedules import NEVER, Timetable
 from workbench.model import devices
 from workbench.model.admission import SYSTEM_PRIORITIES
-from workbench.model.kinds import Key, key_of, located, part
+from workbench.model.calendar import Schedule
+from workbench.model.errors import InputError
+from workbench.model.kinds import Key, key_of, located, merge_patch, part, parts, source_of
 from workbench.model.scenario import Change
-from workbench.model.schema import Manifest
+from workbench.model.schema import Manifest, validate
+from workbench.model.workloads import JobStatus
 
 _SYSTEM_CLASSES = {priority: name for name, priority in SYSTEM_PRIORITIES.items()}
 _JOB_FINALIZER = "batch.kubernetes.io/job-tracking"
@@ -68,6 +75,10 @@ class Translator:
                 spec["updateStrategy"] = {"type": "OnDelete"}
             case "Job" if spec.get("selector"):
                 spec["manualSelector"] = True
+            case "CronJob":
+                spec["schedule"] = NEVER
+            case "HorizontalPodAutoscaler":
+                spec["scaleTargetRef"] = {"apiVersion": "apps/v1", **spec["scaleTargetRef"]}
             case "PersistentVolume":
                 self._complete_volume(key[2], spec)
             case devices.CLAIM:
@@ -126,6 +137,8 @@ def _named(kind: str, name: str, **fields: object) -> Manifest:
 
 
 def _pod_spec(kind: str, manifest: Manifest) -> Manifest:
+    if kind == "CronJob":
+        return _pod_spec("Job", part(manifest, "spec", "jobTemplate"))
     if kind in CONTROLLERS:
         return part(manifest, "spec", "template", "spec")
     return part(manifest, "spec") if kind == "Pod" else {}
@@ -159,20 +172,60 @@ class Writer:
         }
         self._built_in.add(("Service", "default", "kubernetes"))
         self._translator.uids |= dict.fromkeys(self._built_in, "")
+        self._written: dict[Key, Manifest] = {}
+        """The scenario's objects as it has them by now. The API server's have stand-ins, and lack fields."""
+        self._move: Callable[[Schedule], str] | None = None
+
+    def start_schedules(self, timetable: Timetable, zero: datetime) -> None:
+        """At time 0. Up to then, no CronJob is ever due."""
+        self._move = partial(timetable.moved, wall_zero=zero)
+        running_jobs: defaultdict[Key, list[Manifest]] = defaultdict(list)
+        for job in self._client.items("Job"):
+            reference = {name: job["metadata"][name] for name in ("name", "namespace", "uid")}
+            for owner in () if validate(JobStatus, job["status"]).ending else parts(job["metadata"], "ownerReferences"):
+                running_jobs[owner["kind"], reference["namespace"], owner["name"]].append(reference)
+        for key, written in self._written.items():
+            if key[0] == "CronJob":
+                with _as_input_error(Change(0, "patch", key, {}, source_of(written))):
+                    self._client.patch(
+                        key, {"status": {"lastScheduleTime": zero, "active": running_jobs[key]}}, "status"
+                    )
+                    self._set_schedule(key)
+
+    def _set_schedule(self, key: Key) -> None:
+        if key[0] == "CronJob" and self._move:
+            spec = self._written[key]["spec"]
+            schedule = self._move(Schedule(spec["schedule"], spec.get("timeZone") or "UTC"))
+            self._client.patch(key, {"spec": {"schedule": schedule}})
 
     def apply(self, change: Change) -> None:
         if change.key[0] in devices.KINDS and not self._client.serves(change.key[0]):
             return  # This release has the feature off, and drops a pod's claims too.
+        if change.selector is not None:
+            present = (each | {"kind": change.key[0]} for each in self._client.items(change.key[0]))
+            for each in change.for_each({key_of(each): part(each, "metadata", "labels") for each in present}):
+                self.apply(each)
+            return
         life = self._ledger.latest.get(change.key)
         with _as_input_error(change):
             if change.verb == "create":
                 self._create(change.body)
+                self._written[change.key] = change.body
+                self._set_schedule(change.key)
             elif life and life.ended is not None:
                 return  # Whether a pod is still there can depend on the policy, so this is no error.
             elif change.verb == "patch":
-                self._patch(_as_sent(change.key), self._translator.translate_patch(change.key[0], change.body))
+                self._patch(_as_sent(change.key), self._translator.translate_patch(change.key[0], self._merge(change)))
+                self._set_schedule(change.key)
             else:
                 self._delete(change.key)
+
+    def _merge(self, change: Change) -> Manifest:
+        if change.key not in self._written:
+            return change.merge_patch_for(self._client.get(change.key))
+        merge = change.merge_patch_for(self._written[change.key])
+        self._written[change.key] = part(merge_patch(self._written[change.key], merge))
+        return merge
 
     def _create(self, written: Manifest) -> None:
         key = key_of(written)
@@ -232,6 +285,7 @@ class Writer:
             life.end_reason = "deleted"
         self._ledger.sending("delete", key)
         self._translator.uids.pop(key, None)
+        self._written.pop(key, None)
         self._client.delete(_as_sent(key))
         if key[0] in _PROTECTED:
             with suppress(Refusal):  # unless it was being deleted from the start, it has gone already
@@ -246,3 +300,5 @@ def _as_input_error(change: Change) -> Iterator[None]:
         if refusal.code >= 500 and "cannot be handled" not in str(refusal):
             raise
         raise located(f"the API server refuses to {change.verb} it: {refusal}", change.source, change.key) from None
+    except InputError as error:
+        raise located(error, change.source, change.key) from None
