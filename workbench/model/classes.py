@@ -35,9 +35,10 @@ class RuntimeClass(Object):
 class ServiceSpec(Model):
     ignored = """allocateLoadBalancerNodePorts clusterIP clusterIPs externalIPs externalName externalTrafficPolicy
         healthCheckNodePort internalTrafficPolicy ipFamilies ipFamilyPolicy loadBalancerClass loadBalancerIP
-        loadBalancerSourceRanges ports publishNotReadyAddresses sessionAffinity sessionAffinityConfig
+        loadBalancerSourceRanges publishNotReadyAddresses sessionAffinity sessionAffinityConfig
         trafficDistribution type"""
     selector: Labels = {}
+    ports: tuple[Mapping[str, Any], ...] = ()
 
 
 class Service(Object):

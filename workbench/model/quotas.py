@@ -146,7 +146,7 @@ def usage(thing: Pod | Resource) -> Counter[str]:
             used[f"{prefix}requests.storage"] = thing.typed.size
     elif thing.kind == "Service" and thing.spec.get("type") in ("LoadBalancer", "NodePort"):
         used["services.loadbalancers"] = ONE * (thing.spec["type"] == "LoadBalancer")
-        ports = thing.spec.get("ports") or ()
+        ports = thing.typed.spec.ports
         every = thing.spec.get("allocateLoadBalancerNodePorts") is not False
         used["services.nodeports"] = ONE * sum(every or "nodePort" in port for port in ports)
     return used
