@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from workbench.model import kueue
 from workbench.model.errors import InputError, closest
 from workbench.model.kinds import SCHEMAS, UNMODELLED
 from workbench.model.schema import transposed
@@ -39,6 +40,12 @@ def settle_kind(kind: str, api_version: str) -> str:
     if group == "audit.k8s.io":
         advice = "give a dump from `kubectl get -o json` with --replay, or a table of arrivals"
         raise InputError(f"apiVersion: {api_version} is an API server's audit log, which is not read; {advice}")
+    if (
+        group == kueue.GROUP
+        and kind.removesuffix("List") not in kueue.KINDS
+        and (match := closest(kind, kueue.KINDS, cutoff=0.9))
+    ):
+        raise InputError(f"kind: there is no kind {kind!r}; did you mean {match!r}?")
     if "." in group and not group.endswith(".k8s.io"):
         return f"{kind}.{group}" if kind in _USED or kind in SCHEMAS or kind == "Scenario" else kind
     known = sorted({*_USED, *UNUSED, *SCHEMAS, "Scenario"})

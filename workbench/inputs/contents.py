@@ -7,11 +7,13 @@ from typing import Any
 
 from workbench.inputs.catalogue import UNUSED, settle_kind
 from workbench.inputs.indentation import refuse_slipped
+from workbench.inputs.parsers.documents import parse_documents
 from workbench.inputs.privacy import Censor, public_config
 from workbench.inputs.pruning import Pruner
 from workbench.model.applied import LAST_APPLIED, ROLLED, Origin, template_hash, with_origin
 from workbench.model.errors import InputError, suggest
 from workbench.model.kinds import Document, Key, key_of, located, make_key, part, source_of
+from workbench.model.kueue import CONFIG_GROUP, named
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 from workbench.model.units import Nanoseconds, go_duration, named_duration
@@ -19,6 +21,7 @@ from workbench.model.units import Nanoseconds, go_duration, named_duration
 MAX_OBJECTS = 2_000_000
 
 _CONFIG = "KubeSchedulerConfiguration"
+_KUEUE_FILE = "controller_manager_config.yaml"
 _SCENARIO_VERSION = "workbench/v1"
 _SCENARIO_FIELDS = {
     "apiVersion": str,
@@ -69,7 +72,7 @@ class Contents:
         """Prunes an item of a list while the file is read. What is wrong with it is left for `add` to say."""
         item = _typed(item, owner)
         with suppress(InputError):
-            if _kind(item, "") not in ("Scenario", _CONFIG) and "items" not in item:
+            if _kind(item, "") not in ("Scenario", _CONFIG) and "items" not in item and not _kueue_config(item):
                 return self._pruned(item, "")
         return item
 
@@ -89,6 +92,8 @@ class Contents:
         elif kind.endswith("List") and ("items" in document or kind == "List"):
             _check_fields(document, {"apiVersion": str, "kind": str, "metadata": dict, "items": list}, where)
             self._add_all(document.get("items"), document, source, f"{place} items".strip())
+        elif text := _kueue_config(document):
+            self._add_all(parse_documents(text.encode(), f"{where}: {_KUEUE_FILE}"), {}, source, _KUEUE_FILE)
         elif kind in UNUSED:
             self._skipped[kind] += 1
         elif _is_idle_hook(document):
@@ -104,6 +109,7 @@ class Contents:
                 self.add(_typed(item, owner), source, f"{place}[{index}]")
 
     def _object(self, manifest: Manifest, source: str, where: str) -> Document:
+        manifest = named(manifest)
         metadata = manifest.get("metadata")
         if isinstance(metadata, dict) and not metadata.get("name") and isinstance(metadata.get("generateName"), str):
             self._generated[prefix := metadata["generateName"]] += 1
@@ -205,6 +211,12 @@ def _is_idle_hook(manifest: Manifest) -> bool:
     if not isinstance(hooks, str) or "uid" in manifest["metadata"]:
         return False
     return "install" not in hooks.lower() and "upgrade" not in hooks.lower()
+
+
+def _kueue_config(document: Manifest) -> str:
+    """The text of Kueue's Configuration, if this is the ConfigMap that holds it."""
+    text = part(document, "data").get(_KUEUE_FILE) if document.get("kind") == "ConfigMap" else None
+    return text if isinstance(text, str) and CONFIG_GROUP in text else ""
 
 
 def _is_export(document: Any) -> bool:

@@ -11,6 +11,7 @@ from workbench.inputs.pruning import pinned_to
 from workbench.inputs.selection import rebuilt
 from workbench.model.errors import InputError
 from workbench.model.kinds import Document, Key, finished, key_of, merge_patch, part, parts, source_of, without
+from workbench.model.kueue import is_kueues
 from workbench.model.operators import MAKES_WORKLOADS
 from workbench.model.pod import RUNTIME
 from workbench.model.readiness import REAL_WAIT, measured_times
@@ -43,6 +44,8 @@ def replayed(scenario: Scenario, window: Nanoseconds | None, others: set[Key]) -
     for manifest, at in zip(scenario.objects, born, strict=True):
         if at is not None and manifest["kind"] in MAKES_WORKLOADS:
             continue  # Its pods arrive by themselves.
+        if is_kueues(manifest):
+            continue  # the dump's pods were made, or let go, by its admissions
         if at is None or manifest["kind"] not in ("Pod", "Node", *CONTROLLERS):
             objects.append(manifest)
         elif manifest["kind"] in CONTROLLERS:

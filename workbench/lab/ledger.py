@@ -42,6 +42,8 @@ class Ledger:
         self.latest: dict[Key, PodLife] = {}
         self.spans: list[NodeSpan] = []
         self.nodes: dict[str, NodeSpan] = {}
+        self.owners: list[tuple[float, str, Manifest]] = []
+        """Each change of a workload: its time, its type, and the object."""
         self.changed = 0.0
         """When the cluster last changed. The scheduler's report of a failure is no change."""
         self._sent: dict[tuple[str, Key], float] = {}
@@ -68,6 +70,10 @@ class Ledger:
             life.ended, self.changed = self._sent.pop(("delete", key), now), now
             life.end_reason = life.end_reason or _end_reason(manifest)
         return life
+
+    def see_owner(self, change: str, manifest: Manifest) -> None:
+        now = time.time()
+        self.owners.append((self._sent.pop(("create", key_of(manifest)), now), change, manifest))
 
     def see_node(self, change: str, manifest: Manifest) -> None:
         key = key_of(manifest)

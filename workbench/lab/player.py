@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from workbench.inputs.catalogue import CONTROLLERS
 from workbench.lab.kubelet import PROVISIONING_DELAY, Kubelet, is_order, provision
 from workbench.lab.ledger import Ledger, PodLife
 from workbench.lab.log import SchedulerLog
@@ -43,7 +44,10 @@ class Player:
     def set_up(self) -> None:
         """Make the cluster of time 0."""
         self._spawn(self._follow_pods)
-        self._spawn(self._follow_nodes)
+        self._spawn(partial(self._follow, "Node", self.ledger.see_node))
+        kinds = {change.key[0] for change in (*self._script.setup, *self._script.events)}
+        for kind in CONTROLLERS & (kinds | {"ReplicaSet"} if "Deployment" in kinds else kinds):
+            self._spawn(partial(self._follow, kind, self.ledger.see_owner))
         for _ in range(_KUBELET_THREADS):
             self._spawn(self._serve_timers)
         for done, change in enumerate(self._script.setup):
@@ -112,12 +116,12 @@ class Player:
                 if self._zero is not None:
                     self._kubelet.sync(life, self._zero)
 
-    def _follow_nodes(self) -> None:
-        for change, manifest in self._plane.client.watch("Node"):
+    def _follow(self, kind: str, see: Callable[[str, Manifest], None]) -> None:
+        for change, manifest in self._plane.client.watch(kind):
             with self._lock:
                 if self._stopped.is_set():
                     return
-                self.ledger.see_node(change, manifest)
+                see(change, manifest)
 
     def _follow_claims(self) -> None:
         client = self._plane.client

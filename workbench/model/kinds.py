@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from workbench.model import classes, devices, limit_ranges, quotas, storage, workloads
+from workbench.model import classes, devices, kueue, limit_ranges, quotas, storage, workloads
 from workbench.model.errors import InputError
 from workbench.model.resource import Object
 from workbench.model.schema import Manifest
@@ -41,7 +41,8 @@ SCHEMAS: dict[str, type[Object]] = {
 CLUSTER_SCOPED = frozenset(
     """APIService CSIDriver CSINode ClusterRole ClusterRoleBinding CustomResourceDefinition DeviceClass IngressClass
     MutatingWebhookConfiguration Namespace Node NodePool PersistentVolume PriorityClass ResourceSlice RuntimeClass
-    StorageClass ValidatingWebhookConfiguration VolumeAttachment""".split()  # noqa: SIM905
+    StorageClass ValidatingWebhookConfiguration VolumeAttachment
+    ClusterQueue Cohort ResourceFlavor WorkloadPriorityClass""".split()  # noqa: SIM905
 )
 
 UNMODELLED = {
@@ -51,7 +52,15 @@ UNMODELLED = {
 """Kinds that would change a result on a real cluster, and what we leave out."""
 
 # Admission reads these, so at time 0 they exist before all else.
-ADMITTED_FIRST = ("LimitRange", "Namespace", "PriorityClass", "ResourceQuota", "RuntimeClass", "StorageClass")
+ADMITTED_FIRST = (
+    "LimitRange",
+    "Namespace",
+    "PriorityClass",
+    "ResourceQuota",
+    "RuntimeClass",
+    "StorageClass",
+    *kueue.KINDS,
+)
 
 
 class Document(Manifest):

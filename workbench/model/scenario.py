@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from workbench.model.errors import InputError, suggest
 from workbench.model.kinds import Key, key_of, located, make_key, source_of
+from workbench.model.kueue import named
 from workbench.model.patches import as_merge_patch, strategic_merge
 from workbench.model.schema import Manifest, validate
 from workbench.model.selectors import LabelSelector, parse_selector
@@ -165,7 +166,7 @@ class Scenario:
         config: Manifest | None = None,
         about: Mapping[str, Any] | None = None,
     ) -> None:
-        self.objects = tuple(objects)
+        self.objects = tuple(map(named, objects))
         changes = (
             event if isinstance(event, Change) else Change.parse(event, f"events[{index}]")
             for index, event in enumerate(events)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, AwareDatetime, Field, PlainValidator, StrictBool, field_validator, model_validator
@@ -279,6 +279,11 @@ class JobSpec(WorkloadSpec):
         lifted = self.backoff_limit_per_index is not None and "backoff_limit" not in self.model_fields_set
         return math.inf if lifted else self.backoff_limit
 
+    def wanted(self, succeeded: int) -> int:
+        """How many pods should run at once, after so many have succeeded."""
+        needed = self.parallelism if self.successes_needed is None else self.successes_needed
+        return max(min(self.parallelism, needed - succeeded), 0)
+
     @property
     def managed_elsewhere(self) -> bool:
         return self.managed_by != _JOB_CONTROLLER
@@ -327,7 +332,7 @@ class JobStatus(Model):
 
 class Job(Object):
     spec: JobSpec
-    status: JobStatus = Field(default_factory=JobStatus)
+    status: JobStatus = Field(default_factory=cache(JobStatus))
 
 
 class JobTemplate(Model):

@@ -64,7 +64,7 @@ class Kubelet:
             self._unreported.setdefault(new.name, [])
         elif new:
             for pod, reason in self._unreported.pop(new.name, ()):
-                self._clock.after(0, partial(self._end, pod, reason))
+                self._clock.after(0, partial(self.end, pod, reason))
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
         if new is None:
@@ -84,7 +84,7 @@ class Kubelet:
             if new.terminating and new.uid not in self._stopping:
                 grace = new.written["metadata"].get("deletionGracePeriodSeconds")
                 grace = new.spec.termination_grace_period_seconds if grace is None else grace
-                self._stopping[new.uid] = self._clock.after(max(grace, 0) * SECOND, partial(self._end, new, "deleted"))
+                self._stopping[new.uid] = self._clock.after(max(grace, 0) * SECOND, partial(self.end, new, "deleted"))
 
     def _get_ready(self, uid: int) -> None:
         pod = self._api.pods[uid]
@@ -120,12 +120,12 @@ class Kubelet:
         if deadline is not None and (life is None or deadline * SECOND < life):
             life, reason = deadline * SECOND, "failed"
         if life is not None:
-            timer = self._clock.at(max(since + life, self._clock.now), partial(self._end, pod, reason))
+            timer = self._clock.at(max(since + life, self._clock.now), partial(self.end, pod, reason))
             if timer.time > self.busy_until and self._runs_once(pod):
                 self.busy_until = timer.time
         self._running[pod.uid] = since, timer
 
-    def _end(self, pod: Pod, reason: str) -> None:
+    def end(self, pod: Pod, reason: str) -> None:
         if pod.node_name in self._unreported:
             self._unreported[pod.node_name].append((pod, reason))
         elif pod.uid in self._api.pods:

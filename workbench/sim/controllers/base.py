@@ -21,6 +21,10 @@ from workbench.sim.controllers.workqueue import ControllerDefault, WorkQueue
 _PATIENCE = 900 * SECOND
 
 
+def _ignore(job: Key, suspended: bool) -> None:
+    pass
+
+
 @dataclass(slots=True)
 class Context:
     """What controllers are given."""
@@ -45,6 +49,10 @@ class Context:
     """A workload that was found to replace its pods for ever."""
     instant: bool = False
     """Whether calls take no time, as when only the state that controllers bring about is wanted."""
+    job_synced: Callable[[Key, bool], None] = field(default_factory=lambda: _ignore)
+    """Told when the Job controller has written a Job's status, and whether it saw the Job suspended."""
+    stop_reasons: dict[Key, str] = field(default_factory=dict)
+    """For the Jobs that a queue has suspended: whether their pods count as preempted or as evicted."""
 
     def replaced(self, owner: Key, created: Nanoseconds) -> None:
         """A pod of this owner ended by itself. If it was made long after all else was over, so will the next be."""
