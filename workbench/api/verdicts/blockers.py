@@ -37,7 +37,7 @@ class Blockers:
     everywhere: list[Blocker]
     """What is wrong with the pod itself, such as a claim that does not exist."""
     groups: list[LikeNodes]
-    """Those that come nearest to taking the pod are first."""
+    """Those that the pod selects are first, and of those the ones that come nearest to taking it."""
     unlisted: int = 0
     """Nodes with yet other blockers."""
     open: int = 0
@@ -128,7 +128,8 @@ def _by_node(pod: Pod, nodes: Nodes, masks: dict[tuple[str, Status], Mask], cand
     for members in _alike(rows, codes):
         found = [each for each, mask in spoken.items() if mask[members[0]]]
         lasting = sum(status.code != UNSCHEDULABLE for _, status in found)
-        ranked.append(((lasting, len(found), -len(members), members[0]), members, found))
+        unwanted = any(name == "NodeAffinity" for name, _ in found)
+        ranked.append(((unwanted, lasting, len(found), -len(members), members[0]), members, found))
     ranked.sort(key=lambda each: each[0])
     groups = []
     for _, members, found in ranked[:_MOST_GROUPS]:
