@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - beautifulsoup4>=4.13.1
   - cloudpickle>=3.1
+  - cronsim>=2.6
   - distributed>=2025.1
   - filelock>=4.0
   - ipykernel>=6.29.5

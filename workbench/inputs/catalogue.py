@@ -4,13 +4,13 @@ from functools import lru_cache
 
 from workbench.model import kueue
 from workbench.model.errors import InputError, closest
-from workbench.model.kinds import SCHEMAS, UNMODELLED
+from workbench.model.kinds import SCHEMAS
 from workbench.model.schema import transposed
 
 CONTROLLERS = frozenset(["DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"])
 
 _USED = CONTROLLERS.union(
-    UNMODELLED,
+    ["CronJob", "HorizontalPodAutoscaler"],
     ["DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"],
     """CSIDriver CSINode CSIStorageCapacity KubeSchedulerConfiguration LimitRange List Namespace Node NodePool
     PersistentVolume PersistentVolumeClaim Pod PodDisruptionBudget PriorityClass ResourceQuota RuntimeClass Service

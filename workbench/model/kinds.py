@@ -29,8 +29,10 @@ SCHEMAS: dict[str, type[Object]] = {
     "PersistentVolumeClaim": storage.PersistentVolumeClaim,
     "StorageClass": storage.StorageClass,
     "VolumeAttachment": storage.VolumeAttachment,
+    "CronJob": workloads.CronJob,
     "DaemonSet": workloads.DaemonSet,
     "Deployment": workloads.Deployment,
+    "HorizontalPodAutoscaler": workloads.HorizontalPodAutoscaler,
     "Job": workloads.Job,
     "NodePool": workloads.NodePool,
     "ReplicaSet": workloads.ReplicaSet,
@@ -45,10 +47,7 @@ CLUSTER_SCOPED = frozenset(
     ClusterQueue Cohort ResourceFlavor WorkloadPriorityClass""".split()  # noqa: SIM905
 )
 
-UNMODELLED = {
-    "CronJob": "it makes no Jobs",
-    "HorizontalPodAutoscaler": "it scales nothing",
-}
+UNMODELLED: dict[str, str] = {}
 """Kinds that would change a result on a real cluster, and what we leave out."""
 
 # Admission reads these, so at time 0 they exist before all else.
