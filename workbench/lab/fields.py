@@ -11,9 +11,11 @@ from workbench.lab import stand_ins
 from workbench.model.devices import POD_CLAIM_NAME
 from workbench.model.kinds import part, without
 from workbench.model.pod import RUNTIME
+from workbench.model.readiness import READY_AFTER
 from workbench.model.schema import Manifest
 from workbench.model.storage import BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE
 from workbench.model.workloads import DRAIN, FAILURE_PROBABILITY, LOST
+from workbench.sim.namespace_rules import NODE_SELECTOR
 
 Rule: TypeAlias = Mapping[str, "Rule"] | Callable[[Any], Any]
 """The fields to keep, each with its rule; or a function that gives what is sent in a value's place."""
@@ -25,6 +27,7 @@ _ANNOTATIONS = {
     *(f"deployment.kubernetes.io/{name}" for name in ("desired-replicas", "max-replicas", "revision")),
     "controller.kubernetes.io/pod-deletion-cost",
     "scheduler.alpha.kubernetes.io/preferAvoidPods",
+    *(NODE_SELECTOR, READY_AFTER),
     "storage.alpha.kubernetes.io/migrated-plugins",
     "storageclass.beta.kubernetes.io/is-default-class",
     "storageclass.kubernetes.io/is-default-class",
@@ -78,6 +81,12 @@ def _container(written: Manifest) -> Manifest:
     if rest := without(written, _CONTAINER):
         sent["env"] = [{"name": "WITHHELD", "value": stand_ins.digest(rest)}]
     return sent
+
+
+def _probe(written: Manifest) -> Manifest:
+    """Only the lab's own kubelet reads it, and that calls nothing. The API server wants some handler."""
+    times: Manifest = _pick(written, _fields("initialDelaySeconds periodSeconds successThreshold"))
+    return {**times, "exec": {"command": [stand_ins.digest(written)]}}
 
 
 def _volume(written: Manifest) -> Manifest:
@@ -141,6 +150,8 @@ _CONTAINER = _fields(
     "name resizePolicy resources restartPolicy",
     image=stand_ins.image,
     ports=_fields("name containerPort hostPort protocol", hostIP=stand_ins.host_ip),
+    readinessProbe=_probe,
+    startupProbe=_probe,
 )
 _POD_SPEC = _fields(
     """activeDeadlineSeconds affinity hostNetwork nodeName nodeSelector overhead preemptionPolicy priority
@@ -244,6 +255,8 @@ _KINDS: dict[str, dict[str, Rule]] = {
             reservedFor=_fields("apiGroup name resource uid"),
         ),
     ),
+    "LimitRange": _fields(spec=_fields("limits")),
+    "ResourceQuota": _fields(spec=_fields("hard scopeSelector scopes")),
 }
 PLAYED = tuple(_KINDS)
 """The kinds that reach the API server, each after those that it refers to. A webhook, say, would make it call out."""

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from math import inf
 
 from workbench.lab.client import Client, Refusal
 from workbench.lab.ledger import Ledger, PodLife
@@ -16,7 +17,9 @@ from workbench.lab.nodes import is_lost
 from workbench.model.kinds import key_of, parts
 from workbench.model.node import BETA_ZONE, ZONE
 from workbench.model.pod import RUNTIME
-from workbench.model.schema import Manifest
+from workbench.model.podspec import PodSpec
+from workbench.model.readiness import startup_time
+from workbench.model.schema import Manifest, validate
 from workbench.model.storage import SELECTED_NODE
 from workbench.model.units import SECOND, nanoseconds
 from workbench.model.workloads import FAILURE_PROBABILITY
@@ -33,10 +36,11 @@ def timestamp() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
-def running(started: str | None = None) -> Manifest:
-    """The status of a pod that is up and ready."""
+def running(started: str | None = None, *, ready: bool = True) -> Manifest:
+    """The status of a pod that is up."""
     conditions = [
-        {"type": kind, "status": "True", "lastTransitionTime": timestamp()} for kind in ("PodScheduled", "Ready")
+        {"type": kind, "status": str(holds), "lastTransitionTime": timestamp()}
+        for kind, holds in (("PodScheduled", True), ("Ready", ready))
     ]
     return {"phase": "Running", "startTime": started or timestamp(), "conditions": conditions}
 
@@ -51,6 +55,9 @@ class Kubelet:
         self._families: dict[str, dict[PodLife, int]] = defaultdict(dict)
         self.timed: set[PodLife] = set()
         """The pods that it has yet to end."""
+        self._ready_at: dict[PodLife, float] = {}
+        self.ready_by = 0.0
+        """When the last pod that is starting up will be ready."""
         self._held: dict[str, list[Callable[[], None]]] = {}
         """For each dead node, what it will do if it comes back."""
 
@@ -86,14 +93,23 @@ class Kubelet:
             self.timed.discard(life)
         if life.bound is None or life.ended is not None:
             return
-        if life not in self._ends and self._reports and life.manifest["status"].get("phase") != "Running":
-            self._later(zero, partial(self._report, life))
+        if life not in self._ends and self._reports and _is_new(life.manifest["status"]):
+            self._start(life, max(life.bound, zero))
         self._plan_end(life, max(life.bound, zero))
         metadata = life.manifest["metadata"]
         if metadata.get("deletionGracePeriodSeconds") and not life.terminating:
             life.terminating = True
             self.timed.add(life)
             self._later(max(time.time(), zero) + metadata["deletionGracePeriodSeconds"], partial(self._remove, life))
+
+    def _start(self, life: PodLife, since: float) -> None:
+        manifest = life.manifest
+        delay = startup_time(manifest["metadata"].get("annotations", {}), validate(PodSpec, manifest["spec"]))
+        self._ready_at[life] = inf if delay is None else delay and since + delay / SECOND
+        self._later(since, partial(self._report, life))
+        if delay:
+            self.ready_by = max(self.ready_by, self._ready_at[life])
+            self._later(self._ready_at[life], partial(self._report, life))
 
     def _plan_end(self, life: PodLife, since: float) -> None:
         """A patch may change the runtime or the deadline, so a timer counts only while it is the latest plan."""
@@ -118,7 +134,8 @@ class Kubelet:
     def _report(self, life: PodLife) -> None:
         if life.ended is None and not life.terminating and not self._is_held(life, partial(self._report, life)):
             with self._unless_gone(life):
-                self._write(life, running())
+                ready = time.time() >= self._ready_at.get(life, 0)
+                self._write(life, running(life.manifest["status"].get("startTime"), ready=ready))
 
     def _finish(self, life: PodLife, fails: bool) -> None:
         if life.ended is not None or self._is_held(life, partial(self._finish, life, fails)):
@@ -156,6 +173,11 @@ class Kubelet:
             self._ledger.unsent("delete", life.key)
             if refusal.code not in (404, 409) and "metadata.uid" not in str(refusal):
                 raise
+
+
+def _is_new(status: Manifest) -> bool:
+    """A dumped pod that is not ready stays so."""
+    return status.get("phase") != "Running" and all(each["type"] != "Ready" for each in status.get("conditions", ()))
 
 
 def is_order(claim: Manifest) -> bool:

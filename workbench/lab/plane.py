@@ -19,7 +19,7 @@ from workbench.model.schema import Manifest
 SCHEDULER, MANAGER = "kube-scheduler", "kube-controller-manager"
 
 _CONTROLLERS = """daemonset deployment disruption ephemeral-volume garbagecollector job namespace nodelifecycle
-    persistentvolume-binder podgc replicaset replicationcontroller statefulset"""
+    persistentvolume-binder podgc replicaset replicationcontroller resourcequota statefulset"""
 _LEASE = ("Lease", "kube-system", SCHEDULER)
 _RETRY = 0.4
 _LONGEST_RETRY = 2.2 * _RETRY  # with client-go's jitter
@@ -102,6 +102,8 @@ class ControlPlane:
             # It insists on a key for service accounts. The one that it makes for its own certificate will do.
             *(f"--service-account-{use}-file=certs/apiserver.key" for use in ("key", "signing-key")),
             *("--service-account-issuer=https://localhost", "--service-cluster-ip-range=10.0.0.0/16"),
+            # Up to 1.25 only an Event names a victim, and those are read when the run is over.
+            *("--event-ttl=48h", "--enable-admission-plugins=PodNodeSelector"),
             f"--disable-admission-plugins={unwanted}{',PodSecurity' * (self._binaries.minor >= 22)}",
             *self._flags,
         )

@@ -56,6 +56,8 @@ class Player:
         if self._script.controllers:
             self._spawn(self._follow_claims)
             self._plane.start_controllers()
+        for change in self._script.ruled:
+            self._writer.apply(change)
 
     def play(self, until: float | None, at_least: float) -> float:
         """Release the scheduler, and play until the end. Returns its time."""
@@ -162,7 +164,11 @@ class Player:
         """No event or runtime remains, and each pending pod has failed since the last change or cannot be tried."""
         quiet = _QUIET_WITH_CONTROLLERS if self._script.controllers else _QUIET
         changed = max(self.ledger.changed, zero)
-        if not self._all_sent.is_set() or self._kubelet.timed or time.time() < changed + quiet:
+        if (
+            not self._all_sent.is_set()
+            or self._kubelet.timed
+            or time.time() < max(changed, self._kubelet.ready_by) + quiet
+        ):
             return False
         self.log.catch_up(time.time() - zero)
         if not all(self._has_had_its_turn(life, zero) for life in self._pending()) or self.ledger.changed > changed:

@@ -1,7 +1,7 @@
 """What the lab will do with a scenario, worked out before any program starts."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Self
 
@@ -9,12 +9,14 @@ from workbench.inputs.catalogue import CONTROLLERS
 from workbench.lab.fields import PLAYED
 from workbench.lab.nodes import is_lost
 from workbench.lab.schedules import Timetable
+from workbench.model.admission import was_admitted
 from workbench.model.calendar import time_zero
 from workbench.model.decoder import Decoder
 from workbench.model.devices import CLAIM, TEMPLATE
-from workbench.model.kinds import ADMITTED_FIRST, finished, key_of, source_of
+from workbench.model.kinds import ADMITTED_FIRST, finished, key_of, located, part, source_of
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
+from workbench.sim.namespace_rules import NODE_SELECTOR
 
 _AUTOSCALER = "HorizontalPodAutoscaler"
 _CONTROLLED = (
@@ -23,15 +25,19 @@ _CONTROLLED = (
     "PersistentVolume",
     "PersistentVolumeClaim",
     "PodDisruptionBudget",
+    "ResourceQuota",
     CLAIM,
     TEMPLATE,
 )
+_RULES = ("LimitRange", "ResourceQuota")
 
 
 @dataclass(frozen=True)
 class Script:
     setup: list[Change]
     """Done before time 0, in this order."""
+    ruled: list[Change]
+    """The pending pods that have yet to meet their namespace's rules, which needs the quota controller at work."""
     events: list[Change]
     controllers: bool
     """Whether kube-controller-manager would have anything to do."""
@@ -49,6 +55,8 @@ class Script:
         initial = [Change(0, "create", key_of(each), each, source_of(each)) for each in objects]
         events = [each for each in scenario.events if each.key[0] in PLAYED and not _is_finished_pod(each.body)]
         changes = initial + events
+        for quota in () if controllers else (each for each in changes if each.key[0] == "ResourceQuota"):
+            raise located("a real API server enforces a quota only while controllers run", quota.source, quota.key)
         controllers = controllers and any(map(_concerns_a_controller, changes))
         # A workload that has made nothing yet waits for time 0, or its pods would have a head start.
         owners = {
@@ -58,14 +66,32 @@ class Script:
         }
         waits = [controllers and _is_new_workload(each) and each.key not in owners for each in initial]
         timed = controllers and any(each.key[0] == "CronJob" for each in changes)
+        setup, ruled = _around_rules([each for each, late in zip(initial, waits, strict=True) if not late])
         return cls(
             loses_nodes=any(each.key[0] == "Node" and is_lost(each.body) for each in changes),
             timetable=Timetable(time_zero(scenario.objects, scenario.about), timedelta(seconds=end)) if timed else None,
-            setup=[each for each, late in zip(initial, waits, strict=True) if not late],
+            setup=setup,
+            ruled=ruled,
             events=[each for each, late in zip(initial, waits, strict=True) if late] + events,
             controllers=controllers,
             starts_matter=controllers or _may_preempt([each.body for each in changes if each.verb == "create"]),
         )
+
+
+def _around_rules(setup: list[Change]) -> tuple[list[Change], list[Change]]:
+    """A namespace's rules come after the objects that are there already, and before the pods of the second list."""
+    first, selectors, last = [], [], []
+    ruled = {each.key[1] for each in setup if each.key[0] in _RULES}
+    for change in setup:
+        if change.key[0] == "Namespace" and NODE_SELECTOR in part(change.body, "metadata", "annotations"):
+            ruled.add(change.key[2])
+            selectors.append(change)
+            first.append(replace(change, body={**change.body, "metadata": {"name": change.key[2]}}))
+        elif _pending(change.body) and change.key[1] in ruled and not was_admitted(change.body):
+            last.append(change)
+        else:
+            first.append(change)
+    return first + selectors, last
 
 
 def _is_finished_pod(manifest: Manifest) -> bool:

@@ -1,6 +1,7 @@
 """Writes a scenario's objects and events, which may come from another cluster, to a new API server."""
 
 import json
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -28,6 +29,7 @@ _SYSTEM_CLASSES = {priority: name for name, priority in SYSTEM_PRIORITIES.items(
 _JOB_FINALIZER = "batch.kubernetes.io/job-tracking"
 # Any value will do: only the garbage collector would look, and it cannot look up a kind that it does not know.
 _UNKNOWN_UID = "00000000-0000-0000-0000-000000000000"
+_AGAINST_RULES = re.compile("(exceeded|failed) quota|(usage|ratio) per |or equal to .* limit|selector conflicts")
 
 _PROTECTED = ("PersistentVolume", "PersistentVolumeClaim", devices.CLAIM)
 _WITH_STATUS = ("Pod", *_PROTECTED, "PodDisruptionBudget", "VolumeAttachment", "Job")
@@ -165,6 +167,7 @@ class Writer:
     def __init__(self, client: Client, ledger: Ledger, *, controllers: bool) -> None:
         self._client, self._ledger, self._controllers = client, ledger, controllers
         self._translator = Translator(controllers=controllers)
+        self._turned_away: set[Key] = set()
         self._built_in = {
             (kind, "", each["metadata"]["name"])
             for kind in ("Namespace", "PriorityClass")
@@ -207,12 +210,13 @@ class Writer:
                 self.apply(each)
             return
         life = self._ledger.latest.get(change.key)
-        with _as_input_error(change):
+        with _as_input_error(change), self._unless_against_rules(change):
             if change.verb == "create":
+                self._turned_away.discard(change.key)
                 self._create(change.body)
                 self._written[change.key] = change.body
                 self._set_schedule(change.key)
-            elif life and life.ended is not None:
+            elif (life and life.ended is not None) or change.key in self._turned_away:
                 return  # Whether a pod is still there can depend on the policy, so this is no error.
             elif change.verb == "patch":
                 self._patch(_as_sent(change.key), self._translator.translate_patch(change.key[0], self._merge(change)))
@@ -227,13 +231,26 @@ class Writer:
         self._written[change.key] = part(merge_patch(self._written[change.key], merge))
         return merge
 
+    @contextmanager
+    def _unless_against_rules(self, change: Change) -> Iterator[None]:
+        """As in the model, what a namespace's rules refuse is left out, and the run goes on."""
+        try:
+            yield
+        except Refusal as refusal:
+            if not _AGAINST_RULES.search(str(refusal)):
+                raise
+            self._ledger.unsent(change.verb, change.key)
+            if change.verb == "create":
+                self._turned_away.add(change.key)
+
     def _create(self, written: Manifest) -> None:
         key = key_of(written)
         for missing in self._translator.implied(written):
             self._create(missing)
         if key in self._translator.uids and (key in self._built_in or key[0] == "Namespace"):
-            if labels := written["metadata"].get("labels"):
-                self._client.patch(key, {"metadata": {"labels": labels}})
+            metadata = needed(key[0], written)["metadata"]
+            if marks := {name: metadata[name] for name in ("labels", "annotations") if metadata.get(name)}:
+                self._client.patch(key, {"metadata": marks})
             return
         if (before := self._ledger.latest.get(key)) and before.ended is not None:
             # A pod that has finished keeps its name until someone deletes it.
@@ -250,6 +267,9 @@ class Writer:
             status = {"phase": "Available"}
         if status and key[0] in _WITH_STATUS:
             self._client.patch(key, {"status": status}, "status")
+        if key[0] == "ResourceQuota":
+            # Admission ignores a quota without a status. With half of one, it refuses until the controller has counted.
+            self._client.patch(key, {"status": {"hard": part(manifest, "spec", "hard")}}, "status")
         if key[0] in _PROTECTED and written["metadata"].get("deletionTimestamp"):
             self._client.patch(key, {"metadata": {"finalizers": ["workbench/in-use"]}})
             self._client.delete(key)
@@ -258,12 +278,12 @@ class Writer:
             self._client.delete(key, grace=written["metadata"].get("deletionGracePeriodSeconds", grace))
 
     def _admitted(self, manifest: Manifest) -> Manifest:
-        for _ in range(50):
+        for _ in range(500):
             try:
                 return self._client.create(manifest)
             except Refusal as refusal:
-                # Admission reads classes from a cache, which lags a little.
-                if refusal.code != 403 or "no PriorityClass" not in str(refusal):
+                # Admission reads classes and quotas from a cache, which lags a little.
+                if refusal.code != 403 or not re.search("no PriorityClass|status unknown for quota", str(refusal)):
                     raise
             time.sleep(0.01)
         return self._client.create(manifest)
