@@ -46,8 +46,9 @@ def probe(recorded):
 
 def placement(case):
     yield "input.yaml", an_object_a_line(case / "input.yaml")
-    probes = json.loads((case / "expected.json").read_text())["probes"]
-    yield "expected.json", as_json({each["pod"]: probe(each) for each in probes}, depth=1) + "\n"
+    for file in case.glob("expected*.json"):
+        probes = json.loads(file.read_text())["probes"]
+        yield file.name, as_json({each["pod"]: probe(each) for each in probes}, depth=1) + "\n"
 
 
 def without_tolerance(moment):

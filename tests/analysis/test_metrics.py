@@ -59,9 +59,9 @@ def test_incoming_pods_are_counted_by_queue_and_event():
     }
 
 
-@pytest.mark.parametrize(("counts", "expected"), [(True, {"Add": 1, "Update": 2}), (False, {"Update": 2})])
-def test_gating_counts_as_unschedulable_or_not_at_all(counts, expected):
-    policy = {"switches": {"gating_counts_as_incoming": counts}}
+@pytest.mark.parametrize(("release", "expected"), [("1.34", {"Add": 1, "Update": 2}), ("1.32", {"Update": 2})])
+def test_gating_counts_as_unschedulable_or_not_at_all(release, expected):
+    policy = {"release": release}
     gated = pod("a", attempts=0, state="gated")
     run = run_of([gated], moves=[move(0, 0, "gated", "Add")], policy=policy, recounts={"Update": 2})
     found = series(run, "queue_incoming_pods_total", "queue", "event")
@@ -127,3 +127,27 @@ def test_prometheus_reads_the_text_as_the_same_series(run):
     rows = run.metrics().drop(columns="type").to_dict("records")
     expected = [(row.pop("name"), row.pop("value"), {key: each for key, each in row.items() if each}) for row in rows]
     assert parsed == [(name, labels, value) for name, value, labels in expected]
+
+
+@pytest.mark.filterwarnings("ignore:the preset for 1.3. rests on its source alone")
+def test_each_release_has_its_own_metrics():
+    objects = [node(), manifest("gone", cpu=9), manifest("late", nodeSelector={"x": "y"})]
+    events = [delete(2, "Pod", "gone"), patch(3, "Node", "n1", metadata={"labels": {"x": "y"}})]
+    deaf = wb.Policy.kubernetes("1.36").with_hints("NodeAffinity", [wb.On("Node", "label", hint=lambda *_: False)])
+    policies = {release: release for release in ("1.20", "1.25", "1.29", "1.35", "1.37")} | {"1.36": deaf}
+    runs = {name: wb.simulate(wb.Scenario(objects, events, 400), policy) for name, policy in policies.items()}
+
+    def having(name):
+        return sorted(release for release, run in runs.items() if f"# TYPE scheduler_{name} " in run.metrics_text())
+
+    assert having("e2e_scheduling_duration_seconds") == ["1.20"]
+    assert having("unschedulable_pods") == having("scheduling_attempt_duration_seconds") == sorted(runs)[1:]
+    assert having("pod_scheduling_duration_seconds") == ["1.20", "1.25", "1.29"]
+    assert having("queue_incoming_entities_total") == ["1.37"]
+    assert "gated" not in series(runs["1.25"], "pending_pods", "queue")
+    assert list(series(runs["1.25"], "preemption_victims_bucket", "le"))[:2] == ["5", "10"]
+    assert [series(runs[each], "pod_scheduled_after_flush_total") for each in ("1.36", "1.37")] == [1, 0]
+    assert [series(runs[each], "unschedulable_pods", "plugin")["NodeResourcesFit"] for each in ("1.35", "1.36")] == [
+        1,
+        0,
+    ]

@@ -1,6 +1,7 @@
-"""`explain` gives what kube-scheduler 1.34.3 gave for each pending pod of the recorded clusters."""
+"""`explain` gives what the real kube-scheduler of each release gave for each pending pod of the recorded clusters."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,16 +11,31 @@ import workbench as wb
 
 CASES = Path(__file__).with_name("placement")
 NAMES = sorted(file.parent.name for file in CASES.glob("*/expected.json"))
+OLDER = {
+    f"{file.parent.name}@{file.stem.removeprefix('expected-')}": json.loads(file.read_text())
+    for file in sorted(CASES.glob("*/expected-*.json"))
+} | {
+    f"{name}@{file.stem}": probes
+    for file in sorted(CASES.with_name("more_placement").glob("*.json"))
+    for name, probes in json.loads(file.read_text()).items()
+}
+# 1.25 scores an image by the order in which it heard of the nodes, and a restarted scheduler lists them in any order.
+NODES_IN_ANY_ORDER = {"scoring-2@1.25"}
 
 
 def recorded(name):
     return json.loads((CASES / name / "expected.json").read_text())
 
 
-def explain(name, policy=None):
+@cache
+def cluster(name):
+    return wb.read(CASES / name / "input.yaml")
+
+
+def explain(name, policy=None, release="1.34"):
     config = CASES / name / "config.yaml"
-    policy = policy or wb.Policy.kubernetes("1.34", config=config if config.exists() else None)
-    return wb.explain(wb.read(CASES / name / "input.yaml"), policy).to_list()
+    policy = policy or wb.Policy.kubernetes(release, config=config if config.exists() else None)
+    return wb.explain(cluster(name), policy).to_list()
 
 
 def comparable(probe, scores):
@@ -33,8 +49,8 @@ def comparable(probe, scores):
     }
 
 
-def assert_as_recorded(name, answers):
-    probes = recorded(name)
+def assert_as_recorded(name, answers, probes=None, but=None):
+    probes = probes or recorded(name)
     assert sorted(answer["pod"] for answer in answers) == sorted(probes)
     for answer in answers:
         probe = probes[answer["pod"]]
@@ -45,6 +61,7 @@ def assert_as_recorded(name, answers):
                 real += [(node, plugin, score) for node, score in zip(probe["feasible"], column, strict=True)]
             for node, row in answer["scores"].items():
                 model += [(node, plugin, score) for plugin, score in row.items()]
+        real, model = ([cell for cell in cells if cell[1] != but] for cells in (real, model))
         assert comparable(answer, model) == comparable(probe, real), answer["pod"]
 
 
@@ -52,6 +69,15 @@ def assert_as_recorded(name, answers):
 @pytest.mark.parametrize("name", NAMES)
 def test_pods_are_judged_as_the_real_scheduler_judged_them(name):
     assert_as_recorded(name, explain(name))
+
+
+@pytest.mark.filterwarnings("ignore:a claim is bound to a PersistentVolume that is not in the input")
+@pytest.mark.filterwarnings("ignore:spec.* is left out, since the switch")
+@pytest.mark.parametrize("case", OLDER)
+def test_pods_are_judged_as_an_older_release_judged_them(case):
+    name, release = case.split("@")
+    unchecked = "ImageLocality" if case in NODES_IN_ANY_ORDER else None
+    assert_as_recorded(name, explain(name, release=release), OLDER[case], unchecked)
 
 
 def test_the_command_judges_them_so_too():
@@ -63,6 +89,7 @@ def test_the_command_judges_them_so_too():
 
 def test_every_probe_that_the_readme_counts_is_here():
     assert sum(len(recorded(name)) for name in NAMES) == 553
+    assert sum(len(json.loads(file.read_text())) for file in CASES.glob("*/expected-*.json")) == 322
 
 
 @pytest.mark.parametrize(

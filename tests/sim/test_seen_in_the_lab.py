@@ -4,6 +4,8 @@ import pytest
 from builders import create, delete, node, patch, pod
 from stories import attempts_of, judge, play, row, tried
 
+import workbench as wb
+
 ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 X = {"app": "x"}
@@ -61,3 +63,17 @@ def test_a_plugin_that_narrows_the_nodes_is_a_rejector_even_if_it_leaves_them_al
     pinned = pod(cpu=2, affinity={"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}})
     run = play([node(cpu=1), pinned], [create(1.6, node("n2", cpu=1))], until=4)
     assert (run.attempts.rejectors[0], tried(run, "a")) == ("NodeAffinity,NodeResourcesFit", [0, 1.6])
+
+
+@pytest.mark.parametrize(("release", "times"), [("1.29", [0]), ("1.31", [0, 5, 13]), ("1.33", [0, 13])])
+def test_1_29_has_no_taint_rule_and_hears_only_the_first_change_of_a_node(release, times):
+    spread = [{"topologyKey": "rack", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}]
+    events = [
+        patch(5, "Node", "n1", spec={"taints": [{"key": "soft", "effect": "PreferNoSchedule"}]}),
+        patch(11, "Node", "n1", spec={"unschedulable": True}),
+        patch(13, "Node", "n1", metadata={"labels": {"rack": "r"}}, spec={"unschedulable": None}),
+    ]
+    run = wb.simulate(
+        wb.Scenario([node(), pod(topologySpreadConstraints=spread)], events, 17), release, controllers="none"
+    )
+    assert run.attempts.time.round().tolist() == times

@@ -15,7 +15,6 @@ from workbench.model.tables import Tables
 
 SIDES = ("model", "real")
 _TOTALS = ("pods", "bound", "attempts", "preempted", "wait_mean", "wait_p50", "wait_p95", "wait_max", "utilisation_cpu")
-_WORDING = "1.34."
 _OF_ATTEMPT = ("time", "result", "message")
 _OF_POD = ("attempts", "bound", "node", "uid")
 _COLUMNS = [
@@ -38,8 +37,10 @@ def totals(model: Tables, real: Tables) -> pd.DataFrame:
 
 def pod_by_pod(model: Tables, real: Tables, tolerance: float) -> pd.DataFrame:
     """A row for each pod, with the first attempt at which the runs differ. The earliest to part come first."""
-    # The model words its messages as the latest release does, whichever release's queue it follows.
-    worded_alike = real.info.get("versions", {}).get("kube-scheduler", _WORDING).startswith(_WORDING)
+    # A run that names no wording has that of 1.34, whichever release's queue it followed.
+    policy = model.info.get("policy") or {}
+    wording = policy["release"] if "taint_reason" in policy.get("switches", ()) else "1.34"
+    worded_alike = real.info.get("versions", {}).get("kube-scheduler", wording).startswith(wording)
     attempts = [_attempts_by_uid(run) for run in (model, real)]
     rows, end = [], min(model.end, real.end)
     for pair in _pairs(model, real):

@@ -130,7 +130,7 @@ def explain(
     """
     if controllers not in ("all", "none"):
         raise InputError(f"controllers: expected all or none, not {controllers!r}")
-    policy = choose_policy(policy, scenario.config)
+    policy = choose_policy(policy, scenario)
     world = World(scenario, configure(policy), controller_policy(policy) if controllers == "all" else None, seed=0)
     world.let_controllers_act()
     warn_of(world, set())
@@ -204,7 +204,7 @@ def _judge_all(world: World, pods: list[Pod]) -> Iterator[PodExplanation]:
 
 
 def _is_cacheable(algorithm: Algorithm, pod: Pod) -> bool:
-    if algorithm.policy.tie_break:
+    if callable(algorithm.policy.tie_break):
         return False
     profile = algorithm.profile
     points = "preFilter", "filter", "postFilter", "preScore", "score"
@@ -221,7 +221,7 @@ def _explained(pod: Pod, scheduler: Scheduler, algorithm: Algorithm, names: list
         size = len(result.cycle.feasible)
         scores = {plugin: np.broadcast_to(_compact(values), size) for plugin, values in result.cycle.scores.items()}
     verdicts = result.diagnosis.verdicts if result.diagnosis else []
-    chosen = outcome.node if algorithm.policy.tie_break else None
+    chosen = outcome.node if algorithm.policy.tie_break != "random" else None
     blockers = partial(find_blockers, scheduler, pod, verdicts) if outcome.result == "unschedulable" else None
     attempt = result.cycle.states[DynamicResources.name].get(DynamicResources.name)
     devices = attempt.devices if isinstance(attempt, Attempt) else None

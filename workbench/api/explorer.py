@@ -57,7 +57,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             workload, load, note = _for_dump(workload, load)
             loads.insert(0, _AS_IT_IS)
         self._scenario = lru_cache(maxsize=2)(lambda load: scenario_from(workload, "load", load))
-        self._base, self._seed = choose_policy(policy, self._scenario(load).config), seed
+        self._base, self._seed = choose_policy(policy, self._scenario(load)), seed
         self._moved: dict[str, str | None] = {}
         self._following = False
         self._panel, self._status = Panel(), widgets.HTML()

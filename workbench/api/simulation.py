@@ -74,7 +74,7 @@ class Simulation:
         ):
             if value not in options:
                 raise InputError(f"{name}: expected {' or '.join(options)}, not {value!r}")
-        policy = choose_policy(policy, scenario.config)
+        policy = choose_policy(policy, scenario)
         self._playback = Playback(Start(scenario, policy, int(seed), controllers, record, time_plugins, _cache))
         self._warned: set[str] = set()
         self._ended_by = "stopped"
@@ -282,7 +282,7 @@ class Simulation:
         self._refuse_after_error()
         start = self._playback.start
         if policy is not None:
-            policy = _for_restart(choose_policy(policy, start.scenario.config), start)
+            policy = _for_restart(choose_policy(policy, start.scenario), start)
         fork = object.__new__(type(self))
         vars(fork).update(vars(self), _warned=copy(self._warned), _playback=self._playback.fork())
         if policy is not None:
@@ -322,16 +322,18 @@ class Simulation:
 
 
 def _for_restart(policy: Policy, start: Start) -> Policy:
-    """With the switches that the controllers keep, so that the run's record is true."""
-    configure(policy)
-    kept = asdict(controller_policy(start.policy))
-    wanted = asdict(controller_policy(policy))
-    differing = {name: value for name, value in kept.items() if wanted[name] != value and start.controllers == "all"}
+    """With the switches that the controllers and the API server keep, so that the run's record is true."""
+    wanted = asdict(configure(policy).features) | asdict(controller_policy(policy))
+    kept = asdict(configure(start.policy).features)
+    if start.controllers == "all":
+        kept |= asdict(controller_policy(start.policy))
+    differing = {name: value for name, value in kept.items() if wanted[name] != value}
     if changed := [name for name in policy.describe()["changed"] if name in differing]:
         raise InputError(
-            f"a fork restarts only the scheduler, so it cannot change the controllers' {', '.join(changed)}"
+            "a fork restarts only the scheduler, "
+            f"so it cannot change the controllers' or the API server's {', '.join(changed)}"
         )
-    return replace(policy, _set={**policy._set, **differing})
+    return replace(policy, _set={**policy._set, **differing}).replace()
 
 
 def _replay(start: Start, interventions: Sequence[Intervention], end: Moment, ask_all: bool) -> replay.Arrow:
@@ -370,7 +372,7 @@ def simulate(
     Parameters
     ----------
     policy
-        A `Policy`, or the name of a release. By default 1.34, with the scenario's own configuration if it has one.
+        A `Policy`, or the name of a release. By default `Policy.for_scenario`: what the nodes report, or else 1.34.
     seed
         Breaks ties between nodes, and seeds plugins and controllers. The workload has its own seed.
     until

@@ -30,6 +30,11 @@ def _pairs(flag: str, words: list[str] | None) -> dict[str, str] | None:
 
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write.")]
+Release = Annotated[
+    str | None,
+    Option(metavar="RELEASE", help="1.20, 1.25, or 1.29 to 1.37. By default what the nodes report, or else 1.34."),
+]
+Gates = Annotated[list[str] | None, Option(metavar="NAME=BOOL,...", help="As for kube-scheduler.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A KubeSchedulerConfiguration.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Breaks ties between nodes, and decides which pods fail.")]
 Until = Annotated[str | None, _duration("--until", "When to stop, such as 90s or 2h.")]
@@ -90,9 +95,9 @@ class Source:
 class Settings:
     """The scheduler's release and settings."""
 
-    kubernetes: Annotated[str, Option(metavar="RELEASE", help="1.20, 1.25, 1.30, 1.32 or 1.34.")] = "1.34"
+    kubernetes: Release = None
     config: Config = None
-    feature_gates: Annotated[list[str] | None, Option(metavar="NAME=BOOL,...", help="As for kube-scheduler.")] = None
+    feature_gates: Gates = None
     max_stay: Annotated[str | None, _duration("--pod-max-in-unschedulable-pods-duration", "As for kube-scheduler.")] = (
         None
     )
@@ -108,5 +113,5 @@ class Settings:
                 warn(f"{self.config} is used in place of the input's own configuration")
             scenario.config = given
         gates = ",".join(self.feature_gates or ())
-        policy = Policy.kubernetes(self.kubernetes, config=scenario.config, feature_gates=gates)
+        policy = Policy.for_scenario(scenario, self.kubernetes, feature_gates=gates)
         return policy if self.max_stay is None else policy.replace(max_stay=self.max_stay)

@@ -44,7 +44,9 @@ def run(
 
 def explain(
     source: options.Source,
+    kubernetes: options.Release = None,
     config: options.Config = None,
+    feature_gates: options.Gates = None,
     pod: Annotated[str | None, Option(metavar="NAMESPACE/NAME", help="Only this pod.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list in place of tables.")] = False,
     controllers: options.Controllers = "none",
@@ -53,7 +55,8 @@ def explain(
     from workbench.api.explanation import explain
 
     scenario = source.scenario()
-    explanation = explain(scenario, options.Settings(config=config).policy(scenario), pod=pod, controllers=controllers)
+    policy = options.Settings(kubernetes, config, feature_gates).policy(scenario)
+    explanation = explain(scenario, policy, pod=pod, controllers=controllers)
     if as_json:
         sys.stdout.writelines(explanation.iter_json())
     else:

@@ -62,7 +62,7 @@ def run(
     LabError
         If a real program fails.
     """
-    policy = choose_policy(policy, getattr(scenario, "config", None))
+    policy = choose_policy(policy, scenario if isinstance(scenario, Scenario) else None)
     if unreal := policy.unreal():
         raise InputError(
             f"a real {policy.release} scheduler cannot be given {', '.join(unreal)}, so the lab cannot play this policy"

@@ -11,12 +11,13 @@ from typing import Any, TypeAlias, cast
 from workbench.model import admission
 from workbench.model.affinity import Affinity
 from workbench.model.errors import InputError
+from workbench.model.features import Features, drop_disabled
 from workbench.model.kinds import SCHEMAS, UNMODELLED, key_of, merge_patch
 from workbench.model.node import Node, NodeSpec, NodeStatus
 from workbench.model.pod import RUNTIME, Pod, PodSignature
 from workbench.model.podspec import PodSpec, PodStatus, Volume
 from workbench.model.readiness import READY_AFTER, stated_startup
-from workbench.model.requests import pod_requests, resized
+from workbench.model.requests import non_zero_requests_by_peak, pod_requests, resized
 from workbench.model.resource import Metadata, Object, Resource
 from workbench.model.schema import Manifest, Model, Note, validate
 from workbench.model.units import SECOND, Nanoseconds, nanoseconds, scheduler_units
@@ -48,7 +49,8 @@ class OwnParts(Model):
 class Decoder:
     """Validates manifests, gives them the API server's defaults, and interns pods' signatures and nodes' sizes."""
 
-    def __init__(self, note: Note | None = None) -> None:
+    def __init__(self, note: Note | None = None, features: Features | None = None) -> None:
+        self._features = features or Features()
         self._note = note
         self._classes: dict[str, dict[str, Resource]] = {"PriorityClass": {}, "RuntimeClass": {}, "StorageClass": {}}
         self._born: dict[str, Nanoseconds] = {}
@@ -124,6 +126,7 @@ class Decoder:
             conditions={each.type: each.status for each in status.conditions},
             images={name: image.size_bytes for image in status.images for name in image.names},
             manifest=self._with_defaults(manifest),
+            declared_features=status.declared_features if self._features.declared_features else (),
         )
 
     def resource(self, manifest: Manifest) -> Resource:
@@ -157,8 +160,7 @@ class Decoder:
         for known in self._models, self._texts:
             if len(known) >= _MOST_MODELS:
                 known.clear()
-        # Each pod with resource claims is noted, so that the warning has their count.
-        if identity and not signature.spec.resource_claims:
+        if identity:
             self._models[identity] = copy(pod)
         return pod
 
@@ -176,16 +178,24 @@ class Decoder:
         variant = (text, labels, patched) if "atchLabelKeys" in text else text
         if variant not in self._admitted:
             checked = validate(PodSpec, written, "spec", self._note)
+            if (kept := drop_disabled(written, self._features, self._note)) is not written:
+                written, checked = kept, validate(PodSpec, kept, "spec")
             admitted = admission.admit_pod_spec(written, checked, metadata.labels, self._classes, patched=patched)
             self._admitted[variant] = admitted, validate(PodSpec, admitted, "spec")
+            if checked.topology_spread_constraints and not self._features.merge_spread_label_keys:
+                # The selector that counts has the pod's labels of the moment, and the stored one has none.
+                admitted["topologySpreadConstraints"] = written["topologySpreadConstraints"]
         admitted, spec = self._with_own_parts(variant, own) if own else self._admitted[variant]
-        if self._note and spec.resource_claims:
-            self._note("spec.resourceClaims: dynamic resource allocation is not modelled")
-        held = resized(spec, status) if node_name and status.container_statuses else {}
+        held = {}
+        if node_name and (status.container_statuses or status.resources) and self._features.pod_resize:
+            held = resized(spec, status, pod_level=self._features.pod_level_resize)
         namespace = metadata.namespace or "default"
         size = (id(spec), repr(held))
         if size not in self._requests:
-            self._requests[size] = spec, pod_requests(spec, held), pod_requests(spec, held, non_zero=True)
+            requests, non_zero = pod_requests(spec, held), pod_requests(spec, held, non_zero=True)
+            if spec.init_containers and not self._features.sidecars_add_to_load:
+                non_zero = non_zero_requests_by_peak(spec, requests)
+            self._requests[size] = spec, requests, non_zero
         key = (namespace, labels, metadata.owner, size)
         if key not in self._signatures:
             self._signatures[key] = PodSignature(namespace, metadata.labels, metadata.owner, *self._requests[size])
@@ -197,8 +207,12 @@ class Decoder:
         if key not in self._admitted:
             admitted, spec = self._admitted[variant]
             parts = validate(OwnParts, own, "spec", self._note)
+            if not self._features.ephemeral_volumes:
+                own = drop_disabled(own, self._features, self._note)
+                parts = validate(OwnParts, own, "spec")
             checked = {name: getattr(parts, name) for name in own}
             checked |= {"containers": spec.containers, "tolerations": spec.tolerations}
+            checked["topologySpreadConstraints"] = spec.topology_spread_constraints
             self._admitted[key] = admitted | own, validate(PodSpec, admitted | checked, "spec")
         return self._admitted[key]
 

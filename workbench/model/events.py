@@ -9,7 +9,7 @@ from workbench.model.pod import Pod
 Hint: TypeAlias = Callable[[Pod, Any, Any], bool]
 """Given a waiting pod and an object before and after a change (None if absent): is a retry worth it?"""
 
-_NODE_UPDATES = ("allocatable", "label", "taint", "condition", "annotation")
+_NODE_UPDATES = ("allocatable", "label", "taint", "condition", "annotation", "features")
 _POD_UPDATES = ("label", "scale_down", "toleration", "gates", "claims")
 _UPDATES = {"Node": _NODE_UPDATES, "Pod": _POD_UPDATES}
 
@@ -39,7 +39,8 @@ class On:
         ``"Pod"``, ``"Node"``, any other kind, or ``"*"`` for all.
     *actions
         ``"add"``, ``"delete"``, ``"update"`` (any update), or one sort of update. For nodes those are
-        ``"allocatable"``, ``"label"``, ``"taint"``, ``"condition"`` and ``"annotation"``; for pods ``"label"``,
+        ``"allocatable"``, ``"label"``, ``"taint"``, ``"condition"``, ``"annotation"`` and ``"features"``;
+        for pods ``"label"``,
         ``"scale_down"``, ``"toleration"``, ``"gates"`` and ``"claims"``. With none, every action.
     hint
         ``hint(pod, old, new)`` says whether this change is worth a retry. Without one, each is.

@@ -28,12 +28,13 @@ class NodeImage(Model):
 
 
 class NodeStatus(Model):
-    ignored = """addresses config daemonEndpoints declaredFeatures features nodeInfo phase runtimeHandlers
+    ignored = """addresses config daemonEndpoints features nodeInfo phase runtimeHandlers
         volumesAttached volumesInUse"""
     capacity: Quantities = {}
     allocatable: Quantities | None = None
     conditions: tuple[Condition, ...] = ()
     images: tuple[NodeImage, ...] = ()
+    declared_features: tuple[str, ...] = ()
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -51,6 +52,7 @@ class Node:
     images: Mapping[str, int]
     """Bytes, by each name of each image."""
     manifest: Manifest
+    declared_features: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Node({self.name})"

@@ -1,6 +1,6 @@
 """The fields of a pod's spec and status that bear on scheduling."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from typing import Any, Literal, Self
 
@@ -42,7 +42,7 @@ class Probe(Model):
 
 
 class Container(Model):
-    ignored = """args command env envFrom imagePullPolicy lifecycle livenessProbe resizePolicy restartPolicyRules
+    ignored = """args command env envFrom imagePullPolicy lifecycle livenessProbe resizePolicy
         securityContext stdin stdinOnce terminationMessagePath terminationMessagePolicy tty volumeDevices
         volumeMounts workingDir"""
     name: str = ""
@@ -50,6 +50,7 @@ class Container(Model):
     resources: Resources = Field(default_factory=Resources)
     ports: tuple[Port, ...] = ()
     restart_policy: Literal["Always", "OnFailure", "Never"] | None = None
+    restart_policy_rules: tuple[Mapping[str, Any], ...] = ()
     readiness_probe: Probe | None = None
     startup_probe: Probe | None = None
 
@@ -64,6 +65,11 @@ class Container(Model):
             return self.start_delay
         repeats = max(probe.success_threshold - 1, 0) * (probe.period_seconds or 10)
         return max(self.start_delay, probe.initial_delay_seconds) + repeats
+
+
+def _host_ports(containers: Iterable[Container]) -> tuple[tuple[str, str, int], ...]:
+    ports = (port for container in containers for port in container.ports if port.host_port)
+    return tuple((port.host_ip or "0.0.0.0", port.protocol, port.host_port) for port in ports)
 
 
 class ClaimSource(Model):
@@ -103,7 +109,7 @@ class PodSpec(Model):
     """Pods with equal specs share one of these, so ``nodeName`` is on the pod and not here."""
 
     ignored = """automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks ephemeralContainers hostAliases
-        hostIPC hostPID hostUsers hostname hostnameOverride imagePullSecrets nodeName os readinessGates
+        hostIPC hostPID hostname hostnameOverride imagePullSecrets nodeName os readinessGates
         securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain"""
     containers: tuple[Container, ...] = Field(min_length=1)
     init_containers: tuple[Container, ...] = ()
@@ -121,6 +127,7 @@ class PodSpec(Model):
     preemption_policy: Literal["PreemptLowerPriority", "Never"] = "PreemptLowerPriority"
     runtime_class_name: str = ""
     host_network: StrictBool = False
+    host_users: StrictBool = True
     restart_policy: Literal["Always", "OnFailure", "Never"] = "Always"
     termination_grace_period_seconds: StrictInt = 30
     active_deadline_seconds: StrictInt | None = Field(default=None, ge=1)
@@ -130,8 +137,12 @@ class PodSpec(Model):
     def host_ports(self) -> tuple[tuple[str, str, int], ...]:
         """The address, protocol and number of each port that the pod holds on its node."""
         sidecars = (each for each in self.init_containers if each.restart_policy == "Always")
-        ports = (port for container in (*self.containers, *sidecars) for port in container.ports if port.host_port)
-        return tuple((port.host_ip or "0.0.0.0", port.protocol, port.host_port) for port in ports)
+        return self.main_host_ports + _host_ports(sidecars)
+
+    @cached_property
+    def main_host_ports(self) -> tuple[tuple[str, str, int], ...]:
+        """Without those of its sidecars."""
+        return _host_ports(self.containers)
 
     @cached_property
     def probe_delay(self) -> int:
@@ -177,13 +188,15 @@ class Condition(Model):
 
 class PodStatus(Model):
     ignored = """ephemeralContainerStatuses extendedResourceClaimStatus hostIP hostIPs message observedGeneration
-        podIP podIPs qosClass reason resize resourceClaimStatuses allocatedResources resources"""
+        podIP podIPs qosClass reason resize resourceClaimStatuses"""
     phase: Literal["Pending", "Running", "Succeeded", "Failed", "Unknown"] = "Pending"
     nominated_node_name: str = ""
     start_time: AwareDatetime | None = None
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resources: Allocation | None = None
+    allocated_resources: Quantities = {}
 
     def condition(self, kind: str) -> Condition | None:
         return next((each for each in self.conditions if each.type == kind), None)

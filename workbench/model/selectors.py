@@ -11,6 +11,7 @@ from workbench.model.errors import InputError
 from workbench.model.schema import Labels, Model
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_DECIMAL = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _WORD = r"[\w./-]"
 _TERM = re.compile(rf"(!?)\s*({_WORD}+)(?:\s*(==?|!=)\s*({_WORD}*)|\s+(in|notin)\s*\(([\w./,\s-]*)\))?")
 _OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "": "Exists", "!": "DoesNotExist"}
@@ -141,7 +142,7 @@ class Taint(Model):
 
 class Toleration(Model):
     key: str = ""
-    operator: Literal["Exists", "Equal", ""] = "Equal"
+    operator: Literal["Exists", "Equal", "Gt", "Lt", ""] = "Equal"
     value: str = ""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute", ""] = ""
     toleration_seconds: StrictInt | None = None
@@ -155,11 +156,14 @@ class Toleration(Model):
         return self
 
     def covers(self, taint: Taint) -> bool:
-        return (
-            self.effect in ("", taint.effect)
-            and self.key in ("", taint.key)
-            and (self.operator == "Exists" or self.value == taint.value)
-        )
+        return self.effect in ("", taint.effect) and self.key in ("", taint.key) and self._accepts(taint.value)
+
+    def _accepts(self, value: str) -> bool:
+        if self.operator not in ("Gt", "Lt"):
+            return self.operator == "Exists" or self.value == value
+        if not all(_DECIMAL.fullmatch(each) and -(2**63) <= int(each) < 2**63 for each in (value, self.value)):
+            return False
+        return int(value) > int(self.value) if self.operator == "Gt" else int(value) < int(self.value)
 
 
 def untolerated(taints: Iterable[Taint], tolerations: Iterable[Toleration], *effects: str) -> int:

@@ -233,6 +233,7 @@ class DriverSpec(Model):
     ignored = """attachRequired fsGroupPolicy nodeAllocatableUpdatePeriodSeconds podInfoOnMount requiresRepublish
         seLinuxMount tokenRequests volumeLifecycleModes"""
     storage_capacity: StrictBool = False
+    prevent_pod_scheduling_if_missing: StrictBool = False
 
 
 class CSIDriver(Object):

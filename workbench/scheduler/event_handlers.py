@@ -20,7 +20,7 @@ from workbench.scheduler.framework.events import EventStyle, node_events, object
 from workbench.scheduler.framework.status import Status
 from workbench.scheduler.framework.waiting_pods import WaitingPods
 from workbench.scheduler.profiles import Profiles
-from workbench.scheduler.queue.queued_pod import UNSCHEDULABLE, QueuedPod
+from workbench.scheduler.queue.queued_pod import GATED, UNSCHEDULABLE, QueuedPod
 from workbench.scheduler.queue.scheduling_queue import SchedulingQueue
 from workbench.scheduler.queue.stock_rules import in_flight_log, own_update_hints
 from workbench.scheduler.queue.unschedulable_pods import PreCheck
@@ -102,9 +102,11 @@ class EventHandlers:
             return
         if signature.scheduling_gates and not self.policy.pre_enqueue:
             self.observers.note("spec.schedulingGates is ignored, since this policy has no PreEnqueue")
-        if pod.nominated_node_name:
+        self.queue.add(pod, self.style.pod_add_label())
+        if pod.nominated_node_name and (
+            self.policy.gated_nominations or self.queue.queued[pod.uid].queue_name is not GATED
+        ):
             self.cache.nominate(pod, pod.nominated_node_name)
-        self.queue.add(pod, "PodAdd" if self.style.old_names else "UnschedulablePodAdd")
 
     def _update_pod_in_scheduling_queue(self, old: Pod, new: Pod) -> None:
         if new.uid in self.cache.placed:
@@ -126,7 +128,10 @@ class EventHandlers:
         self.cache.nominate(pod, None)
         if gone and self.waiting_pods.reject(pod.uid, "", Status.unschedulable("removed")):
             self._move_all(ASSIGNED_POD_DELETE, self.cache.placed[pod.uid], None)
-        elif pod.nominated_node_name:
+        elif gone and self.policy.forget_deleted_pods and (assumed := self.cache.placed.get(pod.uid)):
+            self.cache.remove_pod(assumed)
+            self._move_all(ASSIGNED_POD_DELETE, assumed, None)
+        elif pod.nominated_node_name and (gone or self.policy.bound_nominee_wakes):
             self._nomination_freed(pod)
 
     def _nomination_freed(self, pod: Pod) -> None:
@@ -153,7 +158,8 @@ class EventHandlers:
     def _may_wait_for(self, bound: Pod, queued: QueuedPod) -> bool:
         """Upstream: scheduling_queue.go, getUnschedulablePodsWithCrossTopologyTerm."""
         pod = queued.pod
-        if pod.namespace == bound.namespace and self.style.hears_binds in queued.rejected_by.names:
+        was_skewed = "PodTopologySpread" in queued.rejected_by.names
+        if was_skewed and pod.namespace == bound.namespace and self.style.bind_wakes_spread:
             return True
         labels = self.cache.namespace_labels(bound.namespace)
         return any(term.role == "affinity" and term.matches(bound, labels) for term in terms_of(pod.signature))
@@ -165,7 +171,7 @@ class EventHandlers:
         if new is None:
             assert old
             self.cache.remove_node(old)
-            if not self.style.old_names:
+            if self.style.node_delete_wakes:
                 self._move_all(NODE_DELETE, old, None)
             return
         self.cache.set_node(new)
@@ -184,7 +190,7 @@ class EventHandlers:
             pod.spec.selects_node(node.name, node.labels)
             and not untolerated(node.taints, pod.spec.tolerations, "NoSchedule")
             and has_room(node, others, pod.requests)
-            and not any(ports_conflict(pod, other) for other in others)
+            and not any(ports_conflict(pod, other, sidecars=False) for other in others)
         )
 
     # Everything else.

@@ -42,7 +42,9 @@ class Profiles:
             found = {name: profile.register(plugin) for name, plugin in profile.plugins.items()}
             if not share_hints:
                 found = {name: each._replace(shares_hints=lambda pod: False) for name, each in found.items()}
-            self.hint_maps[profile.name] = QueueingHintMap(found, filtering=self._policy.filter_events)
+            self.hint_maps[profile.name] = QueueingHintMap(
+                found, filtering=self._policy.filter_events, gate_filters=self._policy.gate_filters_events
+            )
         self._registered.clear()
 
     def responsible_for_pod(self, pod: Pod) -> bool:

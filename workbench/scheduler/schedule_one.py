@@ -16,10 +16,11 @@ from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.client import Client
 from workbench.scheduler.costs import Costs
-from workbench.scheduler.environment import CLEAR_NOMINATION, SCHEDULER, Clock, Observers, Process
+from workbench.scheduler.environment import CLEAR_NOMINATION, SCHEDULER, Clock, NominatingInfo, Observers, Process
 from workbench.scheduler.event_handlers import EventHandlers
 from workbench.scheduler.framework import binding, filtering, scoring
-from workbench.scheduler.framework.diagnosis import Diagnosis, count, unavailable
+from workbench.scheduler.framework.batch import Batch
+from workbench.scheduler.framework.diagnosis import Diagnosis, Histogram, count, unavailable
 from workbench.scheduler.framework.outcome import Outcome
 from workbench.scheduler.framework.preemption import Evictor
 from workbench.scheduler.framework.profile import Cycle, Profile
@@ -41,6 +42,8 @@ class ScheduleResult:
     evaluated_nodes: int
     cycle: Cycle
     diagnosis: Diagnosis | None = None
+    by_chance: bool = False
+    """Whether the same refusals could give other rejectors next time."""
 
 
 @dataclass
@@ -55,6 +58,7 @@ class Algorithm:
     costs: Costs
     exhaustive: bool = False
     """Whether to score every feasible node, however large the cluster is."""
+    batch: Batch | None = None
 
     def __post_init__(self) -> None:
         self.nodes = Nodes(self.cache).everywhere
@@ -79,9 +83,16 @@ class Algorithm:
                 return self.run_post_filter(cycle, diagnosis)
             if pod.nominated_node_name and (nominated := self.evaluate_nominated_node(cycle, diagnosis)):
                 return nominated
+            if self.batch and (hinted := self.evaluate_hint(self.batch, cycle, diagnosis)):
+                return hinted
             rows, evaluated = self.search_feasible_nodes(cycle, diagnosis)
             cycle.feasible = self.nodes.subset(rows)
-            position = self.select_host(cycle, self.prioritize_nodes(cycle)) if len(rows) > 1 else 0
+            position = 0
+            if len(rows) > 1:
+                totals = self.prioritize_nodes(cycle)
+                position = self.select_host(cycle, totals)
+                if self.batch:
+                    self.batch.store(pod, rows, totals, position)
         except PluginFailure as failure:
             return self._failed(cycle, "error", str(failure))
         self.search.next_start_node_index += evaluated
@@ -106,6 +117,20 @@ class Algorithm:
         row = self.cache.rows.get(cycle.pod.nominated_node_name)
         if row is None or not self.policy.nominated_node_first or not diagnosis.feasible[row]:
             return None
+        return self._unscored(row, cycle, diagnosis)
+
+    def evaluate_hint(self, batch: Batch, cycle: Cycle, diagnosis: Diagnosis) -> ScheduleResult | None:
+        """Upstream: runtime/batch.go, GetNodeHint."""
+        rescore = partial(self._totals_of, cycle) if self.policy.batch_rescores else None
+        row = None if rescore and cycle.pod.nominated_node_name else batch.hint(cycle.pod, diagnosis.feasible, rescore)
+        return None if row is None else self._unscored(row, cycle, diagnosis)
+
+    def _totals_of(self, cycle: Cycle, rows: Array) -> Array:
+        cycle.feasible = self.nodes.subset(rows)
+        return self.prioritize_nodes(cycle)
+
+    def _unscored(self, row: int, cycle: Cycle, diagnosis: Diagnosis) -> ScheduleResult:
+        cycle.scores = {}
         cycle.feasible = self.nodes.subset(np.array([row]))
         time = self.costs.cycle_time(len(self.nodes), 1, 1, cycle.worked)
         return ScheduleResult(self._scheduled(row), time, 0, cycle, diagnosis)
@@ -134,30 +159,48 @@ class Algorithm:
         """
         highest = totals[totals.argmax(), ...]  # max() and a comparison with its scalar take three times as long
         best = (totals == highest).nonzero()[0]
-        if self.policy.tie_break is None or len(best) == 1:
+        tie_break = self.policy.tie_break
+        if tie_break == "random" or len(best) == 1:
             return int(best.item(self.search.draw(len(best))))
+        if isinstance(tie_break, str):
+            return self.search.top_of_heap(cycle.feasible.take(np.arange(len(self.cache.nodes))), best)
         tied = cycle.feasible.subset(best)
-        return int(best[tied.names.index(self.policy.tie_break(cycle.pod, tied))])
+        return int(best[tied.names.index(tie_break(cycle.pod, tied))])
 
     def run_post_filter(self, cycle: Cycle, diagnosis: Diagnosis) -> ScheduleResult:
         """No node fits. Say why, and let preemption look for victims."""
         size = len(self.cache.nodes)
         histogram, refused_by, pending = diagnosis.tally()
+        message = self._fit_error(cycle, diagnosis, histogram)
+        evaluated = size if cycle.candidates is None else count(cycle.candidates)
         if diagnosis.pre_filter_status:
-            message = f"0/{size} nodes are available: {diagnosis.pre_filter_status.message}."
             evaluated = 0
-        else:
-            message = unavailable(size, histogram)
-            evaluated = size if cycle.candidates is None else count(cycle.candidates)
+        draws = self.search.ties
+        if self.policy.run_all_filters and len(set(refused_by)) > 1:
+            refused_by = self.search.draw_rejectors(diagnosis.deciding())
+        by_chance = self.search.ties != draws
         self.search.next_start_node_index += evaluated
         time = self.costs.cycle_time(size, evaluated, 0, cycle.worked)
         stops = self.policy.unresolvable_stops_post_filter
         status = filtering.run_post_filter_plugins(cycle, diagnosis, unresolvable_stops=stops)
-        if status.reasons:
+        if status.reasons and self.policy.post_filter_message:
             message += f" {status.message}"
+        nominating = status.nominating
+        if self.policy.clear_without_post_filter and not self.profile.points["postFilter"]:
+            nominating = CLEAR_NOMINATION
         rejectors = self.hint_map.rejectors(refused_by + cycle.narrowed_by, pending)
-        outcome = self._outcome("unschedulable", rejectors, None, message, status.nominating, status.victims)
-        return ScheduleResult(outcome, time, evaluated, cycle, diagnosis)
+        outcome = self._outcome("unschedulable", rejectors, None, message, nominating, status.victims)
+        return ScheduleResult(outcome, time, evaluated, cycle, diagnosis, by_chance)
+
+    def _fit_error(self, cycle: Cycle, diagnosis: Diagnosis, histogram: Histogram) -> str:
+        """Upstream: types.go, FitError's Error."""
+        size = len(self.cache.nodes)
+        if diagnosis.pre_filter_status:
+            if not self.policy.count_pre_filter_reason:
+                return f"0/{size} nodes are available: {diagnosis.pre_filter_status.message}."
+        elif cycle.left_out and self.policy.left_out_nodes != "listed":
+            histogram = tuple(each for each in histogram if each[0] != cycle.left_out.reasons)
+        return unavailable(size, histogram)
 
     def _scheduled(self, row: int) -> Outcome:
         return self._outcome("scheduled", self.hint_map.no_rejectors, self.cache.nodes[row].name)
@@ -179,6 +222,9 @@ class Assumed:
     cycle: Cycle
     outcome: Outcome
     decided: Nanoseconds
+    announced: Nanoseconds | None = None
+    """When its status will name the node, if the scheduler has begun that call."""
+    cancelled: bool = False
 
 
 @dataclass
@@ -259,6 +305,7 @@ class Loop:
             self._forget(assumed)
             return self._outcome_of(assumed, failure)
         if timeouts:
+            self._announce(assumed)
             self.waiting_pods.add(pod, timeouts, partial(self._end_wait_on_permit, assumed))
         else:
             self.clock.spawn(self.binding_cycle(assumed), background=True, owner=SCHEDULER)
@@ -268,7 +315,30 @@ class Loop:
         code = rejection.status.code if rejection else Status.success().code
         assumed.outcome = replace(assumed.outcome, permit_wait=self.clock.now - assumed.decided, permit_result=code)
         then = self.handle_binding_cycle_error(assumed, rejection) if rejection else self.binding_cycle(assumed)
-        self.clock.at(self.clock.now, then, background=True, owner=SCHEDULER)
+        self.clock.at(max(self.clock.now, assumed.announced or 0), then, background=True, owner=SCHEDULER)
+
+    def _announce(self, assumed: Assumed) -> None:
+        """The bind will take a while, so tell others by a nomination where the pod is expected (kubernetes#135103)."""
+        queued = assumed.queued
+        if self.policy.nominate_for_expectation and queued.pod.nominated_node_name != assumed.node:
+            queued.pod = queued.pod.with_status(queued.pod.failure, assumed.node)
+            self.client.bind_calls[queued.uid] = 1
+            assumed.announced = self.clock.now + self.client.call()
+            nominating = NominatingInfo(True, assumed.node)
+            patch = partial(self.client.api.patch_pod_status, queued.pod, None, nominating, notify=True)
+            self.clock.at(assumed.announced, patch, background=True, owner=SCHEDULER)
+
+    def _begin_pre_bind_work(self, assumed: Assumed) -> Process:
+        """From now until PreBind ends, a preemptor can cancel the binding cycle."""
+        self.evictor.in_pre_bind[assumed.pod.uid] = partial(self._cancel_binding, assumed)
+        self._announce(assumed)
+        if assumed.announced is not None and assumed.announced > self.clock.now:
+            yield assumed.announced - self.clock.now
+
+    def _cancel_binding(self, assumed: Assumed, failure: PluginFailure) -> None:
+        assumed.cancelled = True
+        then = self.handle_binding_cycle_error(assumed, failure)
+        self.clock.at(max(self.clock.now, assumed.announced or 0), then, background=True, owner=SCHEDULER)
 
     def binding_cycle(self, assumed: Assumed) -> Process:
         """Upstream: bindingCycle."""
@@ -278,7 +348,10 @@ class Loop:
         self.observers.binding_began(pod)
         failure = None
         try:
-            yield from binding.run_pre_bind_plugins(assumed.cycle, pod, node)
+            if assumed.cycle.profile.points["preBind"]:
+                yield from self._pre_bind(assumed)
+                if assumed.cancelled:
+                    return
             yield from binding.run_bind_plugins(assumed.cycle, pod, node)
             # A Bind plugin that reports success without a call has bound the pod by means of its own.
             current = self.client.api.pods.get(pod.uid)
@@ -295,6 +368,15 @@ class Loop:
         times = queued.popped_ns, assumed.decided, assumed.decided, self.clock.now
         self.observers.attempted((queued.cycle, pod.uid, assumed.outcome, calls, *times))
         binding.run_post_bind_plugins(assumed.cycle, pod, node)
+
+    def _pre_bind(self, assumed: Assumed) -> Process:
+        pod = assumed.pod
+        begin = partial(self._begin_pre_bind_work, assumed)
+        for wait in binding.run_pre_bind_plugins(assumed.cycle, pod, assumed.node, begin):
+            yield wait
+            if assumed.cancelled:
+                return
+        self.evictor.in_pre_bind.pop(pod.uid, None)
 
     def handle_binding_cycle_error(self, assumed: Assumed, failure: PluginFailure) -> Process:
         """Give the room back. It may help others, and after an error this pod too.
@@ -318,6 +400,7 @@ class Loop:
         pod = assumed.pod
         binding.run_unreserve_plugins(assumed.cycle, pod, assumed.node)
         del self.assumed[pod.uid]
+        self.evictor.in_pre_bind.pop(pod.uid, None)
         if self.cache.placed.get(pod.uid) is pod:
             self.cache.remove_pod(pod)
 

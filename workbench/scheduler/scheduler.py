@@ -6,6 +6,7 @@ Upstream: scheduler.go.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from workbench.model.features import Features
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.nodes import Nodes
@@ -15,6 +16,7 @@ from workbench.scheduler.client import Client
 from workbench.scheduler.costs import Costs
 from workbench.scheduler.environment import SCHEDULER, ApiServer, Clock, Observers
 from workbench.scheduler.event_handlers import EventHandlers
+from workbench.scheduler.framework.batch import Batch
 from workbench.scheduler.framework.diagnosis import Diagnosis
 from workbench.scheduler.framework.events import EventStyle
 from workbench.scheduler.framework.guard import is_users
@@ -42,6 +44,10 @@ class Configuration:
     style: EventStyle
     own_rules: Mapping[str, object]
     """The user's functions and objects behind the rules, by switch."""
+    features: Features
+    """Of the API server beside it."""
+    remarks: Sequence[str]
+    """What every run under it should say."""
 
 
 class Scheduler:
@@ -66,6 +72,8 @@ class Scheduler:
         self.loop = Loop(
             config.cycle, self.algorithms, queue, cache, waiting, evictor, handlers, client, clock, observers
         )
+        if config.cycle.gate_until_evicted:
+            api.watch("Pod", evictor.on_pod, SCHEDULER)
         api.watch("Pod", handlers.on_pod, SCHEDULER)
         api.watch("Node", handlers.on_node, SCHEDULER)
         api.watch("*", handlers.on_object, SCHEDULER)
@@ -88,7 +96,10 @@ class Scheduler:
 
     def new_algorithm(self, profile: Profile, kind: type[Algorithm] = Algorithm) -> Algorithm:
         hint_map = self.profiles.hint_maps[profile.name]
-        return kind(profile, hint_map, self.cache, self.search, self.config.cycle, self.config.costs)
+        algorithm = kind(profile, hint_map, self.cache, self.search, profile.policy, self.config.costs)
+        if profile.policy.batching:
+            algorithm.batch = Batch(self.cache, self.loop.clock, lambda: self.queue.cycle)
+        return algorithm
 
     def diagnose(self, pod: Pod) -> Diagnosis:
         """The filters' verdicts alone. Asking changes no later decision."""

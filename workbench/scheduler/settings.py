@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.nodes import Nodes
@@ -11,8 +12,16 @@ from workbench.scheduler.cache.nodes import Nodes
 class CyclePolicy:
     """The defaults are those of Kubernetes 1.34; ``docs/policy.md`` describes each."""
 
-    tie_break: Callable[[Pod, Nodes], str] | None = None
-    """Names one of the nodes with the highest score. With None, it is drawn at random."""
+    tie_break: Literal["random", "heap"] | Callable[[Pod, Nodes], str] = "random"
+    """A function names one of the nodes with the highest score."""
+    batching: bool = False
+    batch_rescores: bool = False
+    run_all_filters: bool = False
+    stop_without_scores: bool = True
+    left_out_nodes: Literal["listed", "unlisted", "tried"] = "listed"
+    unknown_node_errs: bool = False
+    count_pre_filter_reason: bool = False
+    post_filter_message: bool = True
     background_requeue: bool = False
     nominate_in_memory: bool = True
     nominated_node_first: bool = True
@@ -27,3 +36,12 @@ class CyclePolicy:
     bound_pods_wake_all: bool = True
     freed_nomination_wakes: bool = True
     binding_failure_wakes: bool = True
+    gate_filters_events: bool = True
+    bound_nominee_wakes: bool = True
+    gated_nominations: bool = False
+    nominate_for_expectation: bool = False
+    clear_without_post_filter: bool = False
+    forget_deleted_pods: bool = False
+    skip_terminating_victims: bool = False
+    gate_until_evicted: bool = False
+    preempt_in_memory: bool = False

@@ -10,6 +10,7 @@ from typing import Any, Final
 from workbench.model.admission import was_admitted
 from workbench.model.decoder import AnyObject, Decoder
 from workbench.model.errors import Forbidden, InputError, MissingClass
+from workbench.model.features import Features
 from workbench.model.kinds import ADMITTED_FIRST, Key, key_of, located, merge_patch, part, source_of
 from workbench.model.node import Node
 from workbench.model.pod import Pod
@@ -38,10 +39,10 @@ class _Watch:
 class ApiServer:
     """A write takes effect at once. The caller spends the time of the call first."""
 
-    def __init__(self, clock: Clock, costs: Costs, note: Note) -> None:
+    def __init__(self, clock: Clock, costs: Costs, note: Note, features: Features | None = None) -> None:
         self.costs = costs
         self._clock = clock
-        self.decoder = Decoder(note)
+        self.decoder = Decoder(note, features)
         self._uids = count()
         self.objects: defaultdict[str, dict[Key, Any]] = defaultdict(dict)
         """By kind."""

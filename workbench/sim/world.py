@@ -47,7 +47,7 @@ class World:
         self._caching = caching
         self._events_end = scenario.events[-1].at_ns if scenario.events else 0
         self.clock = Clock()
-        self.api = ApiServer(self.clock, config.costs, self._note)
+        self.api = ApiServer(self.clock, config.costs, self._note, config.features)
         self.recorder = Recorder(self.clock, self.api, detailed=detailed)
         self._connect_scheduler(config)
         self.kubelet = Kubelet(self.clock, self.api, seed, self._note)
@@ -79,6 +79,7 @@ class World:
 
     def _connect_scheduler(self, config: Configuration) -> None:
         recorder = self.recorder
+        self.notes |= Counter(config.remarks)
         self._quiescence = quiescence = Quiescence(self.clock, self.api)
         observers = Observers(
             moved=recorder.move,

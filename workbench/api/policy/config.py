@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any, Literal, Self
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from workbench.inputs.parsers.documents import read_documents
 from workbench.model.errors import InputError
@@ -59,6 +59,17 @@ class ClientConnection(Model):
     burst: Count = 0
 
 
+class ManagedResource(Model):
+    name: str
+    ignored_by_scheduler: StrictBool = False
+
+
+class Extender(Model):
+    ignored = """bindVerb enableHTTPS filterVerb httpTimeout ignorable nodeCacheCapable preemptVerb prioritizeVerb
+        tlsConfig urlPrefix weight"""
+    managed_resources: tuple[ManagedResource, ...] = ()
+
+
 class ConfigurationFile(Model):
     ignored = """delayCacheUntilActive enableContentionProfiling enableProfiling healthzBindAddress leaderElection
         metricsBindAddress parallelism"""
@@ -74,7 +85,13 @@ class ConfigurationFile(Model):
     pod_initial_backoff_seconds: StrictInt = Field(default=1, ge=1, lt=2**31)
     pod_max_backoff_seconds: StrictInt = Field(default=10, lt=2**31)
     profiles: tuple[ProfileConfig, ...] = ()
-    extenders: tuple[Mapping[str, Any], ...] = ()
+    extenders: tuple[Extender, ...] = ()
+
+    @property
+    def ignored_resources(self) -> tuple[str, ...]:
+        """Those that extenders account for, in place of NodeResourcesFit."""
+        managed = (resource for extender in self.extenders for resource in extender.managed_resources)
+        return tuple(resource.name for resource in managed if resource.ignored_by_scheduler)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,14 +1,16 @@
 """From a profile's ``plugins`` and ``pluginConfig`` to the built-in plugins at each extension point."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pydantic.alias_generators import to_snake
 
 from workbench.api.policy.config import PluginSet, ProfileConfig
+from workbench.api.policy.plugin_switches import ENABLED_BY
 from workbench.model.errors import InputError, closest, suggest
 from workbench.model.schema import Manifest, Note, validate
 from workbench.scheduler.framework.plugin import POINTS, PluginArgs, extends
-from workbench.scheduler.plugins import BUILT_IN, DEFAULT_WEIGHTS
+from workbench.scheduler.plugins import BUILT_IN
 
 # Upstream's plugins stand at these points too, where ours have nothing to do.
 _IDLE_AT = {
@@ -16,7 +18,10 @@ _IDLE_AT = {
     "NodeResourcesFit": "preScore",
     "NodeResourcesBalancedAllocation": "preScore",
     "NodeVolumeLimits": "preFilter",
-    "VolumeBinding": "preScore score",
+    "EBSLimits": "preFilter",
+    "GCEPDLimits": "preFilter",
+    "AzureDiskLimits": "preFilter",
+    "NodeName": "preFilter",
     "VolumeZone": "preFilter",
 }
 # Without its first step, upstream's plugin fails every pod with an error.
@@ -25,8 +30,7 @@ _NEEDS = {
     "InterPodAffinity DynamicResources",
     ("score", "preScore"): "TaintToleration PodTopologySpread InterPodAffinity",
 }
-_REMOVED = """AzureDiskLimits CinderLimits EBSLimits GCEPDLimits NodePreferAvoidPods SelectorSpread
-    DefaultPodTopologySpread""".split()  # noqa: SIM905
+_REMOVED = ("CinderLimits", "SelectorSpread", "DefaultPodTopologySpread")
 _STRATEGIES = ("NodeResourcesLeastAllocated", "NodeResourcesMostAllocated", "RequestedToCapacityRatio")
 
 
@@ -37,16 +41,15 @@ class Layout:
     args: dict[str, PluginArgs]
 
 
-def lay_out(profile: ProfileConfig, path: str, note: Note) -> Layout:
-    """``path`` is where the profile stands in its file."""
+def lay_out(profile: ProfileConfig, defaults: Mapping[str, int], path: str, note: Note) -> Layout:
+    """``defaults`` are the release's plugins with their weights. ``path`` is the profile's place in its file."""
     sets = {}
     for point in ("multiPoint", *POINTS):
-        sets[point] = _checked(getattr(profile.plugins, to_snake(point)), point, f"{path}.plugins.{point}", note)
+        entries = getattr(profile.plugins, to_snake(point))
+        sets[point] = _checked(entries, defaults, point, f"{path}.plugins.{point}", note)
     on, off = sets["multiPoint"]
-    defaults = (
-        {} if "*" in off else {kind.name: weight for kind, weight in DEFAULT_WEIGHTS.items() if kind.name not in off}
-    )
-    everywhere, points = defaults | on, {}
+    kept = {} if "*" in off else {name: weight for name, weight in defaults.items() if name not in off}
+    everywhere, points = kept | on, {}
     for point in POINTS:
         on, off = sets[point]
         inherited = [name for name in everywhere if _stands_at(name, point) and off.isdisjoint(("*", name))]
@@ -75,13 +78,17 @@ def _stands_at(name: str, point: str) -> bool:
     return point == "multiPoint" or extends(BUILT_IN[name], point) or point in _IDLE_AT.get(name, "").split()
 
 
-def _checked(entries: PluginSet | None, point: str, path: str, note: Note) -> tuple[dict[str, int], set[str]]:
+def _checked(
+    entries: PluginSet | None, defaults: Mapping[str, int], point: str, path: str, note: Note
+) -> tuple[dict[str, int], set[str]]:
     """The enabled plugins with their weights, and the disabled ones."""
     on: dict[str, int] = {}
     for index, entry in enumerate(entries.enabled if entries else ()):
         name, where = entry.name, f"{path}.enabled[{index}].name"
         if name in _REMOVED:
-            note(f"plugin {name} is gone from Kubernetes 1.34, whose placement we follow, and is left out")
+            note(f"plugin {name} is not modelled, and is left out")
+        elif name in ENABLED_BY and name not in defaults:
+            note(f"plugin {name} is left out, since the switch {ENABLED_BY[name]} is off in this release")
         elif name in _STRATEGIES:
             raise InputError(f"{where}: {name} is now a scoringStrategy in the args of NodeResourcesFit")
         elif name not in BUILT_IN:

@@ -10,20 +10,24 @@ from typing import Any
 from workbench.api.policy import switches as flat
 from workbench.api.policy.config import GROUP, KIND, ConfigurationFile, ProfileConfig, read_config
 from workbench.api.policy.describe_code import describe_code
-from workbench.api.policy.gates import read_gates
+from workbench.api.policy.gates import GATES, read_gates, settable
 from workbench.api.policy.layout import without_foreign_args
+from workbench.api.policy.plugin_switches import PluginPolicy, default_plugins
 from workbench.api.policy.profiles import Custom, ProfileSpec
 from workbench.api.policy.queue_switches import QueuePolicy, users_rule
 from workbench.api.policy.registration import Hints, register
-from workbench.api.policy.releases import FOLLOWERS, GATES, RELEASES
+from workbench.api.policy.releases import DEFAULT, FOLLOWERS, RELEASES, release_name, release_of
 from workbench.model.errors import InputError, suggest, warn
 from workbench.model.events import On
+from workbench.model.features import Features
 from workbench.model.kinds import source_of
 from workbench.model.pod import Pod
+from workbench.model.scenario import Scenario
 from workbench.model.schema import Manifest, validate
 from workbench.model.units import SECOND, go_duration
 from workbench.scheduler.cache.nodes import NodeInfo, Nodes
 from workbench.scheduler.costs import Costs
+from workbench.scheduler.framework.events import EventStyle
 from workbench.scheduler.framework.guard import check_methods
 from workbench.scheduler.framework.plugin import Plugin
 from workbench.scheduler.plugins import BUILT_IN
@@ -52,16 +56,17 @@ class Policy:
     _other_gates: Mapping[str, bool] = dataclasses.field(default_factory=dict)
     config: Manifest | None = dataclasses.field(default=None, compare=False)
     """The ``KubeSchedulerConfiguration`` that it was made from, as it was given."""
+    _why_this_release: str | None = dataclasses.field(default=None, compare=False)
 
     @classmethod
     def kubernetes(
         cls,
-        release: str = "1.34",
+        release: str = DEFAULT,
         *,
         config: str | PathLike[str] | Manifest | None = None,
         feature_gates: str | Mapping[str, bool] | None = None,
     ) -> "Policy":
-        """The scheduler of one release: ``"1.20"``, ``"1.25"``, ``"1.30"``, ``"1.32"`` or ``"1.34"``.
+        """The scheduler of one release: ``"1.20"``, ``"1.25"``, or any from ``"1.29"`` to ``"1.37"``.
 
         Parameters
         ----------
@@ -70,13 +75,17 @@ class Policy:
         feature_gates
             As for ``kube-scheduler --feature-gates``, or as a dict.
         """
-        release = _release_name(release)
+        release = release_name(release)
         gated, other_gates = read_gates(feature_gates or {}, release, warn)
         manifest = config if config is None or isinstance(config, dict) else read_config(config)
         try:
             parsed = validate(ConfigurationFile, manifest or {}, note=warn)
             listed = enumerate(parsed.profiles or [ProfileConfig()])
-            profiles = tuple(ProfileSpec.read(each, f"profiles[{index}]", warn) for index, each in listed)
+            defaults = default_plugins(flat.DEFAULTS | RELEASES[release].switches | gated)
+            profiles = tuple(
+                ProfileSpec.read(each, defaults, f"profiles[{index}]", warn).ignoring(parsed.ignored_resources)
+                for index, each in listed
+            )
             for profile in profiles:
                 profile.arrangement()
         except InputError as error:
@@ -98,6 +107,18 @@ class Policy:
             burst=parsed.client_connection.burst or flat.DEFAULTS["burst"],
         )
 
+    @classmethod
+    def for_scenario(
+        cls, scenario: Scenario, release: str | None = None, *, feature_gates: str | Mapping[str, bool] | None = None
+    ) -> "Policy":
+        """The scheduler that a scenario came with: its own configuration, on the release that its nodes report.
+
+        Nodes that report none get 1.34. A ``release`` takes the place of either.
+        """
+        release, why = release_of(scenario) if release is None else (release, None)
+        policy = cls.kubernetes(release, config=scenario.config, feature_gates=feature_gates)
+        return dataclasses.replace(policy, _why_this_release=why)
+
     def __repr__(self) -> str:
         parts = [
             f"{name}={self.rules[name]['name'] if name in self.rules else value}"
@@ -116,7 +137,10 @@ class Policy:
         if percentage not in range(101) or isinstance(percentage, bool):
             raise InputError(f"percentage_of_nodes_to_score: expected a whole number to 100, not {percentage!r}")
         parsed = {name: flat.parse(name, value) for name, value in switches.items()}
-        return dataclasses.replace(self, _set={**self._set, **parsed}, _percentage=int(percentage))
+        chosen = {**self._set, **parsed}
+        defaults = default_plugins(self._values(chosen))
+        profiles = tuple(spec.with_defaults(defaults) for spec in self.profiles)
+        return dataclasses.replace(self, _set=chosen, profiles=profiles, _percentage=int(percentage))
 
     def with_plugin(
         self,
@@ -236,11 +260,10 @@ class Policy:
 
     def describe(self) -> dict[str, Any]:
         """Plain data, as a run folder holds it."""
-        style = RELEASES[self.release].style
         return {
             "release": self.release,
             "changed": self._changes(),
-            "switches": self.switches | {"gating_counts_as_incoming": style.gating_counts_as_incoming},
+            "switches": self.switches,
             "profiles": [without_foreign_args(deepcopy(spec.config)) for spec in self.profiles],
             "plugins": [
                 {"profile": spec.name, **describe_code(each.plugin), "weight": each.weight, "first": each.first}
@@ -255,7 +278,7 @@ class Policy:
 
     def _expressible(self) -> dict[str, Any]:
         release, values = RELEASES[self.release], self._values(self._set)
-        names = ["qps", "burst", *(GATES[gate] for gate in release.gates)]
+        names = ["qps", "burst", *settable(self.release)]
         names += ["max_stay"] if release.has_max_stay_flag and values["max_stay"] is not None else []
         whole = [name for name in ("initial_backoff", "max_backoff") if values[name] and not values[name] % SECOND]
         names += whole if values["initial_backoff"] <= values["max_backoff"] else []
@@ -292,7 +315,8 @@ class Policy:
         """The flags that ``kube-scheduler`` needs beside `to_config`."""
         preset = self._values({})
         changed = {name: value for name, value in self._expressible().items() if value != preset[name]}
-        gates = {gate: changed[name] for gate, name in GATES.items() if name in changed} | dict(self._other_gates)
+        gates = {name: changed[gate.switch] for name, gate in GATES.items() if gate.switch in changed}
+        gates |= self._other_gates
         listed = ",".join(f"{gate}={str(on).lower()}" for gate, on in gates.items())
         flags = [f"--feature-gates={listed}"] if gates else []
         if "max_stay" in changed:
@@ -305,17 +329,27 @@ def configure(policy: Policy, wrap: Callable[[Plugin], Plugin] = lambda plugin: 
     values = policy._values(policy._set)
     own_rules = {name: deepcopy(value) for name, value in values.items() if callable(value)}
     values |= own_rules
-    release = RELEASES[policy.release]
-    registering = partial(register, release, values["queueing_hints"], policy._hints)
-    profiles = [spec.build(policy._percentage, release.plugin_facts, registering, wrap) for spec in policy.profiles]
+    tie_break = values["tie_break"]
+    own_tie_break = _first_by_name if tie_break == "first" else users_rule(tie_break, "tie_break", "a tie", _tied)
+    if (policy.config or {}).get("extenders"):
+        values["batching"] = False
+    cycle = flat.part(CyclePolicy, values | {"tie_break": own_tie_break or tie_break})
+    registering = partial(register, flat.part(PluginPolicy, values), values["queueing_hints"], policy._hints)
+    profiles = [spec.build(policy._percentage, values, cycle, registering, wrap) for spec in policy.profiles]
     if len({profile.points["queueSort"][0].name for profile in profiles}) > 1:
         raise InputError("all profiles share one queue, so they need the same queue sort")
-    tie_break = values["tie_break"]
-    values["tie_break"] = _first_by_name if tie_break == "first" else users_rule(tie_break, "tie_break", "a tie", _tied)
     costs = flat.part(Costs, values)
     preset = policy._values({name: value for name, value in policy._set.items() if name not in own_rules})
     rules = flat.part(QueuePolicy, values).rules(costs.timer_slack, flat.part(QueuePolicy, preset))
-    return Configuration(profiles, rules, flat.part(CyclePolicy, values), costs, release.style, own_rules)
+    style = flat.part(EventStyle, values)
+    return Configuration(profiles, rules, cycle, costs, style, own_rules, flat.part(Features, values), _remarks(policy))
+
+
+def _remarks(policy: Policy) -> list[str]:
+    remarks = [policy._why_this_release] if policy._why_this_release else []
+    if not RELEASES[policy.release].checked:
+        remarks.append(f"the preset for {policy.release} rests on its source alone, and was not checked on a binary")
+    return remarks
 
 
 def controller_policy(policy: Policy) -> ControllerPolicy:
@@ -334,14 +368,15 @@ def _tied(answer: Any, arguments: tuple[Any, ...]) -> str:
     return name
 
 
-def choose_policy(policy: Policy | str | None, config: Manifest | None) -> Policy:
-    """The policy of a run. ``config`` came with the scenario."""
+def choose_policy(policy: Policy | str | None, scenario: Scenario | None) -> Policy:
+    """The policy of a run. A name, or nothing, is completed from the scenario."""
+    scenario = scenario or Scenario()
     if policy is None or isinstance(policy, str):
-        return Policy.kubernetes(policy or "1.34", config=config)
+        return Policy.for_scenario(scenario, policy or None)
     if not isinstance(policy, Policy):
         raise InputError(f"expected a Policy or the name of a release, not {policy!r}")
-    if config is not None and config != policy.config:
-        warn(f"the scenario's {KIND} is not used; build on it with Policy.kubernetes(config=scenario.config)")
+    if scenario.config is not None and scenario.config != policy.config:
+        warn(f"the scenario's {KIND} is not used; build on it with Policy.for_scenario(scenario)")
     return policy
 
 
@@ -353,13 +388,3 @@ def _describe_hints(plugin: str, events: Hints) -> dict[str, Any]:
 
 def _but(switches: Mapping[str, Any], name: str) -> dict[str, Any]:
     return {other: value for other, value in switches.items() if other != name}
-
-
-def _release_name(release: object) -> str:
-    """``v1.34.3`` is 1.34. The number 1.3 can only be 1.30, whose last digit YAML and papermill drop."""
-    name = (
-        f"{release:.2f}" if isinstance(release, float) else ".".join(str(release).strip().lstrip("vV").split(".")[:2])
-    )
-    if name not in RELEASES:
-        raise InputError(f"there is no preset for Kubernetes {release!r}; choose from {', '.join(RELEASES)}")
-    return name

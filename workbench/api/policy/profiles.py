@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 
 from workbench.api.policy.config import ProfileConfig
 from workbench.api.policy.layout import Layout, lay_out
+from workbench.api.policy.plugin_switches import facts_of
 from workbench.model.errors import InputError
 from workbench.model.schema import Manifest, Note, validate
 from workbench.scheduler.framework.guard import Guarded
 from workbench.scheduler.framework.plugin import POINTS, Configured, Plugin, extends
 from workbench.scheduler.framework.profile import Profile
-from workbench.scheduler.plugins import BUILT_IN, DEFAULT_WEIGHTS
+from workbench.scheduler.plugins import BUILT_IN
 from workbench.scheduler.plugins.shared_gpus import SharedGpus
 from workbench.scheduler.queue.hints import Registration
+from workbench.scheduler.settings import CyclePolicy
+
+_FIT = "NodeResourcesFit"
 
 
 class Custom(NamedTuple):
@@ -30,13 +34,27 @@ class ProfileSpec:
     config: Manifest
     """As it stands under ``profiles``, with its ``schedulerName``."""
     layout: Layout
+    defaults: Mapping[str, int]
+    """The release's plugins, with their weights."""
+    ignored_resources: tuple[str, ...] = ()
+    """Those that extenders account for."""
     custom: tuple[Custom, ...] = ()
 
     @classmethod
-    def read(cls, config: ProfileConfig, path: str, note: Note) -> "ProfileSpec":
+    def read(cls, config: ProfileConfig, defaults: Mapping[str, int], path: str, note: Note) -> "ProfileSpec":
         plain = config.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         named = {"schedulerName": config.scheduler_name or "default-scheduler"}
-        return cls(named | plain, lay_out(config, path, note))
+        return cls(named | plain, lay_out(config, defaults, path, note), defaults)
+
+    def with_defaults(self, defaults: Mapping[str, int]) -> "ProfileSpec":
+        if defaults == self.defaults:
+            return self
+        return replace(self, defaults=defaults)._rewritten(deepcopy(self.config), lambda remark: None)
+
+    def ignoring(self, resources: tuple[str, ...]) -> "ProfileSpec":
+        if not resources:
+            return self
+        return replace(self, ignored_resources=resources)._rewritten(deepcopy(self.config), lambda remark: None)
 
     @property
     def name(self) -> str:
@@ -54,18 +72,24 @@ class ProfileSpec:
         return any(plugin in names for names in self.layout.points.values())
 
     def _rewritten(self, config: Manifest, note: Note) -> "ProfileSpec":
-        return replace(self.read(validate(ProfileConfig, config), "profile", note), custom=self.custom)
+        if self.ignored_resources:
+            # They take the place of the profile's own list. Upstream: scheduler.go, buildExtenders.
+            own = next((each.get("args") for each in config.get("pluginConfig", ()) if each["name"] == _FIT), None)
+            _put(config, "pluginConfig", _FIT, args={**(own or {}), "ignoredResources": list(self.ignored_resources)})
+        new = self.read(validate(ProfileConfig, config), self.defaults, "profile", note)
+        return replace(self, config=new.config, layout=new.layout)
 
     def with_built_in(self, name: str, weight: int | None, args: Mapping[str, Any] | None, note: Note) -> "ProfileSpec":
         config = deepcopy(self.config)
         plugins = config.setdefault("plugins", {})
+        usual = self.defaults.get(name, 1)
         if not self.has(name):
             for entries in plugins.values():
                 _drop(entries, "disabled", name)
-            _put(plugins.setdefault("multiPoint", {}), "enabled", name, weight=DEFAULT_WEIGHTS[BUILT_IN[name]])
+            _put(plugins.setdefault("multiPoint", {}), "enabled", name, weight=usual)
         lacks_score = self.has(name) and extends(BUILT_IN[name], "score") and name not in self.layout.weights
         if lacks_score and weight is None and args is None:
-            weight = DEFAULT_WEIGHTS[BUILT_IN[name]]
+            weight = usual
         if weight is not None:
             _put(plugins.setdefault("score", {}), "enabled", name, weight=weight)
         if args is not None:
@@ -119,11 +143,12 @@ class ProfileSpec:
     def build(
         self,
         percentage: int,
-        facts: Mapping[str, Mapping[str, object]],
+        switches: Mapping[str, Any],
+        cycle: CyclePolicy,
         register: Callable[[Plugin], Registration],
         wrap: Callable[[Plugin], Plugin],
     ) -> Profile:
-        """With live plugins. ``facts`` are a release's arguments to built-in ones, by name."""
+        """With live plugins."""
         points = self.arrangement()
         # No configuration names it, since Kubernetes does not have it.
         for names in (points["preFilter"], points["filter"]):
@@ -133,7 +158,7 @@ class ProfileSpec:
         own = {each.plugin.name: Guarded(deepcopy(each.plugin)) for each in self.custom}
         plugins = {}
         for name in dict.fromkeys([*(name for point in POINTS for name in points[point]), *own]):
-            plugins[name] = wrap(own.get(name) or self._built_in(name, facts.get(name, {})))
+            plugins[name] = wrap(own.get(name) or self._built_in(name, facts_of(name, switches)))
         weights = self.layout.weights | {each.plugin.name: each.weight for each in self.custom if each.weight}
         return Profile(
             self.name,
@@ -141,7 +166,18 @@ class ProfileSpec:
             {point: [plugins[name] for name in names] for point, names in points.items()},
             {name: weights.get(name, 1) for name in points["score"]},
             register,
+            cycle if self._signs_pods() else replace(cycle, batching=False),
             self.config.get("percentageOfNodesToScore", percentage),
+        )
+
+    def _signs_pods(self) -> bool:
+        """Batching needs every plugin to sign a pod. A user's does not, nor does spread with default constraints."""
+        points = "preFilter", "filter", "preScore", "score"
+        if any(extends(each.plugin, point) for each in self.custom for point in points):
+            return False
+        args: Any = self.layout.args.get("PodTopologySpread")
+        return not self.has("PodTopologySpread") or (
+            args is not None and args.defaulting_type == "List" and not args.default_constraints
         )
 
     def _built_in(self, name: str, facts: Mapping[str, object]) -> Plugin:

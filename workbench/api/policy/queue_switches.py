@@ -44,6 +44,7 @@ class QueuePolicy:
     flush_period: Nanoseconds | None = 30 * SECOND
     max_stay: Nanoseconds | None = 300 * SECOND
     flush: Callable[[Flush], Iterable[QueuedPod]] | None = None
+    flush_gated: Literal["never", "every_tick", "every_stay"] = "never"
     # Who wakes.
     wake: Callable[[Wakeup], Iterable[QueuedPod]] | None = None
     in_flight: Literal["log", "counter", "flag", "none"] | Callable[[InFlight], QueueingStrategy] = "log"
@@ -77,6 +78,7 @@ class QueuePolicy:
             whole_second_backoff=self.whole_second_backoff,
             pop_from_backoff=self.pop_from_backoff,
             errors_back_off=self.errors_back_off,
+            flush_gated=self.flush_gated,
             requeue_timestamp=self.requeue_timestamp,
             requeue_wakes_loop=self.requeue_wakes_loop,
             update_in_flight_adds=in_flight != "log",

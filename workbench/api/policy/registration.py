@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import partial
 from typing import TypeAlias
 
-from workbench.api.policy.releases import Release
+from workbench.api.policy.plugin_switches import PluginPolicy
 from workbench.model.events import NODE_ADD, Event, On
 from workbench.model.pod import Pod
 from workbench.scheduler.cache.memos import Bounded
@@ -21,12 +21,41 @@ Hints: TypeAlias = Sequence[On] | Callable[[Handle], Iterable[On]]
 
 _TAINT = Event("Node", "taint", "")
 
+_ANY_NODE, _NODE_LABELS = On("Node", "add", "update"), On("Node", "add", "label")
+_POD_GONE, _CLAIMS = On("Pod", "delete"), On("PersistentVolumeClaim", "add", "update")
+_STORAGE = ("StorageClass", "PersistentVolume", "CSINode", "CSIDriver", "CSIStorageCapacity")
+_EVENTS_1_25 = {
+    "SchedulingGates": [],
+    "NodeUnschedulable": [On("Node", "add", "taint")],
+    "NodeName": [_ANY_NODE],
+    "TaintToleration": [_ANY_NODE],
+    "NodeAffinity": [_ANY_NODE],
+    "NodePorts": [_POD_GONE, _ANY_NODE],
+    "NodeResourcesFit": [_POD_GONE, _ANY_NODE],
+    "PodTopologySpread": [On("Pod"), On("Node", "add", "delete", "label")],
+    "InterPodAffinity": [On("Pod"), _NODE_LABELS],
+    "VolumeBinding": [_CLAIMS, _NODE_LABELS, *(On(kind, "add", "update") for kind in _STORAGE)],
+    "VolumeZone": [
+        _NODE_LABELS,
+        On("StorageClass", "add"),
+        On("PersistentVolumeClaim", "add"),
+        On("PersistentVolume", "add", "update"),
+    ],
+    "VolumeRestrictions": [_POD_GONE, On("Node", "add"), _CLAIMS],
+    "NodeVolumeLimits": [On("CSINode", "add"), _POD_GONE],
+}
+_EVENTS_1_30 = _EVENTS_1_25 | {
+    "NodeUnschedulable": [_ANY_NODE],
+    "NodeVolumeLimits": [*_EVENTS_1_25["NodeVolumeLimits"], On("PersistentVolumeClaim", "add")],
+}
+_WITHOUT_HINTS: dict[str, dict[str, list[On]]] = {"1.25": _EVENTS_1_25, "1.30": _EVENTS_1_30, "1.34": {}}
 
-def register(release: Release, hints: bool, replaced: Sequence[tuple[str, Hints]], plugin: Plugin) -> Registration:
+
+def register(policy: PluginPolicy, hints: bool, replaced: Sequence[tuple[str, Hints]], plugin: Plugin) -> Registration:
     """``replaced`` are the user's hints for any plugins, by name."""
     who = f"plugin {plugin.name}"
     is_built_in = isinstance(unwrapped(plugin), BUILT_IN.get(plugin.name, ()))
-    events = _built_in(release, hints, plugin) if is_built_in else list(plugin.events())
+    events = _built_in(policy, hints, plugin) if is_built_in else list(plugin.events())
     if is_users(plugin):
         events = guarded_hints(events, who)
     own = [deepcopy(each) for name, each in replaced if name == plugin.name]
@@ -36,7 +65,7 @@ def register(release: Release, hints: bool, replaced: Sequence[tuple[str, Hints]
     if not hints:
         events = [On(on.kind, *on.actions) for on in events]
     # A new node often carries a start-up taint, and its addition then wakes nobody.
-    if release.taint_rule and _wants(events, NODE_ADD) and not _wants(events, _TAINT):
+    if policy.taint_rule and _wants(events, NODE_ADD) and not _wants(events, _TAINT):
         events.append(On("Node", "taint"))
     return Registration(events, (lambda pod: False) if own else partial(_shares_hints, plugin, Bounded(4096)))
 
@@ -60,13 +89,11 @@ def _without(events: list[On], others: Sequence[On]) -> list[On]:
     return kept
 
 
-def _built_in(release: Release, hints: bool, plugin: Plugin) -> list[On]:
-    if not hints and plugin.name in release.without_hints:
-        return list(release.without_hints[plugin.name])
-    events = []
-    for on in plugin.events():
-        if actions := [action for action in on.actions if (plugin.name, on.kind, action) not in release.unregistered]:
-            events.append(On(on.kind, *actions, hint=release.older_hints.get((plugin.name, on.kind), on.hint)))
+def _built_in(policy: PluginPolicy, hints: bool, plugin: Plugin) -> list[On]:
+    older = _WITHOUT_HINTS[policy.hintless_events]
+    if not hints and plugin.name in older:
+        return list(older[plugin.name])
+    events = list(plugin.events())
     if not hints and _wants(events, NODE_ADD):
         # preCheck can drop the addition, so without hints upstream also listens for what may follow it.
         events.append(On("Node", "label", "taint"))

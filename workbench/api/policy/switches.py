@@ -3,24 +3,44 @@
 import math
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
 from workbench.api.policy.describe_code import describe_code
+from workbench.api.policy.plugin_switches import FACTS, PluginPolicy
 from workbench.api.policy.queue_switches import QueuePolicy
 from workbench.model.errors import InputError, suggest, within
+from workbench.model.features import Features
 from workbench.model.units import go_duration, nanoseconds
 from workbench.scheduler.costs import Costs
+from workbench.scheduler.framework.events import EventStyle
 from workbench.scheduler.settings import CyclePolicy
 from workbench.sim.controllers.policy import ControllerPolicy
 
-_PARTS = (QueuePolicy(), CyclePolicy(), Costs(), ControllerPolicy())
+
+@dataclass(frozen=True, slots=True)
+class MetricsPolicy:
+    metrics: Literal["1.20", "1.25", "1.29", "1.30", "1.33", "1.36", "1.37"] = "1.33"
+    """The first release here whose metrics have this form."""
+
+
+_PARTS = (
+    QueuePolicy(),
+    CyclePolicy(),
+    EventStyle(),
+    PluginPolicy(),
+    Features(),
+    MetricsPolicy(),
+    Costs(),
+    ControllerPolicy(),
+)
 _TYPES = {field.name: field.type for part in _PARTS for field in fields(part)}
 DEFAULTS = {field.name: getattr(part, field.name) for part in _PARTS for field in fields(part)}
-DEFAULTS["tie_break"] = "random"
+_TYPES |= {each.name: each.annotation for facts in FACTS.values() for each in facts}
+DEFAULTS |= {each.name: each.default for facts in FACTS.values() for each in facts}
 ASSUMPTIONS = tuple(field.name for field in fields(Costs) if field.name not in ("qps", "burst"))
 """Facts about a machine, and no settings of a scheduler."""
 
@@ -29,7 +49,7 @@ _RULES = ("backoff", "wake", "flush")
 _CHOICES = {
     "in_flight": ("log", "counter", "flag", "none"),
     "own_update": ("hints", "wake", "active"),
-    "tie_break": ("random", "first"),
+    "tie_break": ("random", "first", "heap"),
 }
 """Each of these may also be a function."""
 _OPTIONAL = ("flush_period", "max_stay", "cycle", "qps", "controller_qps")
@@ -60,6 +80,8 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
         return bool(_require(isinstance(value, bool | np.bool_), value, "True or False"))
     if get_origin(kind) is Literal:
         return _require(value in get_args(kind), value, f"one of {', '.join(map(repr, get_args(kind)))}")
+    if kind is str:
+        return _require(isinstance(value, str), value, "a text")
     number = isinstance(value, Real) and not isinstance(value, bool)
     match name:
         case "qps" | "controller_qps":

@@ -18,9 +18,9 @@ def has_room(node: Node, pods: Collection[Pod], requests: Mapping[str, int]) -> 
     return len(pods) < node.allocatable.get("pods", 0)
 
 
-def ports_conflict(pod: Pod, other: Pod) -> bool:
+def ports_conflict(pod: Pod, other: Pod, *, sidecars: bool = True) -> bool:
     return any(
         mine[1:] == theirs[1:] and (mine[0] == theirs[0] or _EVERY_ADDRESS in (mine[0], theirs[0]))
-        for mine in pod.spec.host_ports
-        for theirs in other.spec.host_ports
+        for mine in (pod.spec.host_ports if sidecars else pod.spec.main_host_ports)
+        for theirs in (other.spec.host_ports if sidecars else other.spec.main_host_ports)
     )

@@ -92,7 +92,7 @@ class CachingAlgorithm(Algorithm):
         result = super().schedule_pod(pod)
         if result.outcome.node is None and result.diagnosis and not result.outcome.nominating.node:
             kept = self._signatures.get(pod.signature)
-            if kept and kept.repeats_failures:
+            if kept and kept.repeats_failures and not result.by_chance:
                 self._keep_failure(kept, result)
         return result
 

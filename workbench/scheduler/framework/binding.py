@@ -1,5 +1,7 @@
 """Reserve to PostBind: an assumed pod's way to its node. A step that fails raises `PluginFailure`."""
 
+from collections.abc import Callable
+
 from workbench.model.pod import Pod
 from workbench.model.units import Nanoseconds
 from workbench.scheduler.cache.nodes import Nodes
@@ -51,10 +53,15 @@ def run_permit_plugins(cycle: Cycle, pod: Pod, node: str) -> dict[str, Nanosecon
     return timeouts
 
 
-def run_pre_bind_plugins(cycle: Cycle, pod: Pod, node: str) -> Process:
-    """Upstream: runtime/framework.go, RunPreBindPlugins."""
+def run_pre_bind_plugins(cycle: Cycle, pod: Pod, node: str, before_work: Callable[[], Process]) -> Process:
+    """A plugin has work for the pod if its step takes time.
+
+    Upstream: runtime/framework.go, RunPreBindPreFlights and RunPreBindPlugins.
+    """
     for plugin in cycle.profile.points["preBind"]:
         answer = plugin.pre_bind(pod, cycle.states[plugin.name], node)
+        if not (answer is None or isinstance(answer, Status)):
+            yield from before_work()
         status = answer if answer is None or isinstance(answer, Status) else (yield from answer)
         if status and status.code != SUCCESS:
             raise PluginFailure("PreBind", plugin.name, status)

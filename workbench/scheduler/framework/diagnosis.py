@@ -40,9 +40,12 @@ class Diagnosis:
         self._marks = 0
         """The sum of those numbers. A node with several reasons counts several times."""
 
-    def add(self, plugins: tuple[str, ...], refusals: Refusals) -> None:
-        """A node that these refusals mark several times gets all their reasons."""
-        open_before = None if self.refused is None else ~self.refused
+    def add(self, plugins: tuple[str, ...], refusals: Refusals, examined: Mask | None = None) -> None:
+        """A node that these refusals mark several times gets all their reasons.
+
+        They count on the ``examined`` nodes, which by default are those that nobody has refused yet.
+        """
+        open_before = examined if examined is not None or self.refused is None else ~self.refused
         for status, mask in refusals.items():
             if open_before is not None:
                 mask = mask & open_before
@@ -52,7 +55,7 @@ class Diagnosis:
                 self.refused = mask if self.refused is None else self.refused | mask
 
     def add_part(self, part: "Diagnosis", positions: Array) -> None:
-        """Take over the verdicts on some nodes that nobody has refused yet."""
+        """Take over the verdicts on some of the nodes."""
         for plugins, status, mask, size in part.verdicts:
             whole = np.zeros(len(self.nodes), bool)
             whole[positions] = mask
@@ -105,6 +108,16 @@ class Diagnosis:
                 pending += plugins
         return histogram, names, pending
 
+    def deciding(self) -> dict[str, Mask]:
+        """By plugin, the nodes on which it gave the gravest refusal. If all filters run, a node can have several."""
+        resolvable = self.resolvable
+        nodes: dict[str, Mask] = {}
+        for plugins, status, mask, _ in self.verdicts:
+            gravest = mask & resolvable if status.code == UNSCHEDULABLE else mask
+            for plugin in plugins:
+                nodes[plugin] = nodes[plugin] | gravest if plugin in nodes else gravest
+        return nodes
+
     def retry(self, nodes: WhatIf) -> "Diagnosis":
         """Run the filters again for the same pod, on nodes with pods added or removed."""
         return self.filters.retry(nodes)
@@ -118,12 +131,14 @@ def statuses_of(verdicts: list[Verdict]) -> dict[int, tuple[str, Status]]:
     found: dict[int, tuple[str, Status]] = {}
     for plugins, status, mask, _ in verdicts:
         for position in mask.nonzero()[0].tolist():
+            name = ",".join(plugins)
             merged = status
             if position in found:
-                _, earlier = found[position]
+                first, earlier = found[position]
+                name = first if name in first.split(",") else f"{first},{name}"
                 code = status.code if earlier.code == UNSCHEDULABLE else earlier.code
                 merged = Status(code, earlier.reasons + status.reasons)
-            found[position] = ",".join(plugins), merged
+            found[position] = name, merged
     return dict(sorted(found.items()))
 
 

@@ -16,14 +16,23 @@ from workbench.model.pod import Pod
 class EventStyle:
     """How a release sorts and names events. The defaults are those of Kubernetes 1.34."""
 
-    old_names: bool = False
+    old_event_names: bool = False
+    bound_change_names: bool = False
+    """Whether, among the old names, a bound pod's relabelling and its scale-down have their own."""
+    pod_event_kinds: bool = False
+    """Whether names tell a pod's own update from another pending pod's (kubernetes#135905)."""
+    toleration_event: str = "UpdatePodToleration"
     first_node_change_only: bool = False
     """Then annotations are no event either."""
-    toleration_name: str = "UpdatePodToleration"
-    gating_counts_as_incoming: bool = True
+    node_delete_wakes: bool = True
     recounts_own_updates: bool = False
-    hears_binds: str = "PodTopologySpread"
-    """Without hints, a bound pod also reaches the pods of its namespace that this plugin refused."""
+    bind_wakes_spread: bool = True
+    """Whether, without hints, a bound pod also reaches the pods of its namespace that PodTopologySpread refused."""
+
+    def pod_add_label(self) -> str:
+        if self.old_event_names:
+            return "PodAdd"
+        return "UnscheduledPodAdd" if self.pod_event_kinds else "UnschedulablePodAdd"
 
 
 _NODE_CHANGES = (
@@ -33,7 +42,9 @@ _NODE_CHANGES = (
     ("taint", "NodeTaintChange", "NodeUpdateNodeTaint"),
     ("condition", "NodeConditionChange", "NodeUpdateNodeCondition"),
     ("annotation", "NodeAnnotationChange", "NodeUpdateNodeAnnotation"),
+    ("features", "NodeUpdateNodeDeclaredFeature", "NodeUpdateNodeDeclaredFeature"),
 )
+_BOUND_CHANGES = {"label": "PodLabelChange", "scale_down": "PodRequestScaledDown"}
 _OLD_KINDS = {"PersistentVolume": "Pv", "PersistentVolumeClaim": "Pvc"}
 _GROUPS = {
     **dict.fromkeys(
@@ -52,9 +63,10 @@ def node_events(old: Node, new: Node, style: EventStyle) -> list[Event]:
         old.taints != new.taints,
         old.conditions != new.conditions,
         old.annotations != new.annotations and not style.first_node_change_only,
+        old.declared_features != new.declared_features,
     )
     events = [
-        Event("Node", action, old_name if style.old_names else name)
+        Event("Node", action, old_name if style.old_event_names else name)
         for (action, old_name, name), happened in zip(_NODE_CHANGES, changed, strict=True)
         if happened
     ]
@@ -62,10 +74,16 @@ def node_events(old: Node, new: Node, style: EventStyle) -> list[Event]:
 
 
 @cache
-def _plain_update(bound: bool, old_names: bool) -> Event:
-    return Event(
-        "Pod", "update", "AssignedPodUpdate" if bound else "PodUpdate" if old_names else "UnschedulablePodUpdate"
-    )
+def _plain_update(prefix: str) -> Event:
+    return Event("Pod", "update", f"{prefix}Update")
+
+
+def _prefix(pod: Pod, style: EventStyle) -> str:
+    if pod.node_name:
+        return "AssignedPod"
+    if style.old_event_names:
+        return "Pod"
+    return "TargetPod" if style.pod_event_kinds else "UnschedulablePod"
 
 
 def pod_events(old: Pod, new: Pod, style: EventStyle) -> list[Event]:
@@ -73,7 +91,8 @@ def pod_events(old: Pod, new: Pod, style: EventStyle) -> list[Event]:
 
     Upstream: PodSchedulingPropertiesChange.
     """
-    plain = [_plain_update(bool(new.node_name), style.old_names)]
+    prefix = _prefix(new, style)
+    plain = [_plain_update(prefix)]
     new_claims = new.signature.has_claims and generated_claims(old) != generated_claims(new)
     if old.signature is new.signature and not new_claims:
         return plain
@@ -85,16 +104,18 @@ def pod_events(old: Pod, new: Pod, style: EventStyle) -> list[Event]:
             any(new.requests.get(name, 0) < was for name, was in old.requests.items()),
         ),
         ("gates", "UpdatePodSchedulingGatesEliminated", old.spec.scheduling_gates and not new.spec.scheduling_gates),
-        ("toleration", style.toleration_name, len(old.spec.tolerations) != len(new.spec.tolerations)),
+        ("toleration", style.toleration_event, len(old.spec.tolerations) != len(new.spec.tolerations)),
         ("claims", "UpdatePodGeneratedResourceClaim", new_claims),
     )
-    prefix = "AssignedPod" if new.node_name else "UnschedulablePod"
     found = [(action, prefix + name) for action, name, happened in changes if happened]
-    return [Event("Pod", action, plain[0].label if style.old_names else label) for action, label in found] or plain
+    if style.old_event_names:
+        names = _BOUND_CHANGES if style.bound_change_names and new.node_name else {}
+        found = [(action, names.get(action, plain[0].label)) for action, _ in found]
+    return [Event("Pod", action, label) for action, label in found] or plain
 
 
 def object_event(kind: str, old: object, new: object, style: EventStyle) -> Event:
     action = "add" if old is None else "delete" if new is None else "update"
     grouped = f"{_GROUPS[kind]}/{kind}" if kind in _GROUPS else kind
-    name = _OLD_KINDS.get(kind, kind) if style.old_names else grouped
+    name = _OLD_KINDS.get(kind, kind) if style.old_event_names else grouped
     return Event(kind, action, name + action.title())

@@ -57,13 +57,17 @@ def run_pre_filter_plugins(cycle: Cycle, nodes: Nodes) -> Diagnosis:
 
 
 def _narrow(cycle: Cycle, diagnosis: Diagnosis, plugins: tuple[str, ...], names: set[str]) -> None:
+    policy = cycle.profile.policy
+    if policy.unknown_node_errs and (unknown := [name for name in sorted(names) if not diagnosis.nodes.get(name)]):
+        raise PluginFailure("PreFilter", "", Status.error(f'nodeinfo not found for node name "{unknown[0]}"'))
     cycle.narrowed_by = plugins
     cycle.candidates = np.zeros(len(diagnosis.nodes), bool)
     cycle.candidates[[node.position for node in map(diagnosis.nodes.get, names) if node]] = True
-    status = Status.unresolvable(f"node(s) didn't satisfy plugin(s) [{' '.join(plugins)}]")
+    code = UNSCHEDULABLE if policy.left_out_nodes == "tried" else UNRESOLVABLE
+    status = cycle.left_out = Status(code, (f"node(s) didn't satisfy plugin(s) [{' '.join(plugins)}]",))
     if not names:
         how = f"plugin {plugins[0]}" if len(plugins) == 1 else f"plugin(s) [{' '.join(plugins)}] simultaneously"
-        status = diagnosis.pre_filter_status = Status.unresolvable(f"node(s) didn't satisfy {how}")
+        status = diagnosis.pre_filter_status = Status(code, (f"node(s) didn't satisfy {how}",))
     diagnosis.add(plugins, {status: ~cycle.candidates})
 
 
@@ -87,14 +91,15 @@ def run_filter_plugins(cycle: Cycle, diagnosis: Diagnosis) -> None:
 
     Upstream: runtime/framework.go, RunFilterPlugins.
     """
+    examined = diagnosis.feasible if cycle.profile.policy.run_all_filters else None
     for plugin in cycle.profile.points["filter"]:
         if plugin.name in cycle.skipped:
             continue
         cycle.worked.add(plugin.name)
         if plugin.name not in cycle.uncacheable:
             if refusals := _filter(cycle, plugin, diagnosis.nodes):
-                diagnosis.add((plugin.name,), refusals)
-        elif len(positions := diagnosis.feasible.nonzero()[0]):
+                diagnosis.add((plugin.name,), refusals, examined)
+        elif len(positions := (diagnosis.feasible if examined is None else examined).nonzero()[0]):
             remaining = Diagnosis(diagnosis.nodes.subset(positions), diagnosis.filters)
             remaining.add((plugin.name,), _filter(cycle, plugin, remaining.nodes) or {})
             diagnosis.add_part(remaining, positions)
@@ -146,7 +151,7 @@ def run_post_filter_plugins(cycle: Cycle, diagnosis: Diagnosis, *, unresolvable_
         if status.victims is not None:
             victims = status.victims
         if status.code not in REJECTS or (status.code == UNRESOLVABLE and unresolvable_stops):
-            reasons = () if status.code == SUCCESS else status.reasons
+            reasons = status.reasons
             break
         reasons += status.reasons
     return Status(UNSCHEDULABLE, reasons, nominating=nominating, victims=victims)

@@ -1,6 +1,6 @@
 """Evicts the victims that a PostFilter plugin has chosen."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from workbench.model.pod import Pod
@@ -8,7 +8,7 @@ from workbench.model.units import Nanoseconds
 from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.client import Client
 from workbench.scheduler.environment import CLEAR_NOMINATION, SCHEDULER, Clock, Process
-from workbench.scheduler.framework.status import Status
+from workbench.scheduler.framework.status import PluginFailure, Status
 from workbench.scheduler.framework.waiting_pods import WaitingPods
 from workbench.scheduler.settings import CyclePolicy
 
@@ -24,11 +24,18 @@ class Evictor:
     clock: Clock
     preempting: set[int] = field(default_factory=set)
     """The uids of the pods whose victims are being evicted in the background."""
+    in_pre_bind: dict[int, Callable[[PluginFailure], object]] = field(default_factory=dict)
+    """By uid: how to cancel the binding cycle of a pod that a PreBind plugin is working for."""
+    last_victims: dict[int, int] = field(default_factory=dict)
+    """By the uid of a victim whose calls are under way: that of the preemptor which is gated until they return."""
 
     def preempt(self, pod: Pod, node: str, victims: Sequence[Pod], plugin: str) -> Generator[Nanoseconds, None, int]:
         """Clear the node of the victims and of lower nominations. This gives the number of API calls."""
-        rejection = Status.unschedulable("preempted")
-        bound = [each for each in victims if not self.waiting_pods.reject(each.uid, plugin, rejection)]
+        if self.policy.skip_terminating_victims and victims:
+            victims = [each for each in victims if not each.terminating]
+            if not victims and self.policy.async_preemption:
+                return 0
+        bound = [each for each in victims if not self._stop_in_memory(each, plugin)]
         outranked = [each for each in self.cache.nominees_on.get(node, {}).values() if each.priority < pod.priority]
         if self.policy.async_preemption:
             self.preempting.add(pod.uid)
@@ -38,12 +45,32 @@ class Evictor:
             yield from self._clear_nominations(outranked)
         return len(self._unmarked(bound)) + len(bound) + len(outranked)
 
+    def _stop_in_memory(self, victim: Pod, plugin: str) -> bool:
+        """Whether the victim was not bound yet, and has gone back to the queue with no call."""
+        if not self.policy.preempt_in_memory:
+            return self.waiting_pods.reject(victim.uid, plugin, Status.unschedulable("preempted"))
+        if cancel := self.in_pre_bind.pop(victim.uid, None):
+            cancel(PluginFailure("PreBind", "", Status.error("preempted")))
+            return True
+        return self.waiting_pods.reject(victim.uid, plugin, Status.error("preempted"))
+
     def _in_background(self, pod: Pod, victims: Sequence[Pod], outranked: Sequence[Pod]) -> Process:
         yield from self._clear_nominations(outranked)
         yield from self._evict(victims[:-1])
-        # The last victim's deletion must be able to wake the pod, so the gate opens before it.
-        self.preempting.discard(pod.uid)
-        yield from self._evict(victims[-1:])
+        # The last victim's deletion must be able to wake the pod, so the gate opens before the watch shows it.
+        if self.policy.gate_until_evicted and victims:
+            self.last_victims[victims[-1].uid] = pod.uid
+            yield from self._evict(victims[-1:])
+            self.last_victims.pop(victims[-1].uid, None)
+            self.preempting.discard(pod.uid)
+        else:
+            self.preempting.discard(pod.uid)
+            yield from self._evict(victims[-1:])
+
+    def on_pod(self, old: Pod | None, new: Pod | None) -> None:
+        """The last victim may leave of its own accord, before its calls return."""
+        if old and old.uid in self.last_victims and (new is None or new.terminating):
+            self.preempting.discard(self.last_victims.pop(old.uid))
 
     def _evict(self, victims: Sequence[Pod]) -> Process:
         """The victims' calls run side by side. One that is leaving already is marked and deleted all the same."""

@@ -8,7 +8,9 @@ from workbench.model.pod import Pod
 from workbench.scheduler.cache.columns import Array, Mask
 from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.framework.plugin import CycleState, DependsOn, Plugin
+from workbench.scheduler.framework.status import Status
 from workbench.scheduler.queue.hints import Registration
+from workbench.scheduler.settings import CyclePolicy
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,6 +25,7 @@ class Profile:
     weights: Mapping[str, int]
     register: Callable[[Plugin], Registration]
     """What a plugin registers under this policy, once it has started."""
+    policy: CyclePolicy
     percentage_of_nodes_to_score: int = 0
 
     def num_feasible_nodes_to_find(self, candidates: int) -> int:
@@ -30,7 +33,7 @@ class Profile:
 
         Upstream: schedule_one.go, numFeasibleNodesToFind.
         """
-        if not self.weights:
+        if not self.weights and self.policy.stop_without_scores:
             return 1
         if candidates < 100:
             return candidates
@@ -52,6 +55,8 @@ class Cycle:
     """The nodes that PreFilter left, if it narrowed them."""
     narrowed_by: tuple[str, ...] = ()
     """The plugins that did. They count among a failed pod's rejectors, even if they left every node."""
+    left_out: Status | None = None
+    """What the other nodes were told."""
     feasible: Nodes
     """The nodes that the search found."""
 

@@ -1,6 +1,7 @@
 """Which of the feasible nodes get scored, and how ties are drawn. All profiles share one of these."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
@@ -10,6 +11,15 @@ from workbench.scheduler.cache.columns import Array, Mask
 
 _TIES = 0  # the spawn key of this purpose; workloads use the others
 _BLOCK: Final = 1024
+
+
+@lru_cache(maxsize=64)
+def _preorder(size: int) -> Array:
+    """A key that sorts the places of a binary heap as root, left subtree, right subtree."""
+    paths = np.arange(1, size + 1)
+    depths = np.frexp(paths)[1]
+    keys: Array = (paths << (size.bit_length() - depths)) * 64 + depths
+    return keys
 
 
 class Search:
@@ -52,6 +62,29 @@ class Search:
             if len(places) > wanted:
                 break
         return rows[places[:wanted]], places.item(wanted)
+
+    def top_of_heap(self, rows: Array, best: Array) -> int:
+        """Of the ``best`` positions in ``rows``, the one that a heap of those nodes, in the order found, pops first.
+
+        Upstream: schedule_one.go, sortedNodeScores (kubernetes#135231).
+        """
+        size = len(self._cache.nodes)
+        start = self.next_start_node_index
+        found = np.zeros(size, bool)
+        found[rows] = True
+        order = self._cache.search_order()[start : start + size]
+        turns = np.zeros(size, int)
+        turns[order[found[order]]] = _preorder(len(rows))
+        return int(best.item(turns[rows[best]].argmin()))
+
+    def draw_rejectors(self, deciding: dict[str, Mask]) -> tuple[str, ...]:
+        """Each node names one of the plugins that decided on it, at random."""
+        masks = np.array(list(deciding.values()))
+        named = (masks & (masks.sum(axis=0) == 1)).any(axis=1)
+        if (masks.any(axis=1) & ~named).any():
+            lots = (1 + np.random.default_rng(self.draw(2**62)).random(masks.shape)) * masks
+            named[lots.argmax(axis=0)[masks.any(axis=0)]] = True
+        return tuple(plugin for plugin, is_named in zip(deciding, named.tolist(), strict=True) if is_named)
 
     def draw(self, choices: int) -> int:
         """A uniform draw from ``range(choices)``.

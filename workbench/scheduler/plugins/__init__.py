@@ -5,10 +5,13 @@ from workbench.scheduler.plugins.default_binder import DefaultBinder
 from workbench.scheduler.plugins.default_preemption import DefaultPreemption
 from workbench.scheduler.plugins.dynamic_resources import DynamicResources
 from workbench.scheduler.plugins.image_locality import ImageLocality
+from workbench.scheduler.plugins.in_tree_limits import AzureDiskLimits, EBSLimits, GCEPDLimits
 from workbench.scheduler.plugins.inter_pod_affinity import InterPodAffinity
 from workbench.scheduler.plugins.node_affinity import NodeAffinity
+from workbench.scheduler.plugins.node_declared_features import NodeDeclaredFeatures
 from workbench.scheduler.plugins.node_name import NodeName
 from workbench.scheduler.plugins.node_ports import NodePorts
+from workbench.scheduler.plugins.node_prefer_avoid_pods import NodePreferAvoidPods
 from workbench.scheduler.plugins.node_resources_balanced_allocation import NodeResourcesBalancedAllocation
 from workbench.scheduler.plugins.node_resources_fit import NodeResourcesFit
 from workbench.scheduler.plugins.node_unschedulable import NodeUnschedulable
@@ -31,7 +34,10 @@ DEFAULT_WEIGHTS: dict[type[Plugin], int] = {
     NodePorts: 1,
     NodeResourcesFit: 1,
     VolumeRestrictions: 1,
+    EBSLimits: 1,
+    GCEPDLimits: 1,
     NodeVolumeLimits: 1,
+    AzureDiskLimits: 1,
     VolumeBinding: 1,
     VolumeZone: 1,
     PodTopologySpread: 2,
@@ -40,8 +46,10 @@ DEFAULT_WEIGHTS: dict[type[Plugin], int] = {
     DefaultPreemption: 1,
     NodeResourcesBalancedAllocation: 1,
     ImageLocality: 1,
+    NodePreferAvoidPods: 10000,
     DefaultBinder: 1,
+    NodeDeclaredFeatures: 1,
 }
-"""The default profile, in its order."""
+"""In the order of the default profile. No release has them all."""
 
 BUILT_IN = {plugin.name: plugin for plugin in DEFAULT_WEIGHTS}

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import compress
 from math import inf
 from operator import attrgetter
+from string import Template
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -107,8 +109,21 @@ class DefaultPreemption(Configured):
 
     args: Args
 
-    def __init__(self, args: Args | None = None, *, gives_up_nomination: bool = True) -> None:
+    def __init__(
+        self,
+        args: Args | None = None,
+        *,
+        gives_up_nomination: bool = True,
+        awaits_any_terminating: bool = False,
+        gate_filters_events: bool = True,
+        preempting_reason: str = "",
+    ) -> None:
         super().__init__(args)
+        self.awaits_any_terminating = awaits_any_terminating
+        """Then any pod of lower priority that is leaving the nominated node stops a new preemption."""
+        self.gate_filters_events = gate_filters_events
+        self.preempting_reason = preempting_reason
+        """What it says when it has found a ``$node`` and so many ``$victims``."""
         self.gives_up_nomination = gives_up_nomination
         """If False, a pod that finds no victims keeps its nomination, unless no eviction could help on any node."""
 
@@ -122,7 +137,7 @@ class DefaultPreemption(Configured):
 
     def events(self) -> list[On]:
         # This only lets the other rejectors judge a pod that is gated while its victims are evicted.
-        return [On("Pod", "delete", hint=lambda pod, old, new: False)]
+        return [On("Pod", "delete", hint=lambda pod, old, new: False)] if self.gate_filters_events else []
 
     def pre_enqueue(self, pod: Pod) -> Status | None:
         return _EVICTING if pod.uid in self.handle.preempting else None
@@ -139,15 +154,22 @@ class DefaultPreemption(Configured):
         if hopeless < size and self.handle.has_pod_below(pod.priority):
             candidates, refusals = self._search(pod, state, diagnosis, diagnosis.resolvable.nonzero()[0])
             if candidates:
-                best = min(candidates, key=attrgetter("cost"))
-                return Status.nominate(best.node, best.victims)
+                return self._nominate(min(candidates, key=attrgetter("cost")))
         return _no_candidate(size, hopeless, refusals, self.gives_up_nomination)
+
+    def _nominate(self, best: Candidate) -> Status:
+        status = Status.nominate(best.node, best.victims)
+        if not self.preempting_reason:
+            return status
+        reason = Template(self.preempting_reason).safe_substitute(node=best.node, victims=len(best.victims))
+        return replace(status, reasons=(f"preemption: {reason}",))
 
     def _awaits_victims(self, pod: Pod, diagnosis: Diagnosis) -> bool:
         node = self.handle.node(pod.nominated_node_name or "")
         if node is None or not diagnosis.resolvable[node.position]:
             return False
-        return any(other.terminating and other.preempted and other.priority < pod.priority for other in node.pods)
+        leaving = (other for other in node.pods if other.terminating and other.priority < pod.priority)
+        return any(other.preempted or self.awaits_any_terminating for other in leaving)
 
     def _search(
         self, pod: Pod, state: CycleState, diagnosis: Diagnosis, rows: Array

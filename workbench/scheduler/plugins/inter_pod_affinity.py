@@ -1,6 +1,6 @@
 """Draws pods to, or keeps them from, the domains where certain other pods run."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -88,12 +88,40 @@ class InterPodAffinity(Configured):
 
     args: Args
 
+    def __init__(
+        self,
+        args: Args | None = None,
+        *,
+        pod_affinity_reason: str = "",
+        unlabelled_namespace_matches: bool = True,
+        topology_must_change: bool = True,
+        own_labels_wake: bool = False,
+        repeller_leaving_wakes: bool = False,
+        one_term_wakes: bool = False,
+        hints_see_nominees: bool = False,
+    ) -> None:
+        super().__init__(args)
+        self._also = Status.unschedulable(pod_affinity_reason) if pod_affinity_reason else None
+        """A second reason, for every node that it refuses."""
+        self.unlabelled_namespace_matches = unlabelled_namespace_matches
+        """Then a namespace selector of the incoming pod that matches no labels at all reaches every namespace."""
+        self.topology_must_change = topology_must_change
+        self.own_labels_wake = own_labels_wake
+        self.repeller_leaving_wakes = repeller_leaving_wakes
+        self.one_term_wakes = one_term_wakes
+        self.hints_see_nominees = hints_see_nominees
+
     def _matches_all(self, terms: Sequence[Term], other: Pod) -> bool:
-        """For the incoming pod's terms. Upstream also tries a namespace selector on no labels, and takes either."""
+        """For the incoming pod's terms."""
         for term in terms:
-            if not (term.selects(other) and (term.reaches(other, {}) or term.reaches(other, self._labels(other)))):
+            if not (term.selects(other) and self._reaches(term, other)):
                 return False
         return bool(terms)
+
+    def _reaches(self, term: Term, other: Pod) -> bool:
+        return (self.unlabelled_namespace_matches and term.reaches(other, {})) or term.reaches(
+            other, self._labels(other)
+        )
 
     def _labels(self, pod: Pod) -> Mapping[str, str]:
         return self.handle.namespace_labels(pod.namespace)
@@ -145,6 +173,8 @@ class InterPodAffinity(Configured):
                 for earlier in refusals.values():
                     crowded = crowded & ~earlier  # a node gets only its first reason
                 refusals[status] = crowded
+        if self._also and refusals:
+            refusals[self._also] = np.logical_or.reduce(list(refusals.values()))
         return refusals
 
     def _weight(self, term: Term) -> int:
@@ -177,24 +207,34 @@ class InterPodAffinity(Configured):
     def events(self) -> list[On]:
         return [
             On("Pod", "add", "delete", "label", hint=self._pod_changed),
-            On("Node", "add", "label", hint=_node_changed),
+            On("Node", "add", "label", hint=_node_changed if self.topology_must_change else _has_a_topology_key),
         ]
 
     def _pod_changed(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
-        """Like upstream's, this misses three deletions that help: see ``docs/fidelity.md``."""
-        if any(other and not other.node_name for other in (old, new)):
+        """Like upstream's, this misses some deletions that help: see ``docs/hints.md``."""
+        if new and new.uid == pod.uid and self.own_labels_wake:
+            return True
+        if not all(map(self._is_placed, filter(None, (old, new)))):
             return False
+        if old and not new and self.repeller_leaving_wakes and self._repels(old, pod):
+            return True
+        near = _own(pod, "affinity")
+        drawn = _hint_matches(all, near, new) and not _hint_matches(all, near, old)
+        return drawn or (self._repels(pod, old) and not self._repels(pod, new))
 
-        def matched(role: str, other: Pod | None) -> bool:
-            terms = _own(pod, role)
-            return other is not None and bool(terms) and all(term.matches(other, {}) for term in terms)
+    def _is_placed(self, pod: Pod) -> bool:
+        return bool(pod.node_name or (self.hints_see_nominees and pod.nominated_node_name))
 
-        drawn = matched("affinity", new) and not matched("affinity", old)
-        return drawn or (matched("anti-affinity", old) and not matched("anti-affinity", new))
+    def _repels(self, owner: Pod, other: Pod | None) -> bool:
+        return _hint_matches(any if self.one_term_wakes else all, _own(owner, "anti-affinity"), other)
 
 
-def has_a_topology_key(pod: Pod, old: Node | None, new: Node) -> bool:
-    """The hint for node events in 1.32, which does not ask what changed."""
+def _hint_matches(enough: Callable[[Iterable[bool]], bool], terms: Sequence[Term], pod: Pod | None) -> bool:
+    """A hint knows no namespace's labels."""
+    return pod is not None and bool(terms) and enough(term.matches(pod, {}) for term in terms)
+
+
+def _has_a_topology_key(pod: Pod, old: Node | None, new: Node) -> bool:
     return any(term.role != "preferred" and term.rule.topology_key in new.labels for term in terms_of(pod.signature))
 
 

@@ -22,7 +22,6 @@ from workbench.scheduler.framework.interface import (
 from workbench.scheduler.plugins.taint_toleration import percent_of_highest
 
 _NOT_ENFORCED = Status.unresolvable("node(s) didn't match scheduler-enforced node affinity")
-_NOT_SELECTED = Status.unresolvable("node(s) didn't match Pod's node affinity/selector")
 
 
 def selected(pod: Pod, nodes: Nodes) -> Mask:
@@ -36,6 +35,17 @@ class NodeAffinity(Configured):
         added_affinity: affinity.NodeAffinity = Field(default_factory=affinity.NodeAffinity)
 
     args: Args
+
+    def __init__(
+        self,
+        args: Args | None = None,
+        *,
+        narrow_to_named_nodes: bool = True,
+        selector_reason: str = "node(s) didn't match Pod's node affinity/selector",
+    ) -> None:
+        super().__init__(args)
+        self.narrow_to_named_nodes = narrow_to_named_nodes
+        self._not_selected = Status.unresolvable(selector_reason)
 
     def events(self) -> list[On]:
         return [On("Node", "add", "label", hint=self._now_matches)]
@@ -69,14 +79,16 @@ class NodeAffinity(Configured):
                 return None
             names |= set.intersection(*named)
         state["names"] = names
+        if not self.narrow_to_named_nodes:
+            return None
         return names or Status.unresolvable("pod affinity terms conflict")
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
         unselected = ~self._selected(pod, state, nodes)
         if self.args.added_affinity.required is None:
-            return {_NOT_SELECTED: unselected}
+            return {self._not_selected: unselected}
         enforced = nodes.column(self, self._enforced)
-        return {_NOT_ENFORCED: ~enforced, _NOT_SELECTED: enforced & unselected}
+        return {_NOT_ENFORCED: ~enforced, self._not_selected: enforced & unselected}
 
     def _selected(self, pod: Pod, state: CycleState, nodes: Nodes) -> Mask:
         if "names" not in state:

@@ -17,8 +17,14 @@ _TAKEN = Status.unschedulable("node(s) didn't have free ports for the requested 
 
 
 class NodePorts(Plugin):
+    def __init__(self, *, sidecar_ports: bool = True) -> None:
+        self.sidecar_ports = sidecar_ports
+
+    def _conflict(self, pod: Pod, other: Pod) -> bool:
+        return ports_conflict(pod, other, sidecars=self.sidecar_ports)
+
     def events(self) -> list[On]:
-        return [On("Pod", "delete", hint=lambda pod, old, new: ports_conflict(pod, old)), On("Node", "add")]
+        return [On("Pod", "delete", hint=lambda pod, old, new: self._conflict(pod, old)), On("Node", "add")]
 
     def depends_on(self, pod: Pod) -> DependsOn:
         return DependsOn.ROOM if pod.spec.host_ports else DependsOn.NOTHING
@@ -27,4 +33,5 @@ class NodePorts(Plugin):
         return None if pod.spec.host_ports else SKIPPED
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
-        return {_TAKEN: nodes.count(("ports", pod.spec.host_ports), lambda other: ports_conflict(pod, other)) > 0}
+        key = "ports", pod.spec.host_ports if self.sidecar_ports else pod.spec.main_host_ports
+        return {_TAKEN: nodes.count(key, lambda other: self._conflict(pod, other)) > 0}

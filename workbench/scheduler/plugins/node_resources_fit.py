@@ -2,11 +2,10 @@
 
 from collections.abc import Hashable
 from functools import cache
-from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, model_validator
 
 from workbench.model.events import On
 from workbench.model.node import Node
@@ -28,33 +27,19 @@ from workbench.scheduler.framework.interface import (
     Status,
     has_room,
 )
-from workbench.scheduler.plugins.resources import WeightedResource, is_scored, listed, smallest
+from workbench.scheduler.plugins.resources import (
+    Curve,
+    WeightedResource,
+    is_scored,
+    listed,
+    smallest,
+    with_overhead_in_cores,
+)
 
 _TOO_SMALL = Status.unresolvable()  # adds no reason, but tells preemption not to try
+_NOTHING_OF_EACH = {"cpu": 0, "memory": 0, "ephemeral-storage": 0}
 _LARGEST = 2**63 - 1
 _HUGE = 2**56  # a hundred times more would overflow, here as upstream
-
-
-class ShapePoint(Model):
-    utilization: StrictInt = Field(default=0, ge=0, le=100)
-    score: StrictInt = Field(default=0, ge=0, le=10)
-
-
-class Curve(Model):
-    shape: tuple[ShapePoint, ...] = Field(min_length=1)
-
-    @model_validator(mode="after")
-    def _rises(self) -> Self:
-        if any(left.utilization >= right.utilization for left, right in pairwise(self.shape)):
-            raise ValueError("the utilization of each point of the shape must be above that of the one before")
-        return self
-
-    def at(self, utilization: int) -> int:
-        points = [(point.utilization, point.score * 10) for point in self.shape]
-        for (u0, s0), (u1, s1) in pairwise(points):
-            if u0 < utilization <= u1:
-                return s0 + int((s1 - s0) * (utilization - u0) / (u1 - u0))  # Go truncates towards zero
-        return points[0][1] if utilization <= points[0][0] else points[-1][1]
 
 
 class ScoringStrategy(Model):
@@ -89,6 +74,25 @@ class NodeResourcesFit(Configured):
     args: Args
     scores_by_load = True
 
+    def __init__(
+        self,
+        args: Args | None = None,
+        *,
+        too_small_is_unresolvable: bool = True,
+        check_zero_requests: bool = False,
+        score_lacking_resources: bool = False,
+        overhead_in_cores: bool = False,
+        scale_down_wakes: bool = True,
+    ) -> None:
+        super().__init__(args)
+        self.too_small_is_unresolvable = too_small_is_unresolvable
+        self.check_zero_requests = check_zero_requests
+        """Then a node that is overcommitted in one resource refuses a pod that asks only for another."""
+        self.score_lacking_resources = score_lacking_resources
+        """Then a resource that a node lacks scores 0 there, and keeps its weight."""
+        self.overhead_in_cores = overhead_in_cores
+        self.scale_down_wakes = scale_down_wakes
+
     def start(self) -> None:
         self._strategy = self.args.scoring_strategy
         self._listed = listed(self._strategy.resources)
@@ -101,11 +105,8 @@ class NodeResourcesFit(Configured):
 
     def events(self) -> list[On]:
         # Any pod that leaves frees a place in its node's pod count, so no deletion can be ruled out.
-        return [
-            On("Pod", "delete"),
-            On("Pod", "scale_down", hint=_freed_some),
-            On("Node", "add", "allocatable", hint=self._grew_to_fit),
-        ]
+        events = [On("Pod", "delete"), On("Node", "add", "allocatable", hint=self._grew_to_fit)]
+        return [*events, On("Pod", "scale_down", hint=_freed_some)] if self.scale_down_wakes else events
 
     def _grew_to_fit(self, pod: Pod, old: Node | None, new: Node) -> bool:
         if not has_room(new, (), pod.requests):
@@ -125,10 +126,13 @@ class NodeResourcesFit(Configured):
         asks = []
         too_small = None
         least = smallest(nodes)
-        for name, amount in {"pods": 1, **pod.requests}.items():
+        requests = pod.requests
+        if requests and self.check_zero_requests:
+            requests = {**_NOTHING_OF_EACH, **requests}
+        for name, amount in {"pods": 1, **requests}.items():
             if refusal := self._refusal(name):
                 asks.append((refusal, name, min(amount, _LARGEST)))
-                if name != "pods" and amount > least[name]:
+                if name != "pods" and amount > least[name] and self.too_small_is_unresolvable:
                     beyond = nodes.allocatable(name) < amount
                     too_small = beyond if too_small is None else too_small | beyond
         state["asks"] = asks
@@ -158,6 +162,8 @@ class NodeResourcesFit(Configured):
             if kind == "RequestedToCapacityRatio":
                 points = self._curve[points] * counts
                 counts = points > 0
+            elif self.score_lacking_resources:
+                counts = True
             points = points if weight == 1 else points * weight
             total = points if total is None else total + points
             weights = weights + counts * weight
@@ -168,9 +174,11 @@ class NodeResourcesFit(Configured):
 
     def _to_score(self, pod: Pod, nodes: Nodes) -> list[tuple[str, int, Array, bool]]:
         asks = pod.signature.non_zero_requests
-        if pod.spec.resources.requests:
-            # Here alone, upstream overlooks the incoming pod's pod-level requests.
+        if pod.spec.resources.requests or pod.spec.init_containers:
+            # Upstream adds up the incoming pod anew: without its pod-level requests, and always with its sidecars.
             asks = pod_requests(pod.spec, {}, non_zero=True, pod_level=False)
+        if self.overhead_in_cores:
+            asks = with_overhead_in_cores(asks, pod)
         least = smallest(nodes)
         return [
             (name, weight, _operand(100 * asks.get(name, 0)), least[name] > 0)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,14 @@ def _may_take_its_place(pod: Pod, old: Resource, new: None) -> bool:
 
 
 class NodeVolumeLimits(Plugin):
+    def __init__(
+        self, *, count_attachments: bool = True, volume_limit_wakes: bool = True, require_csi_driver: bool = False
+    ) -> None:
+        self.count_attachments = count_attachments
+        self.volume_limit_wakes = volume_limit_wakes
+        self.require_csi_driver = require_csi_driver
+        """Then a driver with ``preventPodSchedulingIfMissing`` must be on the node."""
+
     def start(self) -> None:
         self._mounts = Mounts(self._disks)
         self._feeds = {kind: Feed(self.handle, kind) for kind in ("CSINode", "VolumeAttachment", CLAIM, VOLUME, CLASS)}
@@ -71,7 +80,7 @@ class NodeVolumeLimits(Plugin):
     def events(self) -> list[On]:
         return [
             On("CSINode", "add"),
-            On("CSINode", "update", hint=_limit_grew),
+            *([On("CSINode", "update", hint=_limit_grew)] if self.volume_limit_wakes else []),
             On("Pod", "delete", hint=lambda pod, old, new: _attaches(old)),
             On(CLAIM, "add", hint=uses_claim),
             On("VolumeAttachment", "delete", hint=_may_take_its_place),
@@ -96,7 +105,24 @@ class NodeVolumeLimits(Plugin):
         over = np.zeros(len(nodes), bool)
         for driver in {disk.driver for disk in disks}:
             over |= self._over_limit(driver, {disk for disk in disks if disk.driver == driver}, topology, nodes)
-        return {_TOO_MANY: over}
+        refusals: dict[Status, Mask] = {}
+        for driver in self._required_drivers(pod):
+            lacking = nodes.take(nodes.memo((self, driver), partial(self._lacking, driver)))
+            for earlier in refusals.values():
+                lacking = lacking & ~earlier
+            refusals[Status.unschedulable(f"{driver} CSI driver is not installed on the node")] = lacking
+            over &= ~lacking
+        return {**refusals, _TOO_MANY: over}
+
+    def _required_drivers(self, pod: Pod) -> list[str]:
+        names = dict.fromkeys(disk.driver for disk in self._disks(pod)) if self.require_csi_driver else ()
+        drivers = (self.handle.get("CSIDriver", name) for name in names)
+        return [each.name for each in drivers if each and each.typed.spec.prevent_pod_scheduling_if_missing]
+
+    def _lacking(self, driver: str, every: Nodes) -> Mask:
+        listed = self.handle.list("CSINode")
+        installed = {node.name for node in listed if any(each.name == driver for each in node.typed.spec.drivers)}
+        return np.array([name not in installed for name in every.names], bool)
 
     def _over_limit(self, driver: str, disks: set[Disk], topology: Topology, nodes: Nodes) -> Mask:
         new: Array = nodes.take(np.sum([~self._mounts.holding(topology, [disk]) for disk in disks], axis=0))
@@ -152,7 +178,7 @@ class NodeVolumeLimits(Plugin):
     def _recount(self, nodes: Nodes) -> Topology:
         topology = topology_of(self.handle)
         stale = set()
-        for each in set.union(*self._feeds["VolumeAttachment"].news()):
+        for each in set.union(*self._feeds["VolumeAttachment"].news()) if self.count_attachments else ():
             self._attachments[each.typed.spec.node_name] ^= {each}
             stale.add(each.typed.spec.node_name)
         for kind in CLAIM, VOLUME, CLASS:

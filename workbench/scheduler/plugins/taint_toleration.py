@@ -1,12 +1,16 @@
 """Keeps pods off nodes whose taints they do not tolerate, and steers them away from soft taints."""
 
+from functools import partial
+from string import Template
+
+import numpy as np
+
 from workbench.model.events import On
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.selectors import untolerated
 from workbench.scheduler.framework.interface import Array, CycleState, DependsOn, Nodes, Plugin, Refusals, Status
 
-_TAINTED = Status.unresolvable("node(s) had untolerated taint(s)")
 HARD = ("NoSchedule", "NoExecute")
 
 
@@ -34,6 +38,11 @@ def percent_of_highest(scores: Array) -> Array:
 
 
 class TaintToleration(Plugin):
+    def __init__(self, *, taint_reason: str = "node(s) had untolerated taint(s)") -> None:
+        self.taint_reason = taint_reason
+        """``$key`` and ``$value`` stand for those of a node's first untolerated taint."""
+        self._tainted = Status.unresolvable(taint_reason)
+
     def events(self) -> list[On]:
         return [
             On("Node", "add", "taint", hint=_now_tolerated),
@@ -44,7 +53,22 @@ class TaintToleration(Plugin):
         return DependsOn.NODES if _effects(self.handle.nodes) else DependsOn.NOTHING
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals | None:
-        return None if _effects(nodes).isdisjoint(HARD) else {_TAINTED: count_untolerated(pod, nodes, *HARD) > 0}
+        if _effects(nodes).isdisjoint(HARD):
+            return None
+        if "$" not in self.taint_reason:
+            return {self._tainted: count_untolerated(pod, nodes, *HARD) > 0}
+        refusals = nodes.memo((self, pod.spec.tolerations), partial(self._refusals_by_taint, pod), ["taints"])
+        return {status: nodes.take(mask) for status, mask in refusals.items()}
+
+    def _refusals_by_taint(self, pod: Pod, every: Nodes) -> Refusals:
+        reasons = every.column((self, pod.spec.tolerations), partial(self._reason, pod))
+        return {Status.unresolvable(str(reason)): reasons == reason for reason in np.unique(reasons) if reason}
+
+    def _reason(self, pod: Pod, node: Node) -> str:
+        for taint in node.taints:
+            if untolerated([taint], pod.spec.tolerations, *HARD):
+                return Template(self.taint_reason).safe_substitute(key=taint.key, value=taint.value)
+        return ""
 
     def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
         return count_untolerated(pod, nodes, "PreferNoSchedule") if "PreferNoSchedule" in _effects(nodes) else 100

@@ -7,11 +7,13 @@ import numpy as np
 from pydantic import Field, StrictInt
 
 from workbench.model.events import On
+from workbench.model.node import HOSTNAME
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.storage import CLAIM, CLASS, VOLUME
 from workbench.scheduler.framework.interface import (
     SKIPPED,
+    Array,
     Configured,
     CycleState,
     DependsOn,
@@ -22,12 +24,13 @@ from workbench.scheduler.framework.interface import (
     Slow,
     Status,
 )
+from workbench.scheduler.plugins.resources import Curve, ShapePoint
 from workbench.scheduler.plugins.volumes.claims import all_claims, not_found, uses_claim
 from workbench.scheduler.plugins.volumes.prebind import Choices, bind_claims
+from workbench.scheduler.plugins.volumes.scoring import score_by_class
 from workbench.scheduler.plugins.volumes.supply import Match, Supply
 
 _IMMEDIATE = Status.unresolvable("pod has unbound immediate PersistentVolumeClaims")
-_OUT_OF_REACH = Status.unresolvable("node(s) didn't match PersistentVolume's node affinity")
 _NO_VOLUME = Status.unresolvable("node(s) didn't find available persistent volumes to bind")
 _NO_ROOM = Status.unresolvable("node(s) did not have enough free storage")
 _VOLUME_GONE = Status.unresolvable("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
@@ -66,12 +69,29 @@ def _capacity_grew(pod: Pod, old: Resource | None, new: Resource) -> bool:
 
 
 class VolumeBinding(Configured):
-    class Args(PluginArgs):
-        # The shape is for a score that needs a feature gate, which is off.
-        ignored = "apiVersion kind shape"
+    class Args(PluginArgs, Curve):
+        shape: tuple[ShapePoint, ...] = Field(
+            default_factory=lambda: (ShapePoint(utilization=0, score=10), ShapePoint(utilization=100, score=0)),
+            min_length=1,
+        )
         bind_timeout_seconds: StrictInt = Field(default=600, ge=0)
 
     args: Args
+
+    def __init__(
+        self,
+        args: Args | None = None,
+        *,
+        check_storage_capacity: bool = True,
+        score_storage_capacity: bool = False,
+        narrow_to_local_volumes: bool = False,
+        volume_conflict_reason: str = "node(s) didn't match PersistentVolume's node affinity",
+    ) -> None:
+        super().__init__(args)
+        self.check_storage_capacity = check_storage_capacity
+        self.score_storage_capacity = score_storage_capacity
+        self.narrow_to_local_volumes = narrow_to_local_volumes
+        self._out_of_reach = Status.unresolvable(volume_conflict_reason)
 
     def start(self) -> None:
         self._supply = Supply(self.handle)
@@ -90,7 +110,7 @@ class VolumeBinding(Configured):
     def depends_on(self, pod: Pod) -> DependsOn:
         return DependsOn.ANYTHING if pod.spec.volumes and all_claims(pod) else DependsOn.NOTHING
 
-    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+    def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | set[str] | None:
         claims: list[Resource] = []
         for name, ephemeral in all_claims(pod):
             claims.append(self.handle.get(CLAIM, name, pod.namespace))
@@ -101,13 +121,19 @@ class VolumeBinding(Configured):
         waiting = [claim for claim in claims if not claim.typed.bound]
         if not all(map(self._waits, waiting)):
             return _IMMEDIATE
-        reasons = _OUT_OF_REACH, _NO_VOLUME, _NO_ROOM, _VOLUME_GONE
+        reasons = self._out_of_reach, _NO_VOLUME, _NO_ROOM, _VOLUME_GONE
         attempt = _Attempt(self._supply.topology().rows, {reason: np.zeros(len(nodes), bool) for reason in reasons})
         self._judge_bound([claim for claim in claims if claim.typed.bound], attempt.refusals)
         if waiting:
             self._judge_waiting(waiting, attempt)
         state[self.name] = attempt
-        return None
+        return self._hosts([claim for claim in claims if claim.typed.bound]) if self.narrow_to_local_volumes else None
+
+    def _hosts(self, bound: list[Resource]) -> set[str] | None:
+        """The host names that all the claims' local volumes have. Upstream takes them for names of nodes."""
+        volumes = [self.handle.get(VOLUME, claim.typed.spec.volume_name) for claim in bound]
+        named = list(filter(None, map(_host_names, volumes))) if all(volumes) else []
+        return set.intersection(*named) if named else None
 
     def _waits(self, claim: Resource) -> bool:
         storage_class = self.handle.get(CLASS, claim.typed.class_name)
@@ -116,9 +142,9 @@ class VolumeBinding(Configured):
     def _judge_bound(self, claims: list[Resource], refusals: dict[Status, Mask]) -> None:
         for claim in claims:
             if (volume := self.handle.get(VOLUME, claim.typed.spec.volume_name)) is None:
-                refusals[_VOLUME_GONE] = ~refusals[_OUT_OF_REACH]
+                refusals[_VOLUME_GONE] = ~refusals[self._out_of_reach]
                 return
-            refusals[_OUT_OF_REACH] |= ~self._supply.topology().reached_by(volume.typed)
+            refusals[self._out_of_reach] |= ~self._supply.topology().reached_by(volume.typed)
 
     def _judge_waiting(self, claims: list[Resource], attempt: _Attempt) -> None:
         """Of the claims that need a volume made, the first that cannot have one gives a node's reason."""
@@ -135,10 +161,26 @@ class VolumeBinding(Configured):
             needy = ~(refusals[_NO_VOLUME] | refusals[_NO_ROOM]) & (match.missing if match else True)
             allowed = topology.allowed_by(storage_class) & storage_class.provisions
             refusals[_NO_VOLUME] |= needy & ~allowed
-            refusals[_NO_ROOM] |= needy & allowed & ~supply.has_room(claim.typed, storage_class)
+            if self.check_storage_capacity:
+                refusals[_NO_ROOM] |= needy & allowed & ~supply.has_room(claim.typed, storage_class)
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
         return {status: nodes.take(mask) for status, mask in state[self.name].refusals.items() if mask.any()}
+
+    def pre_score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
+        return None if self.score_storage_capacity and self.name in state and state[self.name].matches else SKIPPED
+
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array:
+        """By the volumes that exist or, on a node that has none for the pod, by the pools for new ones."""
+        matches = state[self.name].matches
+        claims = [claim.typed for claim in matches]
+        volumes = [(claim.typed, match.sizes) for claim, match in matches.items() if match]
+        pools = [
+            (each, self._supply.pool_sizes(each, self.handle.get(CLASS, each.class_name).typed)) for each in claims
+        ]
+        existing = score_by_class(volumes, self.args, shared=False)
+        new = score_by_class(pools, self.args, shared=True)
+        return nodes.take(np.where(existing >= 0, existing, np.maximum(new, 0)))
 
     def reserve(self, pod: Pod, state: CycleState, node: str) -> None:
         if attempt := state.get(self.name):
@@ -156,6 +198,15 @@ class VolumeBinding(Configured):
         if attempt is None or not attempt.chosen:
             return None
         return bind_claims(self.handle, pod, node, attempt.chosen, self.args.bind_timeout_seconds)
+
+
+def _host_names(volume: Resource) -> set[str]:
+    affinity = volume.typed.spec.node_affinity
+    names: set[str] = set()
+    for term in affinity.required.node_selector_terms if affinity and affinity.required else ():
+        named = [set(each.values) for each in term.match_expressions if (each.key, each.operator) == (HOSTNAME, "In")]
+        names |= set.intersection(*named) if named else set()
+    return names
 
 
 def _unusable(claim: Resource | None, name: str, owner: Pod | None) -> str | None:

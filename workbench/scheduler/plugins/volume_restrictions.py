@@ -21,7 +21,7 @@ from workbench.scheduler.plugins.volumes.claims import named_claims, names_claim
 from workbench.scheduler.plugins.volumes.indexes import Mounts, topology_of
 
 _DISK_TAKEN = Status.unschedulable("node(s) had no available disk")
-_CLAIM_TAKEN = Status.unschedulable(
+_CLAIM_TAKEN = (
     "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
 )
 
@@ -56,8 +56,10 @@ def _was_in_the_way(pod: Pod, old: Pod, new: None) -> bool:
 
 
 class VolumeRestrictions(Plugin):
-    def __init__(self, *, minds_missing_claims: bool = True) -> None:
-        self.minds_missing_claims = minds_missing_claims
+    def __init__(self, *, read_write_once_pod: bool = True, claim_in_use_reason: str = _CLAIM_TAKEN) -> None:
+        self.read_write_once_pod = read_write_once_pod
+        """If False, it reads no claim, and so does not mind a missing one either."""
+        self._claim_taken = Status.unschedulable(claim_in_use_reason)
 
     def start(self) -> None:
         self._mounts = Mounts(_held)
@@ -70,10 +72,10 @@ class VolumeRestrictions(Plugin):
 
     def pre_filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Status | None:
         exclusive = state["exclusive"] = set()
-        for name in named_claims(pod):
-            if (claim := self.handle.get(CLAIM, name, pod.namespace)) is None and self.minds_missing_claims:
+        for name in named_claims(pod) if self.read_write_once_pod else ():
+            if (claim := self.handle.get(CLAIM, name, pod.namespace)) is None:
                 return Status.unresolvable(not_found(CLAIM, name))
-            if claim and "ReadWriteOncePod" in claim.typed.spec.access_modes:
+            if "ReadWriteOncePod" in claim.typed.spec.access_modes:
                 exclusive.add(name)
         clashing = state["clashing"] = _clashing(pod)
         if not (exclusive or clashing):
@@ -93,4 +95,4 @@ class VolumeRestrictions(Plugin):
             # Here upstream tells claims by name alone, whatever their namespace.
             for other, sign in changes.values():
                 in_use[position] += sign * sum(name in state["exclusive"] for name in named_claims(other))
-        return {_DISK_TAKEN: disk_taken, _CLAIM_TAKEN: (in_use > 0) & ~disk_taken}
+        return {_DISK_TAKEN: disk_taken, self._claim_taken: (in_use > 0) & ~disk_taken}

@@ -23,15 +23,18 @@ def _zones(volume: Resource) -> Zones:
     return frozenset((key, values) for key, values in split if "" not in values)
 
 
-def _outside(node: Node, zones: Zones) -> bool:
-    labels = node.labels
-    # A cluster of one zone need not label its nodes.
-    return any(key in labels for key in _MODERN_NAMES) and any(
-        labels.get(key, labels.get(_MODERN_NAMES[key])) not in values for key, values in zones
-    )
+def _has_zone(node: Node) -> bool:
+    """A cluster of one zone need not label its nodes."""
+    return any(key in node.labels for key in _MODERN_NAMES)
 
 
 class VolumeZone(Plugin):
+    def __init__(self, *, beta_zone_labels_match: bool = True, zone_pre_filter: bool = True) -> None:
+        self.beta_zone_labels_match = beta_zone_labels_match
+        """Whether a volume's beta label is met by a node's label of the modern name."""
+        self.zone_pre_filter = zone_pre_filter
+        """If False, a claim whose zones cannot be known is refused node by node, and only where there are zones."""
+
     def events(self) -> list[On]:
         return [
             On(CLASS, "add", hint=lambda pod, old, new: new.typed.waits),
@@ -48,7 +51,8 @@ class VolumeZone(Plugin):
         for name in named_claims(pod):
             found = self._zones_of(name, pod.namespace)
             if isinstance(found, str):
-                return Status.unresolvable(found)
+                state["problem"] = Status.unresolvable(found)
+                return state["problem"] if self.zone_pre_filter else None
             zones |= found
         state["zones"] = zones
         return None if zones else SKIPPED
@@ -68,5 +72,13 @@ class VolumeZone(Plugin):
         return frozenset() if storage_class.typed.waits else "PersistentVolume had no name"
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
+        if "problem" in state:
+            return {state["problem"]: nodes.column("has zone", _has_zone)}
         zones = state["zones"]
-        return {_ELSEWHERE: nodes.column(("outside zones", zones), lambda node: _outside(node, zones))}
+        return {_ELSEWHERE: nodes.column(("outside zones", zones), lambda node: self._outside(node, zones))}
+
+    def _outside(self, node: Node, zones: Zones) -> bool:
+        labels = dict(node.labels)
+        if self.beta_zone_labels_match:
+            labels = {beta: labels[modern] for beta, modern in _MODERN_NAMES.items() if modern in labels} | labels
+        return _has_zone(node) and any(labels.get(key) not in values for key, values in zones)

@@ -45,9 +45,15 @@ class QueueingHintFunction(NamedTuple):
 
 
 class QueueingHintMap:
-    """The events that each plugin of one profile has registered. Without ``filtering``, any event wakes any pod."""
+    """The events that each plugin of one profile has registered. Without ``filtering``, any event wakes any pod.
 
-    def __init__(self, registrations: Mapping[str, Registration], *, filtering: bool) -> None:
+    With ``gate_filters``, a gated pod hears only of the events that its gating plugin has registered.
+    """
+
+    def __init__(
+        self, registrations: Mapping[str, Registration], *, filtering: bool, gate_filters: bool = True
+    ) -> None:
+        self.gate_filters = gate_filters
         self.registrations = registrations
         self.filtering = filtering
         self._interned: dict[object, Rejectors] = {}
@@ -102,7 +108,7 @@ class Rejectors:
         hint_map = self.hint_map
         if not (self.names and hint_map.filtering):
             yield QueueingHintFunction(None, AFTER_BACKOFF)
-        elif not self.gate or hint_map.registered(self.gate, event):
+        elif not (self.gate and hint_map.gate_filters) or hint_map.registered(self.gate, event):
             for name in self.names:
                 strategy = IMMEDIATELY if name in self.pending else AFTER_BACKOFF
                 for on in hint_map.registered(name, event):

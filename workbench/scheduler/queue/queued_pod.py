@@ -42,6 +42,8 @@ class QueuedPod:
         self.timestamp_ns = now
         self.popped_ns = now
         self.failed_ns = now
+        self.flushed_ns = now
+        """When a flush last found it gated."""
         self.backoff_expiration: Nanoseconds = 0
         """The first moment at which it is no longer backing off."""
         self.sort_key: Any = None

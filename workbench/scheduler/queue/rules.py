@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from workbench.model.events import FORCE_ACTIVATE, UNSCHEDULABLE_TIMEOUT, Event
 from workbench.model.pod import Pod
@@ -151,6 +151,7 @@ class QueueRules:
     whole_second_backoff: bool = True
     pop_from_backoff: bool = True
     errors_back_off: bool = True
+    flush_gated: Literal["never", "every_tick", "every_stay"] = "never"
     requeue_timestamp: bool = True
     requeue_wakes_loop: bool = True
     update_in_flight_adds: bool = False

@@ -147,7 +147,7 @@ class SchedulingQueue:
         queued.queue_name = UNSCHEDULABLE
         self._unschedulable.add(queued)
         self._moved((queued.uid, queued.failed_ns, UNSCHEDULABLE, _FAILURE))
-        if self._flush_timer.next is None:
+        if self._flush_timer.next is None or rules.flush_gated != "never":
             self._plan_flush(queued)
 
     def _count_failure(self, queued: QueuedPod, rejectors: Rejectors) -> None:
@@ -290,10 +290,35 @@ class SchedulingQueue:
         for queued in flushed:
             self._unschedulable.remove(queued)
             self._requeue_with_strategy(queued, AFTER_BACKOFF, UNSCHEDULABLE_TIMEOUT.label)
+        if self.rules.flush_gated != "never":
+            self._flush_gated()
         if flushed and self.in_flight:
             self._record_in_flight(UNSCHEDULABLE_TIMEOUT, None, None)
         if longest := next((each for each in self._unschedulable.pods if each.queue_name is UNSCHEDULABLE), None):
             self._plan_flush(longest)
+
+    def _flush_gated(self) -> None:
+        """Run PreEnqueue again for the gated pods that have stayed too long (kubernetes#139162)."""
+        now = self._clock.now
+        for queued in self.pods(GATED):
+            if (due := self._gated_flush_due(queued)) is None:
+                continue
+            if due > now:
+                self._flush_timer.tick_by(due)
+            else:
+                queued.flushed_ns = now
+                self._unschedulable.remove(queued)
+                self._requeue_with_strategy(queued, AFTER_BACKOFF, UNSCHEDULABLE_TIMEOUT.label)
+
+    def _gated_flush_due(self, queued: QueuedPod) -> Nanoseconds | None:
+        rules = self.rules
+        # Scheduling gates go only by the pod's own update, so a flush would find nothing new.
+        if rules.flush_gated == "never" or queued.pod.signature.scheduling_gates:
+            return None
+        if rules.flush_after is None or rules.max_stay is None:
+            return None
+        since = max(queued.failed_ns, queued.flushed_ns) if rules.flush_gated == "every_stay" else queued.failed_ns
+        return since + rules.max_stay + 1
 
     def _plan_flush(self, longest_stay: QueuedPod) -> None:
         if self.rules.flush_after is not None:
@@ -340,6 +365,8 @@ class SchedulingQueue:
         queued.queue_name = GATED
         queued.rejected_by = queued.rejected_by.gated_by(plugin)
         self._unschedulable.add(queued)
+        if (due := self._gated_flush_due(queued)) is not None:
+            self._flush_timer.tick_by(due)
 
     def _take_out(self, queued: QueuedPod) -> None:
         queued.heap_item = None

@@ -19,7 +19,7 @@ class PolicyJob(FunctionJob):
         self, workload: Scenario | Callable[..., Scenario], policy: Policy | Mapping[str, Policy] | None
     ) -> None:
         if policy is None:
-            policy = Policy.kubernetes(config=getattr(workload, "config", None))
+            policy = Policy.for_scenario(workload) if isinstance(workload, Scenario) else Policy.kubernetes()
         named = policy if isinstance(policy, Mapping) else {"": policy}
         if not all(isinstance(each, Policy) for each in named.values()):
             raise InputError(f"policy: expected a Policy, or a map of names and policies, not {policy!r}")

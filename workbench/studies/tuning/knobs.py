@@ -5,7 +5,8 @@ from copy import deepcopy
 from typing import Any, TypeAlias
 
 from workbench.api.policy import Policy
-from workbench.api.policy.releases import GATES, RELEASES
+from workbench.api.policy.gates import settable
+from workbench.api.policy.releases import RELEASES
 from workbench.model.errors import InputError, suggest, within
 from workbench.model.schema import Manifest
 from workbench.model.units import nanoseconds
@@ -15,11 +16,12 @@ Setting: TypeAlias = tuple[tuple[str, Any], ...]
 Choice: TypeAlias = Iterable[str] | Mapping[str, Iterable[Any] | None]
 
 TODAY: Setting = ()
+_GATED = ("queueing_hints", "pop_from_backoff", "async_preemption")
 LEVELS: dict[str, tuple[Any, ...]] = {
     "initial_backoff": ("1s", "2s", "5s", "10s"),
     "max_backoff": ("1s", "2s", "5s", "10s", "30s", "60s", "120s"),
     "max_stay": ("30s", "60s", "120s", "300s", "900s"),
-    **dict.fromkeys(GATES.values(), (False, True)),
+    **dict.fromkeys(_GATED, (False, True)),
     "qps": (50, 100, 200, 500),
     "burst": (100, 200, 500, 1000),
     "scoring": ("LeastAllocated", "MostAllocated"),
@@ -63,10 +65,10 @@ class Knobs:
         if name in _SCORERS:
             # Before v1, scoring strategies were plugins of their own.
             return release.config_version == "v1" and self.current(name) is not None
-        if name in GATES.values():
-            # The model gives 1.30 the hints of 1.34, which its binary does not have.
-            modelled = name != "queueing_hints" or not release.without_hints
-            return modelled and name in [GATES[gate] for gate in release.gates]
+        if name in _GATED:
+            # The model gives releases up to 1.31 the hints of 1.34, which their binaries do not have.
+            modelled = name != "queueing_hints" or "hintless_events" not in release.switches
+            return modelled and name in settable(self.today.release)
         if name == "max_stay":
             return release.has_max_stay_flag
         if name in ("qps", "burst"):

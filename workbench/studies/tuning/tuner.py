@@ -58,7 +58,7 @@ def tune(
         A function from a seed to a scenario: the winner is confirmed on new seeds. Or one scenario, such as a
         trace: the search sees the earlier half of its pods, and the winner is confirmed on the later half.
     policy
-        Today's `Policy`, or the name of a release. By default 1.34, with the scenario's own configuration.
+        Today's `Policy`, or the name of a release. By default the scenario's own, as for `simulate`.
     goal
         The measure to improve. Or a function to minimise, of a table of pods that has the column ``wait``.
     limits
@@ -94,8 +94,9 @@ def tune(
     if budget is not None and not (isinstance(budget, Integral) and 0 < budget <= _LARGEST_BUDGET):
         raise InputError(f"budget: expected a number of simulations up to {_LARGEST_BUDGET:,}, not {budget!r}")
     first_seed = int(seed) * _SEEDS_APART
-    given = scenario_from(workload, "seed", first_seed).config
-    space = Knobs(choose_policy(policy, given), knobs)
+    first = scenario_from(workload, "seed", first_seed)
+    given = first.config
+    space = Knobs(choose_policy(policy, first), knobs)
     if given and given == space.today.config and _may_have_had_secrets(given):
         warn("an input's configuration is read without keys and passwords; to write those too, give it as --config")
     end = None if until is None else seconds("until", until)

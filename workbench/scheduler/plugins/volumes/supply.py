@@ -77,6 +77,12 @@ class Match:
         self._numbers = numbers
         self.missing: Mask = numbers < 0
 
+    @property
+    def sizes(self) -> Array:
+        """In bytes, and -1 where there is none."""
+        numbers, places = np.unique(self._numbers, return_inverse=True)
+        return np.array([_bytes(self._volumes[each].typed.size) if each >= 0 else -1 for each in numbers])[places]
+
     def on(self, row: int) -> Resource | None:
         return None if self.missing[row] else self._volumes[int(self._numbers[row])]
 
@@ -174,6 +180,17 @@ class Supply:
                     rows = topology.selected_by(each.node_topology)
                     largest[rows] = np.maximum(largest[rows], _bytes(each.largest))
         return self._largest[claim.class_name] >= _bytes(claim.size)
+
+    def pool_sizes(self, claim: PersistentVolumeClaim, storage_class: StorageClass) -> Array:
+        """On each node, the capacity of the first pool that has room for the claim, in bytes; -1 with none."""
+        topology = self.topology()
+        sizes = np.full(len(topology.nodes), -1)
+        driver = self._handle.get("CSIDriver", storage_class.provisioner)
+        pools = self._handle.list("CSIStorageCapacity") if driver and driver.typed.spec.storage_capacity else []
+        for each in (each.typed for each in reversed(pools)):
+            if each.storage_class_name == claim.class_name and each.node_topology and each.largest >= claim.size:
+                sizes[topology.selected_by(each.node_topology)] = _bytes(each.capacity or 0)
+        return sizes
 
     # What Reserve promises.
 
