@@ -73,7 +73,7 @@ class Operators(Controller):
             and parent in self._broods
             and self._broods[parent].unmade
         ):
-            self.queue.add(parent)
+            self.queue.add_after(parent, self.policy.job_batch_period)
 
     def sync(self, name: Key) -> Process:
         yield from ()
