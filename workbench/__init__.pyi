@@ -13,6 +13,7 @@ from .inputs import read as read
 from .model import __version__ as __version__
 from .model.errors import InputError as InputError, ModelWarning as ModelWarning
 from .model.events import Event as Event, On as On
+from .model.jobs import job as job, tenant as tenant
 from .model.node import Node as Node
 from .model.pod import Pod as Pod
 from .model.resource import Resource as Resource
@@ -44,6 +45,9 @@ from .scheduler.queue.rules import (
     Wakeup as Wakeup,
 )
 from .sim.controllers.custom import Controller as Controller
+from .sim.jobs.job import Job as Job
+from .sim.jobs.queue import JobQueue as JobQueue
+from .sim.jobs.rules import DRF as DRF, easy as easy, fifo as fifo
 from .studies.experiments import experiment as experiment
 from .studies.reports.provenance import provenance as provenance
 from .studies.sweeps.results import record as record

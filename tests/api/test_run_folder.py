@@ -11,7 +11,8 @@ from notebook_builders import workbench
 
 import workbench as wb
 
-FILES = ["attempts.parquet", "moves.parquet", "nodes.parquet", "pods.parquet", "residents.parquet", "run.json"]
+TABLES = "attempts", "job_states", "jobs", "moves", "nodes", "pods", "residents", "tenants", "workloads"
+FILES = sorted([*(f"{name}.parquet" for name in TABLES), "run.json"])
 
 
 def run_of(pods, seed=0, **options):
@@ -84,7 +85,7 @@ def test_two_writers_leave_one_whole_run(tmp_path):
         for _ in range(15):
             list(pool.map(lambda run: run.save(tmp_path), runs))
             back = wb.load(tmp_path)
-            assert (len(back.pods), len(os.listdir(tmp_path))) in ((1, 6), (5, 9))
+            assert (len(back.pods), len(os.listdir(tmp_path))) in ((1, len(FILES)), (5, len(FILES) + 4))
 
 
 @pytest.mark.parametrize("moved", range(6))

@@ -96,6 +96,9 @@ def test_real_controllers_make_pods_and_leave_a_dumped_pod_alone():
     )
     assert fates == [("bad", "failed"), *[("db", "running")] * 2, *[("good", "completed")] * 2, ("web", "running")]
     assert real.residents[["pod", "state", "priority"]].values.tolist() == [["default/web-old", "running", 3]]
+    verdicts = dict(zip(real.workloads.workload, real.workloads.verdict, strict=True))
+    assert verdicts == {"default/web": "ok", "default/db": "ok", "default/good": "ok", "default/bad": "failed"}
+    assert real.residents.owner.tolist() == ["ReplicaSet/default/web"]
 
 
 def test_what_the_api_server_refuses_is_named_and_nothing_is_left(tmp_path, monkeypatch):

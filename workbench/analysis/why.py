@@ -11,6 +11,8 @@ from workbench.model.tables import CAUSES, Tables
 WORDS = {
     "ignored": "ignored by the scheduler",
     "unseen": "not yet seen",
+    "quota": "not admitted: no quota or room",
+    "order": "not admitted: others came first",
     "gated": "gated",
     "no_room": "no room anywhere",
     "held": "room held for another pod",
@@ -99,6 +101,17 @@ def breakdown(parts: pd.DataFrame, pods: int = 1) -> list[str]:
         for words, part in details.items():
             add(part, f"  {words}")
     return lines
+
+
+def admission_in_words(parts: pd.DataFrame, jobs: int = 1) -> list[str]:
+    """A line for each cause of these rows of ``job_waits``, with the mean over this many jobs."""
+    words = {"quota": "no quota or room", "order": "it would fit, but others came first", "gated": "held back"}
+    seconds = parts.groupby("cause").seconds.sum()
+    return [
+        f"{span(seconds[cause] / jobs):>12} {seconds[cause] / seconds.sum():6.1%}  {words[cause]}"
+        for cause in words
+        if cause in seconds
+    ]
 
 
 def fate(pod: pd.Series) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from workbench.api.narrator import Narrator
 from workbench.api.policy.describe_code import describe_code
-from workbench.api.policy.policy import Policy, configure, controller_policy
+from workbench.api.policy.policy import Policy, admission_policy, configure, controller_policy
 from workbench.api.replay import WHERE_STATE_BELONGS
 from workbench.api.snapshot import Snapshot
 from workbench.model import BUILD
@@ -72,9 +72,10 @@ class Playback:
         self.own_controllers: dict[str, ControllerHandle] = {}
         config = self._configure(start.policy)
         controllers = controller_policy(start.policy) if start.controllers == "all" else None
+        admission = deepcopy(admission_policy(start.policy))
         with without_collection():
             modes = {"detailed": start.record == "all", "caching": start.caching}
-            self.world = World(start.scenario, config, controllers, seed=start.seed, **modes)
+            self.world = World(start.scenario, config, controllers, seed=start.seed, admission=admission, **modes)
         self.world.start()
         self.has_own_filters = has_own_filters(config.profiles)
         self.steering = Steering(self.world.scheduler)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from workbench.analysis.measuring import Period
     from workbench.analysis.pods import By
-    from workbench.api.why import PodWhy, RunWhy
+    from workbench.api.why import JobWhy, PodWhy, RunWhy
     from workbench.views.plots import RunPlots
 
 
@@ -137,8 +137,15 @@ class Run(Tables):
         """Each pod's wait by cause: its rows add up to it. This may replay the run, as `why` does."""
         return self._attributed()._frame("waits")
 
-    def why(self, pod: str | int | None = None, *, by: By | None = None, warmup: Duration = 0) -> PodWhy | RunWhy:
-        """Where one pod's wait went, or that of all pods. ``docs/why.md`` defines each cause.
+    @cached_property
+    def job_waits(self) -> pd.DataFrame:
+        """Each job's wait for admission, by cause. This may replay the run, as `why` does."""
+        return self._attributed()._frame("job_waits")
+
+    def why(
+        self, pod: str | int | None = None, *, by: By | None = None, warmup: Duration = 0
+    ) -> JobWhy | PodWhy | RunWhy:
+        """Where one pod's or job's wait went, or that of all pods. ``docs/why.md`` defines each cause.
 
         The first call replays the scenario, unless the run was made with ``attribute=True``. ``pod`` is as in
         `story`; ``by`` and ``warmup`` are as in `measures`.
@@ -150,12 +157,15 @@ class Run(Tables):
         >>> run.why().seconds.idxmax()
         'no_room'
         """
-        from workbench.api.why import PodWhy, RunWhy
+        from workbench.api.why import JobWhy, PodWhy, RunWhy
 
         if pod is None:
             return RunWhy(self, self.waits, by, warmup)
         if by is not None or named_duration("warmup", warmup):
             raise InputError("by and warmup are for a whole run, so leave out either them or the pod")
+        jobs = self.jobs[(self.jobs.job == pod) | self.jobs.job.str.endswith(f"/{pod}")]
+        if isinstance(pod, str) and len(jobs) and not self.pods.pod.isin(jobs.job).any():
+            return JobWhy(self, self.waits, jobs)
         return PodWhy(self, self.waits, pod)
 
     def save(self, folder: str | PathLike[str]) -> None:

@@ -15,7 +15,7 @@ import pyarrow.parquet as parquet
 from workbench.model.errors import InputError
 from workbench.model.folders import OutputFolder
 from workbench.model.real_waits import real_waits_summary
-from workbench.model.tables import ATTRIBUTION, FORMAT, LATER_COLUMNS, SCHEMAS, schema_of
+from workbench.model.tables import ATTRIBUTION, FORMAT, LATER_COLUMNS, LATER_TABLES, SCHEMAS, schema_of
 
 _REQUIRED: dict[str, tuple[type, ...]] = {"end": (int, float), "policy": (dict,), "summary": (dict,)}
 
@@ -59,7 +59,9 @@ class RunFolder(OutputFolder):
             tables = {}
             for name in file_names(attributed=attributed):
                 path = self.path / name
-                tables[path.stem] = _table(path, checksums)
+                is_there = name in checksums if checksums else path.exists() and self.looks_like_ours(path)
+                if is_there or path.stem not in LATER_TABLES:
+                    tables[path.stem] = _table(path, checksums)
         except FileNotFoundError:
             raise InputError(f"{path}: no such file, so {self.path} is not a whole run folder") from None
         except json.JSONDecodeError as error:
@@ -115,6 +117,18 @@ def _conflict(tables: Mapping[str, pa.Table], summary: Mapping[str, Any]) -> str
     return None
 
 
+def _of_jobs(jobs: pa.Table | None) -> dict[str, Any]:
+    if not jobs:
+        return {}
+    held: dict[str, list[str]] = {}
+    for name, message in zip(jobs["job"].to_pylist(), jobs["message"].to_pylist(), strict=True):
+        if message:
+            held.setdefault(message, []).append(name)
+    commonest = sorted(held.items(), key=lambda each: -len(each[1]))[:_MOST_REASONS]
+    waiting = [{"why": why, "jobs": len(names), "examples": names[:_MOST_EXAMPLES]} for why, names in commonest]
+    return {"jobs": dict(Counter(jobs["state"].to_pylist())), "jobs_waiting": waiting}
+
+
 def summarise(tables: Mapping[str, pa.Table]) -> dict[str, Any]:
     """The few figures that ``run.json`` holds. They need no pandas; `Run.measures` has all the rest."""
     pods = tables["pods"]
@@ -128,6 +142,7 @@ def summarise(tables: Mapping[str, pa.Table]) -> dict[str, Any]:
     counts = Counter({reason: len(names) for reason, names in stuck.items()})
     endings = Counter(reason for name in ("pods", "residents") for reason in tables[name]["end_reason"].to_pylist())
     return {
+        **_of_jobs(tables.get("jobs")),
         "pods": len(pods),
         "scheduled": len(waits),
         "pending": counts.total(),

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from workbench.analysis import why
 from workbench.analysis.pods import By, class_name, class_title, find, seconds, waits
 from workbench.model.errors import InputError
-from workbench.model.tables import Tables
+from workbench.model.tables import ADMISSION_CAUSES, CAUSES, Tables
 from workbench.model.units import Duration
 from workbench.views.plots import RunPlots
 from workbench.views.why import draw_causes, draw_chances
@@ -23,6 +23,41 @@ class Why:
         """The total for each cause."""
         self.beside_free_room = float(self.seconds[why.BESIDE_FREE_ROOM].sum())
         """The seconds spent asleep, backing off or behind other pods while there was room."""
+        self._job_waits = run._frame("job_waits")
+
+    @property
+    def admission(self) -> pd.Series:
+        """The seconds that the jobs in question waited for admission, by cause."""
+        return self._job_waits.groupby("cause").seconds.sum().reindex(ADMISSION_CAUSES, fill_value=0.0).round(9)
+
+
+class JobWhy(Why):
+    """One job's wait for admission, and its pods' waits. Of several that bore the name in turn, it is the last."""
+
+    def __init__(self, run: Tables, parts: pd.DataFrame, jobs: pd.DataFrame) -> None:
+        if jobs.job.nunique() > 1:
+            raise InputError(f"this could be any of {', '.join(jobs.job.unique()[:5])}; give the namespace")
+        self._job = jobs.iloc[-1]
+        self._pods = run.pods[run.pods.job_uid == self._job.uid]
+        super().__init__(run, parts, self._pods.uid)
+        self._job_waits = self._job_waits[self._job_waits.uid == self._job.uid]
+
+    def __repr__(self) -> str:
+        job, size = self._job, len(self._pods)
+        fate = job.message if pd.notna(job.message) else job.state
+        lines = [
+            f"{job.kind} {job.job} waited {why.span(self.admission.sum())} for admission. At the end it was {fate}.",
+            *why.admission_in_words(self._job_waits),
+        ]
+        if len(self.parts):
+            lines.append(f"Its {why.counted(size, 'pod')} waited {why.span(self.seconds.sum() / size)} on average.")
+        return "\n".join([*lines, *why.breakdown(self.parts, size)])
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """A bar of its wait for admission, and one of its pods' mean wait, by cause."""
+        rows = {"admission": self.admission, "a pod": self.seconds / max(len(self._pods), 1)}
+        means = pd.DataFrame(rows).reindex(CAUSES).fillna(0).T
+        return draw_causes(means.assign(wait=means.sum(axis=1)), "", ax, share=False)
 
 
 class PodWhy(Why):
@@ -32,6 +67,7 @@ class PodWhy(Why):
         self._namesakes = find(run, pod)
         super().__init__(run, parts, self._namesakes.uid.tail(1))
         self._pod = self._namesakes.iloc[-1]
+        self._job_waits = self._job_waits[self._job_waits.uid == self._pod.job_uid]
         self.chances: pd.DataFrame = why.chances(run, self._pod.uid)
         """Each span in which there was ``room`` for it, free or held, with ``held_by`` and ``taken_by``."""
         self.wakings: pd.DataFrame = why.wakings(run, self._pod.uid)
@@ -44,6 +80,9 @@ class PodWhy(Why):
             *why.wakings_in_words(self.wakings),
             *why.chances_in_words(self.chances),
         ]
+        if len(self._job_waits) and pd.notna(self._pod.owner) and not self.seconds[["quota", "order"]].any():
+            lines.append(f"Besides, its job waited {why.span(self.admission.sum())} for admission.")
+            lines += why.admission_in_words(self._job_waits)
         if earlier := self._namesakes.uid.tolist()[:-1]:
             lines.append(f"Earlier pods bore this name; ask for them by uid: {', '.join(map(str, earlier[-10:]))}.")
         return "\n".join(lines)
@@ -63,10 +102,19 @@ class RunWhy(Why):
         if len(pods) and self._pods.empty:
             raise InputError(f"warmup: no pod arrives after {seconds('warmup', warmup):g} s")
         super().__init__(run, parts, self._pods.uid)
+        self._jobs = run.jobs[run.jobs.created >= seconds("warmup", warmup)]
+        self._job_waits = self._job_waits[self._job_waits.uid.isin(self._jobs.uid)]
         self.means: pd.DataFrame = why.means(self.parts, self._pods, by)
         """Seconds a pod for each cause, ``wait`` and ``beside_free_room``, with a row for all and for each class."""
 
     def __repr__(self) -> str:
+        jobs, lines = len(self._jobs), []
+        if len(self._job_waits):
+            mean = why.span(self.admission.sum() / jobs)
+            lines = [f"{why.counted(jobs, 'job')} waited {mean} for admission on average."]
+        return "\n".join([*lines, *why.admission_in_words(self._job_waits, jobs), self._of_pods()])
+
+    def _of_pods(self) -> str:
         if self.parts.empty:
             return "No pod waited."
         size, whole, unbound = len(self._pods), self.seconds.sum(), int(self._pods.bound.isna().sum())

@@ -26,18 +26,24 @@ def print_summary(info: Mapping[str, Any], out: Path) -> None:
     lines += real_waits_lines(summary)
     if ended := [f"{summary[reason]:,} {reason}" for reason in ("preempted", "evicted") if summary[reason]]:
         lines.append(f"pods that lost their node: {', '.join(ended)}")
+    if jobs := summary.get("jobs"):
+        lines.append(f"jobs: {', '.join(f'{count:,} {state}' for state, count in jobs.items())}")
+        lines += [_named(group, group["jobs"]) for group in summary["jobs_waiting"]]
     about = info.get("scenario") or {}
     lines += [str(about[name]) for name in ("description", "credit") if name in about]
     if isinstance(skipped := about.get("skipped"), Mapping) and skipped:
         lines.append(f"skipped, as scheduling does not use them: {', '.join(f'{n} {k}' for k, n in skipped.items())}")
     if summary["pending"]:
         lines.append(f"{summary['pending']:,} still pending:")
-    for group in summary["stuck"]:
-        more = group["pods"] - len(group["examples"])
-        lines.append(f"  {', '.join(group['examples'])}{f' and {more:,} more' if more else ''}: {group['why']}")
+    lines += [_named(group, group["pods"]) for group in summary["stuck"]]
     if others := summary["pending"] - sum(group["pods"] for group in summary["stuck"]):
         lines.append(f"  and {others:,} for other reasons: see the message column of pods.parquet")
     print(plain("\n".join([*lines, f"wrote {out}"])))
+
+
+def _named(group: Mapping[str, Any], size: int) -> str:
+    more = size - len(group["examples"])
+    return f"  {', '.join(group['examples'])}{f' and {more:,} more' if more else ''}: {group['why']}"
 
 
 def save_figure(plot: Callable[[], object], path: Path) -> None:

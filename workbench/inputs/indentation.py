@@ -6,12 +6,14 @@ from typing import Any
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.privacy import PRIVATE_TO_CONTAINER
 from workbench.model.errors import InputError, closest
+from workbench.model.jobs import CHECKPOINT, ESTIMATE, JOB_RUNTIME
 from workbench.model.kinds import Key, located, part
 from workbench.model.pod import RUNTIME
 from workbench.model.readiness import READY_AFTER
 from workbench.model.schema import HOMES, Manifest, misplaced
 from workbench.model.workloads import FAILURE_PROBABILITY
 
+_OF_JOBS = (JOB_RUNTIME, ESTIMATE, CHECKPOINT)
 _UNREAD = frozenset(PRIVATE_TO_CONTAINER).union(
     """configMap dnsConfig downwardAPI emptyDir hostAliases hostPath imagePullSecrets projected readinessGates
     resizePolicy secret securityContext strategy updateStrategy volumeDevices volumeMounts""".split()  # noqa: SIM905
@@ -47,10 +49,13 @@ def _refuse_stray_annotations(kind: str, manifest: Manifest) -> None:
         for key in part(manifest, *path.split(".")):
             if (meant := _ours(key)) and meant != key:
                 raise InputError(f"{path}.{key}: unknown annotation; did you mean {meant!r}?")
-            if meant and path != home:
-                raise InputError(f"{path}.{key}: this has no effect here; it goes in {home}")
+            if meant in (JOB_RUNTIME, CHECKPOINT) and kind not in ("Job", "CronJob"):
+                raise InputError(f"{path}.{key}: this is only for a Job")
+            place = "metadata.annotations" if meant in _OF_JOBS else home
+            if meant and path != place:
+                raise InputError(f"{path}.{key}: this has no effect here; it goes in {place}")
 
 
 @lru_cache(maxsize=4096)
 def _ours(key: str) -> str | None:
-    return closest(key, [RUNTIME, FAILURE_PROBABILITY, READY_AFTER], cutoff=0.85)
+    return closest(key, [*_OF_JOBS, RUNTIME, FAILURE_PROBABILITY, READY_AFTER], cutoff=0.85)

@@ -10,7 +10,9 @@ import pyarrow as pa
 from workbench.lab.ledger import Ledger, NodeSpan, PodLife
 from workbench.lab.log import SchedulerLog, Stay
 from workbench.model.decoder import Decoder
+from workbench.model.kinds import parts
 from workbench.model.tables import SCHEMAS, table_amounts
+from workbench.sim.owners import Life, Owners
 
 Row = dict[str, Any]
 
@@ -19,6 +21,7 @@ class Recorder:
     def __init__(self, zero: float, end: float) -> None:
         self._zero, self._end = zero, end
         self._decoder = Decoder()
+        self._lives: list[Life] = []
         self._rows: dict[str, list[Row]] = {name: [] for name in ("pods", "residents", "nodes", "attempts", "moves")}
 
     def tables(self, ledger: Ledger, log: SchedulerLog) -> dict[str, pa.Table]:
@@ -32,7 +35,19 @@ class Recorder:
                 self._add_node(span)
         for name, column in (("pods", "created"), ("attempts", "time"), ("moves", "time")):
             self._rows[name].sort(key=itemgetter(column))
-        return {name: pa.Table.from_pylist(rows, SCHEMAS[name]) for name, rows in self._rows.items()}
+        workloads, owners = self._owners(ledger).table(self._lives, lambda owner: None)
+        for row in (*self._rows["pods"], *self._rows["residents"]):
+            row["owner"] = owners.get(row["uid"])
+        tables = {name: pa.Table.from_pylist(rows, SCHEMAS[name]) for name, rows in self._rows.items()}
+        return tables | {"workloads": workloads}
+
+    def _owners(self, ledger: Ledger) -> Owners:
+        owners = Owners()
+        for moment, change, manifest in ledger.owners:
+            if (time := self._time(moment)) is not None:
+                resource = self._decoder.resource(manifest)
+                owners.see(None if change == "ADDED" else resource, None if change == "DELETED" else resource, time)
+        return owners
 
     def _time(self, moment: float | None) -> float | None:
         if moment is None or moment - self._zero > self._end:
@@ -56,9 +71,9 @@ class Recorder:
         return matched
 
     def _add_pod(self, uid: int, life: PodLife, stay: Stay | None) -> None:
-        pod = self._decoder.pod(life.manifest)
+        pod = self._decoder.pod(life.manifest, uid)
         requests, ended, bound = table_amounts(pod.requests), self._time(life.ended), self._time(life.bound)
-        row = {
+        row: Row = {
             "uid": uid,
             "pod": pod.key,
             "created": self._time(life.created),
@@ -84,6 +99,12 @@ class Recorder:
             row |= {"node": pod.node_name, "state": "running", "message": None, "in_flight_since": None}
         if ended is not None:
             row["state"] = "ended"
+        if pod.signature.owner:
+            ready = any(
+                (each["type"], each["status"]) == ("Ready", "True")
+                for each in parts(life.manifest["status"], "conditions")
+            )
+            self._lives.append(Life(pod, row["created"], row["bound"], ended, row["end_reason"], ready, row["message"]))
         self._rows["residents" if life.resident else "pods"].append(row)
 
     def _add_stay(self, row: Row, stay: Stay) -> None:

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 QUEUES = ("active", "backoff", "unschedulable", "gated")
-CAUSES = ("ignored", "unseen", "gated", "no_room", "held", "asleep", "backoff", "behind", "cycle", "permit", "binding")
+ADMISSION_CAUSES = ("quota", "order", "gated")
+CAUSES = (
+    *("ignored", "unseen", *ADMISSION_CAUSES),
+    *("no_room", "held", "asleep", "backoff", "behind", "cycle", "permit", "binding"),
+)
 
 _TEXT, _INTEGER, _REAL = pa.string(), pa.int64(), pa.float64()
 _SECONDS = _REAL
@@ -43,8 +47,10 @@ _POD = {
     "requests": _AMOUNTS,  # cpu in cores
     "labels": _LABELS,
     "devices": _TEXT,  # the GPU of its share and the devices of its claims, joined by commas
+    "owner": _TEXT,  # the top-level one, as Kind/namespace/name
+    "job_uid": _INTEGER,
 }
-LATER_COLUMNS = ("devices",)
+LATER_COLUMNS = ("devices", "owner", "job_uid")
 """A stored run may lack these, and then has them empty."""
 SCHEMAS = {
     "pods": pa.schema(_POD),
@@ -82,6 +88,39 @@ SCHEMAS = {
         }
     ),
     "moves": pa.schema({"uid": _INTEGER, "pod": _TEXT, "time": _SECONDS, "queue": _TEXT, "event": _TEXT}),
+    "workloads": pa.schema(
+        {
+            **dict.fromkeys(["kind", "workload", "verdict", "reason"], _TEXT),
+            **dict.fromkeys(["desired", "ready"], _INTEGER),
+            **dict.fromkeys(["created", "started", "finished"], _SECONDS),
+        }
+    ),
+    "jobs": pa.schema(
+        {
+            "uid": _INTEGER,
+            **dict.fromkeys(["kind", "job", "tenant", "queue", "state", "message"], _TEXT),
+            **dict.fromkeys(["created", "admitted", "started", "finished", "runtime", "estimate"], _SECONDS),
+            **dict.fromkeys(["pods", "priority", "preemptions"], _INTEGER),
+            "work_lost": _SECONDS,
+            "requests": _AMOUNTS,  # of all its pods together
+            "labels": _LABELS,
+        }
+    ),
+    "job_states": pa.schema(
+        {
+            "uid": _INTEGER,
+            **dict.fromkeys(["job", "state", "flavors"], _TEXT),
+            **dict.fromkeys(["start", "end", "work_lost"], _SECONDS),
+        }
+    ),
+    "tenants": pa.schema(
+        {
+            **dict.fromkeys(["kind", "tenant", "parent"], _TEXT),
+            **dict.fromkeys(["start", "end", "weight"], _REAL),
+            "quota": _AMOUNTS,
+        }
+    ),
+    "job_waits": pa.schema({"uid": _INTEGER, "job": _TEXT, "cause": _TEXT, "seconds": _SECONDS}),
     "waits": pa.schema(
         {
             "uid": _INTEGER,
@@ -107,8 +146,10 @@ SCHEMAS = {
         }
     ),
 }
-ATTRIBUTION = ("waits", "groups", "rooms")
+ATTRIBUTION = ("waits", "groups", "rooms", "job_waits")
 """The tables that a run has only on request."""
+LATER_TABLES = ("workloads", "jobs", "job_states", "tenants", "job_waits")
+"""A stored run may lack these, and then has them empty."""
 
 
 def schema_of(name: str, table: pa.Table) -> pa.Schema:
@@ -167,6 +208,9 @@ class Tables:
 
     def __init__(self, tables: Mapping[str, pa.Table], info: Mapping[str, Any]) -> None:
         self._arrow = dict(tables)
+        for name in LATER_TABLES:
+            if name not in tables and (name not in ATTRIBUTION or "waits" in tables):
+                self._arrow[name] = SCHEMAS[name].empty_table()
         self.info = {"format": FORMAT, **info}
 
     @property
@@ -213,3 +257,23 @@ class Tables:
     def moves(self) -> pd.DataFrame:
         """A row for each entry into a queue."""
         return self._frame("moves")
+
+    @cached_property
+    def workloads(self) -> pd.DataFrame:
+        """A row for each top-level owner of pods, with its verdict."""
+        return self._frame("workloads")
+
+    @cached_property
+    def jobs(self) -> pd.DataFrame:
+        """A row for each Job, and for all else that stood in a queue of jobs."""
+        return self._frame("jobs")
+
+    @cached_property
+    def job_states(self) -> pd.DataFrame:
+        """A row for each span of time that a job spent in one state."""
+        return self._frame("job_states")
+
+    @cached_property
+    def tenants(self) -> pd.DataFrame:
+        """A row for each span of time in which a Namespace, ClusterQueue or Cohort had one weight and quota."""
+        return self._frame("tenants")

@@ -19,6 +19,7 @@ from workbench.sim.arrow import amount_columns, column, dictionary, distinct, se
 from workbench.sim.clock import Clock
 from workbench.sim.device_records import DeviceRecords
 from workbench.sim.journal import Journal
+from workbench.sim.owners import Life
 
 _OF_OUTCOME = ("result", "node", "message", "rejectors", "nominated", "victims", "permit_wait", "permit_result")
 
@@ -99,8 +100,21 @@ class Recorder:
             row[2] = self._clock.now
             self._on_node(None, node)
 
-    def tables(self, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]) -> dict[str, pa.Table]:
-        """``why`` explains a pending pod that has not failed."""
+    def owned(self, why: Callable[[Pod], str | None], is_ready: Callable[[Pod], bool]) -> list[Life]:
+        lives = []
+        for uid, pod in self.pods.items():
+            if pod.signature.owner:
+                bound, ended = (times[uid] / SECOND if uid in times else None for times in (self._bound, self._ended))
+                ready = ended is None and is_ready(pod)
+                lives.append(
+                    Life(pod, pod.created, bound, ended, pod.end_reason, ready, None if pod.node_name else why(pod))
+                )
+        return lives
+
+    def tables(
+        self, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None], links: Mapping[str, Mapping[int, Any]]
+    ) -> dict[str, pa.Table]:
+        """``why`` explains a pending pod that has not failed. ``links`` are further columns of pods, by uid."""
         size = max(self.pods, default=0) + 1
         names = dictionary([self.pods[uid].key if uid in self.pods else "" for uid in range(size)])
         attempts = self._attempt_table(names)
@@ -109,8 +123,8 @@ class Recorder:
         residents = [pod for pod in self.pods.values() if pod.uid in self._residents]
         others = [pod for pod in self.pods.values() if pod.uid not in self._residents]
         return {
-            "pods": with_real_waits(self._pod_table(others, tries, pending, why), others),
-            "residents": self._pod_table(residents, tries, pending, why),
+            "pods": with_real_waits(self._pod_table(others, tries, pending, why, links), others),
+            "residents": self._pod_table(residents, tries, pending, why, links),
             "nodes": self._node_table(),
             "attempts": attempts,
             "moves": self._move_table(names),
@@ -140,7 +154,12 @@ class Recorder:
         return table("attempts", columns)
 
     def _pod_table(
-        self, pods: Sequence[Pod], tries: Any, pending: Mapping[int, QueuedPod], why: Callable[[Pod], str | None]
+        self,
+        pods: Sequence[Pod],
+        tries: Any,
+        pending: Mapping[int, QueuedPod],
+        why: Callable[[Pod], str | None],
+        links: Mapping[str, Mapping[int, Any]],
     ) -> pa.Table:
         bound, ended = self._bound, self._ended
         uids = [pod.uid for pod in pods]
@@ -175,6 +194,7 @@ class Recorder:
                 each.popped_ns / SECOND if each and each.queue_name is IN_FLIGHT else None for each in entries
             ],
             **{name: each.take(rows) for name, each in amount_columns("pods", "requests", requests).items()},
+            **{name: list(map(values.get, uids)) for name, values in links.items()},
             "runtime": seconds([pod.runtime_ns for pod in pods]),
             **{name: column("pods", name, values).take(codes) for name, values in by_signature.items()},
         }

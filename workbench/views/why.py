@@ -15,6 +15,8 @@ from workbench.views import figures, style, timeline
 _COLOURS = {
     "ignored": "#E4E4E4",
     "unseen": "#555555",
+    "quota": "#8C6D31",
+    "order": "#7B4FA3",
     "gated": style.QUEUE_COLOURS["gated"],
     "no_room": "#BDBDBD",
     "held": "#F0E442",

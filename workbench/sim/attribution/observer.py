@@ -11,10 +11,12 @@ from itertools import count, islice
 import pyarrow as pa
 
 from workbench.model.pod import Pod, PodSignature
+from workbench.model.tables import SCHEMAS
 from workbench.scheduler.environment import SCHEDULER
 from workbench.scheduler.framework.guard import is_users
 from workbench.scheduler.framework.plugin import DependsOn, Plugin
 from workbench.scheduler.framework.profile import Profile
+from workbench.sim.attribution.admission import AdmissionObserver
 from workbench.sim.attribution.ledger import BINDING, IGNORED, PERMIT, Ledger
 from workbench.sim.attribution.likeness import Likeness
 from workbench.sim.attribution.room import FREE, Judge, Room, filters_of, has_own_filters, only
@@ -56,6 +58,7 @@ class Observer:
         self._ask_all = ask_all
         self._ledger = Ledger()
         self._numbers = count()
+        self._admission: AdmissionObserver | None = None
         self.follow_scheduler()
 
     def follow_scheduler(self) -> None:
@@ -91,12 +94,16 @@ class Observer:
 
     def look(self) -> None:
         """Judge what has changed, unless more is to happen at this very time."""
+        if gatekeeper := self._world.gatekeeper:
+            self._admission = self._admission or AdmissionObserver(gatekeeper)
+            self._admission.look()
         changed = self._cache.generation != self._generation or self._changed or self._holding or self._individuals
         if changed and self._clock.moment_is_over():
             self._look()
 
     def tables(self, recorded: dict[str, pa.Table]) -> dict[str, pa.Table]:
-        return self._ledger.tables(recorded, self._clock.now)
+        tables = self._ledger.tables(recorded, self._clock.now) | {"job_waits": SCHEMAS["job_waits"].empty_table()}
+        return tables | self._admission.tables(tables["waits"]) if self._admission else tables
 
     def _look(self) -> None:
         cache = self._cache

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import filterfalse, islice
 
+from workbench.model.errors import Forbidden
 from workbench.model.kinds import Key
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
@@ -159,12 +160,17 @@ class Jobs(Workload):
             self.queue.add_after(name, deadline)
         if progress.setbacks > _HOPELESS * max(spec.parallelism, 1):
             self.context.never_ends(name)
-        yield from self._resize(owner, progress, family)
+        try:
+            yield from self._resize(owner, progress, family)
+        except Forbidden:
+            self.context.job_synced(name, False)
+            raise
         status = len(family.active), progress.succeeded, progress.failed
         changed, progress.reported = status != progress.reported, status
         self._backoff.synced(name, saw_failure=progress.failed > failed_before, saw_change=changed)
         # It writes its status, and takes its finalizer off each pod that ended. Those calls delay later creations.
         yield max((self.call() for _ in range(changed + ended)), default=0)
+        self.context.job_synced(name, spec.suspend)
 
     def _count(self, name: Key, spec: JobSpec, progress: _Progress) -> None:
         for time, pod in progress.ended:
@@ -196,7 +202,11 @@ class Jobs(Workload):
         if active > wanted:
             surplus = least_missed(family, min(active - wanted, MOST_IN_A_SYNC))
             progress.settled.update(pod.uid for pod in surplus)
-            yield from self.delete_pods(surplus)
+            reason = self.context.stop_reasons.get(key(owner), "deleted") if spec.suspend else "deleted"
+            stop = partial(self.api.terminate, by_scheduler=False)
+            yield from self.side_by_side(
+                [partial(stop, pod, reason if pod.node_name else "deleted") for pod in surplus]
+            )
         elif (missing := min(wanted - len(holding), MOST_IN_A_SYNC)) > 0:
             if (wait := self._backoff.creation_time(key(owner)) - self.clock.now) > 0:
                 self.queue.add_after(key(owner), max(wait, SECOND))
