@@ -39,6 +39,10 @@ Config = Annotated[Path | None, Option(metavar="FILE", help="A KubeSchedulerConf
 Seed = Annotated[int, Option(min=0, metavar="N", help="Breaks ties between nodes, and decides which pods fail.")]
 Until = Annotated[str | None, _duration("--until", "When to stop, such as 90s or 2h.")]
 Controllers = Annotated[Literal["all", "none"], Option(help="Whether controllers make pods, taint, evict and bind.")]
+Admission = Annotated[
+    Literal["fifo", "easy", "drf", "none"] | None,
+    Option(help="Queue jobs in front of the scheduler by this rule. By default, Kueue if the input has its objects."),
+]
 
 
 @dataclass

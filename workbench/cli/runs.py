@@ -21,6 +21,7 @@ def run(
     seed: options.Seed = 0,
     until: options.Until = None,
     controllers: options.Controllers = "all",
+    admission: options.Admission = None,
     record: Annotated[Literal["all", "pods"], Option(help="With pods, attempts and moves are not kept.")] = "all",
     attribute: Annotated[bool, Option("--attribute", help="Also split each wait by cause, for workbench why.")] = False,
 ) -> None:
@@ -31,6 +32,8 @@ def run(
     gc.disable()  # the process ends with the run, so looking for cycles among its millions of objects is wasted
     scenario = source.scenario()
     policy = settings.policy(scenario)
+    if admission:
+        policy = policy.replace(admission=admission)
     try:
         RunFolder(out).check_ahead(file_names(attributed=attribute), source.files)
     except InputError:

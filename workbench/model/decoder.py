@@ -8,7 +8,7 @@ from copy import copy
 from datetime import datetime
 from typing import Any, TypeAlias, cast
 
-from workbench.model import admission
+from workbench.model import admission, kueue
 from workbench.model.affinity import Affinity
 from workbench.model.errors import InputError
 from workbench.model.features import Features, drop_disabled
@@ -132,7 +132,7 @@ class Decoder:
     def resource(self, manifest: Manifest) -> Resource:
         kind, namespace, name = key_of(manifest)
         metadata = validate(Metadata, manifest["metadata"], "metadata", self._note)
-        schema = SCHEMAS.get(kind)
+        schema = kueue.KINDS[kind] if kueue.is_kueues(manifest) else SCHEMAS.get(kind)
         typed = validate(schema, manifest, note=self._note) if schema else None
         if self._note and kind in UNMODELLED:
             self._note(f"{kind}: {UNMODELLED[kind]}")

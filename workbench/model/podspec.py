@@ -159,6 +159,11 @@ class PodSpec(Model):
         required = self.affinity.node_affinity.required
         return repr((sorted(self.node_selector.items()), required)) if self.node_selector or required else ""
 
+    @cached_property
+    def toleration_rules(self) -> str:
+        """Equal for specs whose tolerations are alike."""
+        return repr(self.tolerations)
+
     def selects_node(self, name: str, labels: Mapping[str, str]) -> bool:
         """Whether a node passes the node selector and the required node affinity."""
         required = self.affinity.node_affinity.required

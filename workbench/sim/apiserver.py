@@ -54,6 +54,8 @@ class ApiServer:
         self.loading = False
         self._note = note
         self.namespaces = NamespaceRules(clock, self.inside)
+        self.webhooks: dict[str, Callable[[Any, Any], Manifest | None]] = {}
+        """By kind. Each sees the old and the new version of a write, and may give a manifest to store instead."""
         self.refusals: dict[Key, str] = {}
         """Why admission last refused the object of this key or, if it is an owner, what its controller would make.
 
@@ -132,7 +134,9 @@ class ApiServer:
             new = self._admit(new, existed)
         if isinstance(new, Pod) and self.loading:
             self.decoder.infer_classes(new)
-        elif isinstance(new, Pod) and new.node_name and not manifest.get("status"):
+        if key[0] in self.webhooks and (changed := self.webhooks[key[0]](None, new)):
+            new = self.decoder.decode(changed, new.uid if isinstance(new, Pod) else 0, self._clock.now)
+        if isinstance(new, Pod) and new.node_name and not (self.loading or manifest.get("status")):
             self._start_up(new)
         self._commit(key, None, new, self.costs.watch_delay)
         return new
@@ -141,13 +145,27 @@ class ApiServer:
         if isinstance(new, Pod) and was_admitted(new.written):
             return new
         try:
-            if isinstance(new, Pod) and (filled := self.namespaces.rules[new.namespace].fill(new)):
-                new = self.decoder.pod({**new.written, "spec": new.written["spec"] | filled}, new.uid, new.created_ns)
+            if isinstance(new, Pod):
+                new = self._with_default_resources(new)
             self.namespaces.check(new)
         except Forbidden:
             if not existed:
                 raise
         return new
+
+    def _with_default_resources(self, pod: Pod) -> Pod:
+        rules = self.namespaces.rules.get(pod.namespace)
+        if rules and (filled := rules.fill(pod)):
+            return self.decoder.pod({**pod.written, "spec": pod.written["spec"] | filled}, pod.uid, pod.created_ns)
+        return pod
+
+    def dry_run(self, manifest: Manifest) -> Pod:
+        """The pod with its defaults. Nothing is stored, and no quota or limit is checked."""
+        return self._with_default_resources(self.decoder.pod(manifest))
+
+    def update(self, key: Key, manifest: Manifest) -> None:
+        """Replace an object other than a pod. This is for the owner of its webhook, which is not asked."""
+        self._commit(key, self.objects[key[0]][key], self.decoder.decode(manifest), self.costs.watch_delay)
 
     def patch(self, key: Key, merge: Manifest) -> None:
         old = self.objects[key[0]][key]
@@ -165,6 +183,8 @@ class ApiServer:
             new = self.decoder.decode(manifest)
         if key[1] in self.namespaces.rules and not isinstance(new, Node):
             self.namespaces.check(new, old)
+        if key[0] in self.webhooks and (changed := self.webhooks[key[0]](old, new)):
+            new = self.decoder.decode(changed)
         if isinstance(new, Pod) and new.finished and not old.finished:
             self.delete(key, "failed" if manifest["status"]["phase"] == "Failed" else "completed")
         else:
@@ -177,9 +197,9 @@ class ApiServer:
             old.end_reason = old.end_reason or reason
         self._commit(key, old, None, self.costs.watch_delay)
 
-    def terminate(self, pod: Pod, reason: str) -> None:
+    def terminate(self, pod: Pod, reason: str, *, by_scheduler: bool = True) -> None:
         """A graceful delete: a bound pod keeps its room until its node has stopped it."""
-        old, preempted = self.pods.get(pod.uid), reason == "preempted"
+        old, preempted = self.pods.get(pod.uid), by_scheduler and reason == "preempted"
         if old is None or (old.terminating and (old.preempted or not preempted)):
             return
         if old.terminating or (old.node_name and not old.finished and old.spec.termination_grace_period_seconds):

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from workbench.model.kinds import Key, key_of, located, source_of
 from workbench.model.pod import Pod
+from workbench.model.resource import Resource
 from workbench.model.scenario import NODE_EVENTS, Change, Scenario
-from workbench.model.units import Nanoseconds
+from workbench.model.units import SECOND, Nanoseconds
 from workbench.scheduler.environment import SCHEDULER, Observers
 from workbench.scheduler.queue.queued_pod import GATED
 from workbench.scheduler.scheduler import Configuration, Scheduler
@@ -19,7 +20,11 @@ from workbench.sim.controllers.directory import Directory
 from workbench.sim.controllers.manager import start_controllers
 from workbench.sim.controllers.policy import ControllerPolicy
 from workbench.sim.controllers.volumes import note_missing_volumes
+from workbench.sim.jobs.gatekeeper import Gatekeeper
+from workbench.sim.jobs.manager import JobManager
+from workbench.sim.jobs.policy import AdmissionPolicy
 from workbench.sim.kubelet import Kubelet
+from workbench.sim.owners import Owner, Owners, Verdict
 from workbench.sim.player import Player
 from workbench.sim.quiescence import Quiescence
 from workbench.sim.recorder import Recorder
@@ -37,6 +42,7 @@ class World:
         seed: int,
         detailed: bool = True,
         caching: bool = True,
+        admission: AdmissionPolicy | None = None,
     ) -> None:
         self.notes: Counter[str] = Counter()
         """What the input holds and the model leaves out, and how often."""
@@ -63,6 +69,11 @@ class World:
             source=self.source,
             busy_until=self._busy_until,
         )
+        self.owners = Owners()
+        self.api.observe("*", self._on_resource)
+        admission = admission or AdmissionPolicy()
+        self.jobs = JobManager(self.context, self.kubelet, admission, scenario.objects, jobs_run=bool(controllers))
+        self.jobs.expect([*scenario.objects, *(each.body for each in scenario.events if each.verb == "create")])
         self.controllers: list[Controller] = []
         if controllers:
             kinds = {each["kind"] for each in scenario.objects} | {change.key[0] for change in scenario.events}
@@ -94,6 +105,14 @@ class World:
 
     def _note(self, remark: str) -> None:
         self.notes[remark] += 1
+
+    def _on_resource(self, old: Resource | None, new: Resource | None) -> None:
+        self.owners.see(old, new, self.clock.now / SECOND)
+
+    @property
+    def gatekeeper(self) -> Gatekeeper | None:
+        """If jobs need admission in this run."""
+        return self.jobs.gatekeeper
 
     def source(self, key: Key) -> str:
         """Where the object was last written."""
@@ -151,6 +170,7 @@ class World:
         self._events_end = max(self._events_end, self.clock.now)
         if self.controllers:
             start_controllers(self.context, {change.key[0]}, self.controllers)
+        self.jobs.expect([change.body] if change.verb == "create" else [])
         self.player.apply(change)
 
     def restart_scheduler(self, config: Configuration) -> None:
@@ -186,4 +206,15 @@ class World:
         def why(pod: Pod) -> str | None:
             return self.why_untried(pod) or (pending[pod.uid].message if pod.uid in pending else pod.failure)
 
-        return self.recorder.tables(pending, why)
+        obstacles = self.jobs.obstacles()
+        reasons = {job: f"not admitted: {each.message}" for job, each in obstacles.items()}
+        held: dict[Key, Verdict] = {
+            job.api_key: ("unknown" if each.unknown else "short", reasons[job]) for job, each in obstacles.items()
+        }
+
+        def queued(owner: Owner) -> Verdict | None:
+            return held.get(owner.key)
+
+        workloads, owners = self.owners.table(self.recorder.owned(why, self.context.directory.is_ready), queued)
+        tables = self.recorder.tables(pending, why, {"owner": owners, "job_uid": self.jobs.job_uids()})
+        return tables | self.jobs.tables(reasons.get) | {"workloads": workloads}

@@ -34,6 +34,7 @@ from workbench.scheduler.plugins import BUILT_IN
 from workbench.scheduler.scheduler import Configuration
 from workbench.scheduler.settings import CyclePolicy
 from workbench.sim.controllers.policy import ControllerPolicy
+from workbench.sim.jobs.policy import AdmissionPolicy
 
 
 @dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
@@ -354,6 +355,11 @@ def _remarks(policy: Policy) -> list[str]:
 
 def controller_policy(policy: Policy) -> ControllerPolicy:
     part: ControllerPolicy = flat.part(ControllerPolicy, policy._values(policy._set))
+    return part
+
+
+def admission_policy(policy: Policy) -> AdmissionPolicy:
+    part: AdmissionPolicy = flat.part(AdmissionPolicy, policy._values(policy._set))
     return part
 
 

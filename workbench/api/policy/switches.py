@@ -19,6 +19,7 @@ from workbench.scheduler.costs import Costs
 from workbench.scheduler.framework.events import EventStyle
 from workbench.scheduler.settings import CyclePolicy
 from workbench.sim.controllers.policy import ControllerPolicy
+from workbench.sim.jobs.policy import AdmissionPolicy
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ _PARTS = (
     MetricsPolicy(),
     Costs(),
     ControllerPolicy(),
+    AdmissionPolicy(),
 )
 _TYPES = {field.name: field.type for part in _PARTS for field in fields(part)}
 DEFAULTS = {field.name: getattr(part, field.name) for part in _PARTS for field in fields(part)}
@@ -45,14 +47,16 @@ ASSUMPTIONS = tuple(field.name for field in fields(Costs) if field.name not in (
 """Facts about a machine, and no settings of a scheduler."""
 
 _NOT_DURATIONS = ("qps", "burst", "controller_qps", "controller_burst")
-_RULES = ("backoff", "wake", "flush")
+_RULES = ("backoff", "wake", "flush", "job_speed")
 _CHOICES = {
     "in_flight": ("log", "counter", "flag", "none"),
     "own_update": ("hints", "wake", "active"),
     "tie_break": ("random", "first", "heap"),
+    "admission": ("kueue", "fifo", "easy", "drf", "none"),
 }
 """Each of these may also be a function."""
 _OPTIONAL = ("flush_period", "max_stay", "cycle", "qps", "controller_qps")
+_CONFIGURED = ("kueue_ready_timeout", "kueue_initial_backoff", "kueue_max_backoff")
 _PERIODS = ("flush_period", "backoff_flush_period")
 
 
@@ -74,7 +78,7 @@ def _parse(name: str, kind: Any, value: Any) -> Any:
         return _require(is_option or _is_rule(value), value, f"one of {', '.join(map(repr, options))}, or a function")
     if name in _RULES:
         return _require(value is None or _is_rule(value), value, "a function, or None")
-    if value is None and name in _OPTIONAL:
+    if value is None and name in _OPTIONAL + _CONFIGURED:
         return None
     if isinstance(DEFAULTS[name], bool):
         return bool(_require(isinstance(value, bool | np.bool_), value, "True or False"))
