@@ -1,10 +1,12 @@
 """One simulated cluster: the clock, the API server, the nodes, the controllers and the scheduler."""
 
 from collections import Counter
+from functools import cache, partial
 from math import inf
 
 import pyarrow as pa
 
+from workbench.model.calendar import time_zero
 from workbench.model.kinds import Key, key_of, located, source_of
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
@@ -68,6 +70,7 @@ class World:
             seed=seed,
             source=self.source,
             busy_until=self._busy_until,
+            time_zero=cache(partial(time_zero, scenario.objects, scenario.about)),
         )
         self.owners = Owners()
         self.api.observe("*", self._on_resource)

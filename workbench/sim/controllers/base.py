@@ -42,8 +42,8 @@ class Context:
     """The file that an object came from."""
     busy_until: Callable[[], Nanoseconds]
     """When the scenario's events, and the pods that run only once, will be over."""
-    time_zero: Callable[[], datetime] = lambda: datetime.fromisoformat("2024-01-01T00:00:00Z")
-    """The date that it stands for."""
+    time_zero: Callable[[], datetime]
+    """The date that time 0 stands for."""
     replicas: dict[Key, int] = field(default_factory=dict)
     """Of the large workloads, whose sum has a limit."""
     owner_kinds: set[str] = field(default_factory=set)
