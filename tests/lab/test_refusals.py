@@ -46,10 +46,10 @@ def test_days_of_real_time_are_refused():
         wb.lab.run(SCENARIO, until="48h")
 
 
-@pytest.mark.parametrize("verb", ["drain", "lose"])
-def test_what_only_the_model_can_play_is_refused(verb):
-    with pytest.raises(wb.InputError, match=r"events\[0\]: Node n1: the lab cannot drain or lose"):
-        wb.lab.run(wb.Scenario([node()], [{"at": 1, verb: "n1"}], until=2))
+def test_a_node_pool_is_refused():
+    pool = {"kind": "NodePool", "apiVersion": "workbench/v1", "metadata": {"name": "spare"}}
+    with pytest.raises(wb.InputError, match=r"NodePool spare: the lab has no autoscaler"):
+        wb.lab.run(wb.Scenario([pool | {"spec": {"max": 1, "template": node()}}], until=2))
 
 
 def test_a_changed_cost_gets_a_warning(tmp_path):

@@ -13,7 +13,7 @@ from workbench.model.kinds import part, parts
 from workbench.model.schema import Manifest
 from workbench.model.workloads import DRAIN, LOST
 
-_HEARTBEAT, _RETRY = 10, 5
+_HEARTBEAT, _RETRY = 15, 5
 _LEASES = "kube-node-lease"
 _STAYING = ("DaemonSet", "Node")
 

@@ -18,8 +18,9 @@ from workbench.model.schema import Manifest
 
 SCHEDULER, MANAGER = "kube-scheduler", "kube-controller-manager"
 
-_CONTROLLERS = """daemonset deployment disruption ephemeral-volume garbagecollector job namespace nodelifecycle
-    persistentvolume-binder podgc replicaset replicationcontroller resourcequota statefulset"""
+_CONTROLLERS = """cronjob daemonset deployment disruption ephemeral-volume garbagecollector horizontalpodautoscaling
+    job namespace nodelifecycle persistentvolume-binder podgc replicaset replicationcontroller resourcequota
+    statefulset ttl-after-finished"""
 _LEASE = ("Lease", "kube-system", SCHEDULER)
 _RETRY = 0.4
 _LONGEST_RETRY = 2.2 * _RETRY  # with client-go's jitter
@@ -133,16 +134,18 @@ class ControlPlane:
             return False
         return True
 
-    def start_controllers(self) -> None:
-        """Start kube-controller-manager, and return once its controllers are at work."""
+    def start_controllers(self, *, heartbeats: bool = False) -> None:
+        """Start kube-controller-manager, and return once its controllers are at work.
+
+        Unless it is to expect ``heartbeats``, a node's conditions are whatever was last written.
+        """
         minor = self._binaries.minor
         names = [*_CONTROLLERS.split(), *["taint-eviction-controller"] * (minor >= 29)]
         names += ["resourceclaim-controller"] * (minor >= 34)
         self._start(
             *(MANAGER, f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", f"--controllers={','.join(names)}"),
             *("--secure-port=0", *["--port=0"] * (minor < 24), "--flex-volume-plugin-dir=volume-plugins"),
-            # No kubelet sends heartbeats, so a node's conditions are whatever was last written.
-            *("--node-monitor-grace-period=8760h", "--node-startup-grace-period=8760h"),
+            *(() if heartbeats else ("--node-monitor-grace-period=8760h", "--node-startup-grace-period=8760h")),
         )
         log = self.processes.log(MANAGER)
         self.processes.wait(MANAGER, lambda: b"Proceeding to collect garbage" in log.read_bytes(), every=0.1)
@@ -182,7 +185,7 @@ class ControlPlane:
             confined |= {"healthzBindAddress": address, "metricsBindAddress": address, "enableProfiling": False}
         return confined
 
-    def release_scheduler(self) -> float:
+    def release_scheduler(self, second_of_minute: int | None = None) -> float:
         """Let the scheduler begin, at a whole second of the wall clock. Returns that time.
 
         Its timers count from when it becomes the leader, except that from 1.33 the backoff flush follows the wall
@@ -191,9 +194,12 @@ class ControlPlane:
         log = self.processes.log(SCHEDULER)
         self.processes.wait(SCHEDULER, lambda: b"to acquire leader lease" in log.read_bytes().lower(), every=0.05)
         time.sleep(_RETRY / 4)
+        if second_of_minute is not None:
+            time.sleep((second_of_minute - 2 * _LONGEST_RETRY - time.time()) % 60)
         self.processes.signal(SCHEDULER, signal.SIGSTOP)
         self.client.delete(_LEASE)
         second = math.ceil(time.time() + _LONGEST_RETRY)
+        second += 0 if second_of_minute is None else (second_of_minute - second) % 60
         time.sleep(max(0, second - time.time()))
         self.processes.signal(SCHEDULER, signal.SIGCONT)
         return float(second)

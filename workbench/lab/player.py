@@ -5,18 +5,21 @@ import itertools
 import threading
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 
 from workbench.inputs.catalogue import CONTROLLERS
 from workbench.lab.kubelet import PROVISIONING_DELAY, Kubelet, is_order, provision
 from workbench.lab.ledger import Ledger, PodLife
 from workbench.lab.log import SchedulerLog
+from workbench.lab.nodes import Nodes
 from workbench.lab.plane import SCHEDULER, ControlPlane
 from workbench.lab.script import Script
 from workbench.lab.writer import Writer
 from workbench.model.schema import Manifest
 
 _KUBELET_THREADS = 4
+_CHILDREN = {"CronJob": "Job", "Deployment": "ReplicaSet"}
 _TICK = 0.1
 # How long nothing must happen before we believe it. The Job controller gathers pod events for a second.
 _QUIET, _QUIET_WITH_CONTROLLERS = 0.5, 2.5
@@ -40,13 +43,14 @@ class Player:
         self._order = itertools.count()
         self._stopped, self._all_sent = threading.Event(), threading.Event()
         self._errors: list[Exception] = []
+        self._nodes = Nodes(plane.client, self.ledger, self._spawn, self._stopped)
 
     def set_up(self) -> None:
         """Make the cluster of time 0."""
         self._spawn(self._follow_pods)
-        self._spawn(partial(self._follow, "Node", self.ledger.see_node))
+        self._spawn(partial(self._follow, "Node", self._see_node))
         kinds = {change.key[0] for change in (*self._script.setup, *self._script.events)}
-        for kind in CONTROLLERS & (kinds | {"ReplicaSet"} if "Deployment" in kinds else kinds):
+        for kind in CONTROLLERS & (kinds | {_CHILDREN.get(kind) for kind in kinds}):
             self._spawn(partial(self._follow, kind, self.ledger.see_owner))
         for _ in range(_KUBELET_THREADS):
             self._spawn(self._serve_timers)
@@ -55,16 +59,23 @@ class Player:
             self._progress(f"setting up: {done:,} of {len(self._script.setup):,} objects")
         if self._script.controllers:
             self._spawn(self._follow_claims)
-            self._plane.start_controllers()
+            if self._script.loses_nodes:
+                self._spawn(self._nodes.send_heartbeats)
+            self._plane.start_controllers(heartbeats=self._script.loses_nodes)
         for change in self._script.ruled:
             self._writer.apply(change)
 
     def play(self, until: float | None, at_least: float) -> float:
         """Release the scheduler, and play until the end. Returns its time."""
-        zero = self._plane.release_scheduler()
+        second = self._script.timetable.second if self._script.timetable else None
+        if second is not None:
+            self._progress("waiting for the second of the minute at which the scenario begins")
+        zero = self._plane.release_scheduler(second)
         self.log = SchedulerLog(self._plane.processes.log(SCHEDULER), zero)
         with self._lock:
             self._zero = zero
+            for name in self.ledger.nodes:
+                self._sync_node(name, zero)
             for life in self.ledger.pods.values():
                 self._kubelet.sync(life, zero)
         self._spawn(partial(self._send_events, zero, until))
@@ -125,6 +136,16 @@ class Player:
                     return
                 see(change, manifest)
 
+    def _see_node(self, change: str, manifest: Manifest) -> None:
+        self.ledger.see_node(change, manifest)
+        if self._zero is not None:
+            self._sync_node(manifest["metadata"]["name"], self._zero)
+
+    def _sync_node(self, name: str, zero: float) -> None:
+        self._kubelet.sync_node(name, zero)
+        if self._script.controllers:
+            self._nodes.sync(name)
+
     def _follow_claims(self) -> None:
         client = self._plane.client
         for change, claim in client.watch("PersistentVolumeClaim"):
@@ -134,6 +155,8 @@ class Player:
                     self._later(time.time() + PROVISIONING_DELAY, partial(provision, client, claim))
 
     def _send_events(self, zero: float, until: float | None) -> None:
+        if self._script.timetable:
+            self._writer.start_schedules(self._script.timetable, datetime.fromtimestamp(zero, UTC))
         for change in self._script.events:
             at = change.at_ns / 1e9
             if (until is not None and at > until) or self._stopped.wait(zero + at - time.time()):
@@ -166,7 +189,7 @@ class Player:
         changed = max(self.ledger.changed, zero)
         if (
             not self._all_sent.is_set()
-            or self._kubelet.timed
+            or self._kubelet.busy
             or time.time() < max(changed, self._kubelet.ready_by) + quiet
         ):
             return False

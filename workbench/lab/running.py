@@ -19,7 +19,6 @@ from workbench.model.errors import InputError, warn
 from workbench.model.kinds import key_of, located, source_of
 from workbench.model.scenario import Scenario
 from workbench.model.units import Duration
-from workbench.model.workloads import DRAIN, LOST
 
 _LONGEST = 24 * 3600
 _LATE = 0.2
@@ -76,8 +75,8 @@ def run(
             f"the lab plays in real time for at most 24 h, and this takes {rehearsal.end / 3600:,.1f} h; set until"
         )
     if controllers == "all":
-        _refuse_what_only_the_model_plays(scenario)
-    script = Script.of(scenario, controllers=controllers == "all")
+        _refuse_node_pools(scenario)
+    script = Script.of(scenario, controllers=controllers == "all", end=rehearsal.end)
     Binaries(policy.release, binaries).check(SCHEDULER, *[MANAGER] * script.controllers)
 
     gates = [flag for flag in policy.flags() if flag.startswith("--feature-gates=")]
@@ -105,14 +104,11 @@ def run(
     return Run(tables, info)
 
 
-def _refuse_what_only_the_model_plays(scenario: Scenario) -> None:
-    written = [(source_of(each), key_of(each), each) for each in scenario.objects]
-    for source, key, body in written + [(change.source, change.key, change.body) for change in scenario.events]:
-        annotations = (body.get("metadata") or {}).get("annotations") or {}
+def _refuse_node_pools(scenario: Scenario) -> None:
+    written = [(source_of(each), key_of(each)) for each in scenario.objects]
+    for source, key in written + [(change.source, change.key) for change in scenario.events]:
         if key[0] == "NodePool":
             raise located("the lab has no autoscaler, so it cannot play a node pool", source, key)
-        if key[0] == "Node" and (annotations.get(DRAIN) or annotations.get(LOST)):
-            raise located("the lab cannot drain or lose a node; cordon or delete it, and its pods", source, key)
 
 
 def _ending(rehearsal: Run, script: Script) -> tuple[float | None, float]:

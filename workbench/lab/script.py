@@ -65,11 +65,13 @@ class Script:
             for owner in each["metadata"].get("ownerReferences") or ()
         }
         waits = [controllers and _is_new_workload(each) and each.key not in owners for each in initial]
-        timed = controllers and any(each.key[0] == "CronJob" for each in changes)
+        timed = [part(each.body, "spec") for each in changes if controllers and each.key[0] == "CronJob"]
+        deadlines = any("startingDeadlineSeconds" in spec for spec in timed)
+        zero = time_zero(scenario.objects, scenario.about) if timed else None
         setup, ruled = _around_rules([each for each, late in zip(initial, waits, strict=True) if not late])
         return cls(
             loses_nodes=any(each.key[0] == "Node" and is_lost(each.body) for each in changes),
-            timetable=Timetable(time_zero(scenario.objects, scenario.about), timedelta(seconds=end)) if timed else None,
+            timetable=Timetable(zero, timedelta(seconds=end), deadlines) if zero else None,
             setup=setup,
             ruled=ruled,
             events=[each for each, late in zip(initial, waits, strict=True) if late] + events,

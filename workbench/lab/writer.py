@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from workbench.inputs.catalogue import CONTROLLERS
@@ -18,7 +18,6 @@ from workbench.lab.ledger import Ledger
 from workbench.lab.schedules import NEVER, Timetable
 from workbench.model import devices
 from workbench.model.admission import SYSTEM_PRIORITIES
-from workbench.model.calendar import Schedule
 from workbench.model.errors import InputError
 from workbench.model.kinds import Key, key_of, located, merge_patch, part, parts, source_of
 from workbench.model.scenario import Change
@@ -177,7 +176,7 @@ class Writer:
         self._translator.uids |= dict.fromkeys(self._built_in, "")
         self._written: dict[Key, Manifest] = {}
         """The scenario's objects as it has them by now. The API server's have stand-ins, and lack fields."""
-        self._move: Callable[[Schedule], str] | None = None
+        self._move: Callable[[Manifest], str] | None = None
 
     def start_schedules(self, timetable: Timetable, zero: datetime) -> None:
         """At time 0. Up to then, no CronJob is ever due."""
@@ -190,16 +189,15 @@ class Writer:
         for key, written in self._written.items():
             if key[0] == "CronJob":
                 with _as_input_error(Change(0, "patch", key, {}, source_of(written))):
-                    self._client.patch(
-                        key, {"status": {"lastScheduleTime": zero, "active": running_jobs[key]}}, "status"
-                    )
+                    last = zero - timedelta(minutes=timetable.is_overdue(written))
+                    status = {"lastScheduleTime": last.isoformat(), "active": running_jobs[key]}
                     self._set_schedule(key)
+                    # Last, since a new schedule alone gets no sync before its next time.
+                    self._client.patch(key, {"status": status}, "status")
 
     def _set_schedule(self, key: Key) -> None:
         if key[0] == "CronJob" and self._move:
-            spec = self._written[key]["spec"]
-            schedule = self._move(Schedule(spec["schedule"], spec.get("timeZone") or "UTC"))
-            self._client.patch(key, {"spec": {"schedule": schedule}})
+            self._client.patch(key, {"spec": {"schedule": self._move(self._written[key])}})
 
     def apply(self, change: Change) -> None:
         if change.key[0] in devices.KINDS and not self._client.serves(change.key[0]):
