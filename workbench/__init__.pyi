@@ -3,6 +3,7 @@ from .api.comparison import compare as compare
 from .api.decisions import Decision as Decision
 from .api.explanation import explain as explain
 from .api.explorer import explorer as explorer
+from .api.fitting import fit as fit
 from .api.narrator import Happening as Happening
 from .api.policy import Policy as Policy
 from .api.run import Run as Run, load as load

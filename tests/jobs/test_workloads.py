@@ -30,16 +30,16 @@ def test_each_top_level_owner_has_a_verdict_and_its_times():
         "PodSet/default/bus": "ok",
         "Schedule/default/night": "ok",
     }
-    assert "Insufficient cpu" in rows.reason["StatefulSet/default/db"]
+    assert "too little cpu" in rows.reason["StatefulSet/default/db"]
     assert rows.loc["Job/default/done", ["started", "finished"]].tolist() == pytest.approx([0, 10], abs=0.1)
     assert rows.loc["Deployment/default/web", ["desired", "ready"]].tolist() == [2, 2]
     assert {*run.pods.owner.dropna(), *run.residents.owner} == {*rows.index}
     assert run.pods.owner.isna().sum() == 1
 
 
-def test_an_unknown_owner_that_loses_a_pod_is_short():
+def test_an_unknown_owner_that_loses_a_pod_is_unknown():
     run = play([node(), *(owned(pod(name), "PodSet", "bus") for name in "ab")], [delete(5, "Pod", "a")])
-    assert run.workloads[["verdict", "desired", "ready"]].to_numpy().tolist() == [["short", 2, 1]]
+    assert run.workloads[["verdict", "desired", "ready"]].to_numpy().tolist() == [["unknown", 2, 1]]
 
 
 @pytest.mark.parametrize("checksums", [True, False])

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from workbench.api.lacking import lacking
 from workbench.api.pod_explanation import Findings, PodExplanation
 from workbench.api.policy.policy import Policy, choose_policy, configure, controller_policy
 from workbench.api.simulation import Controllers, warn_of
 from workbench.api.verdicts.blockers import find_blockers
+from workbench.api.verdicts.judge import top_owner
 from workbench.api.verdicts.waiting import container_wait
 from workbench.api.verdicts.words import counted, some
 from workbench.inputs.selection import NOT_CHOSEN_NOMINEES
@@ -147,13 +149,15 @@ def explain(
             return Explanation([PodExplanation(key, untried=f"it is bound to {node}, and {_NOT_OURS.format(wait)}")])
         return Explanation(list(_judge_all(world, [known[key]])))
     judged = list(_judge_all(world, pending))
-    return Explanation(judged, _grouped(pending, judged), partial(_waiting, world, list(known.values())))
+
+    def remarks() -> list[str]:
+        return lacking(scenario, policy) + _waiting(world, list(known.values()))
+
+    return Explanation(judged, _grouped(pending, judged), remarks)
 
 
 def _owner(world: World, pod: Pod) -> str | None:
-    name = owner_key(pod)
-    if (owner := world.api.get(name)) and owner.metadata.owner:
-        name = owner_key(owner)
+    name = top_owner(world.api, owner_key(pod))
     return "/".join(name) if name[0] else None
 
 

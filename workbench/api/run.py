@@ -117,6 +117,18 @@ class Run(Tables):
 
         return story(self, pod)
 
+    def worse_than(self, baseline: Run) -> pd.DataFrame:
+        """The rows of `workloads` that have a worse verdict than in the baseline, or lack more pods.
+
+        The columns ``verdict_before``, ``desired_before`` and ``ready_before`` are the baseline's.
+        """
+        from workbench.api.verdicts.worse import as_frame, beside, is_worse
+
+        if not isinstance(baseline, Run):
+            raise InputError(f"baseline: expected a Run, not {type(baseline).__name__}")
+        rows = beside(self._arrow["workloads"].to_pylist(), baseline._arrow["workloads"].to_pylist())
+        return as_frame([row for row in rows if is_worse(row)])
+
     def _attributed(self) -> Run:
         if "waits" in self._arrow:
             return self

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as parquet
 
+from workbench.api.verdicts.summary import summarise_workloads
 from workbench.model.errors import InputError
 from workbench.model.folders import OutputFolder
 from workbench.model.real_waits import real_waits_summary
@@ -142,6 +143,7 @@ def summarise(tables: Mapping[str, pa.Table]) -> dict[str, Any]:
     counts = Counter({reason: len(names) for reason, names in stuck.items()})
     endings = Counter(reason for name in ("pods", "residents") for reason in tables[name]["end_reason"].to_pylist())
     return {
+        **summarise_workloads(tables, has_victims=bool(endings["preempted"] or endings["evicted"])),
         **_of_jobs(tables.get("jobs")),
         "pods": len(pods),
         "scheduled": len(waits),

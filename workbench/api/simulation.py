@@ -21,6 +21,7 @@ from workbench.api.policy.policy import Policy, choose_policy, configure, contro
 from workbench.api.progress import Progress
 from workbench.api.run import Run
 from workbench.api.run_folder import summarise
+from workbench.api.verdicts.judge import Judge
 from workbench.model import __version__
 from workbench.model.errors import InputError, ModelWarning, suggest, warn
 from workbench.model.scenario import Change, Scenario
@@ -155,7 +156,11 @@ class Simulation:
 
         Ctrl-C stops it between two events. It can then be looked into, or run on.
         """
-        end = self._end(until)
+        with without_collection():
+            self._play(self._end(until), progress)
+            return self.result()
+
+    def _play(self, end: float, progress: bool | None = False) -> None:
         self._stop_at()
         display = Progress(progress)
         repetition = Repetition(self._world)
@@ -167,7 +172,6 @@ class Simulation:
                     if display.due():
                         display.show(self._progress_line())
                 self._finish(end)
-                return self.result()
         finally:
             display.close()
 
@@ -201,7 +205,9 @@ class Simulation:
         """Play an event of a scenario now, such as ``{"cordon": "n1"}``. The scheduler hears of it by its watch."""
         if not isinstance(event, dict) or "at" in event:
             raise InputError("apply: expected an event without `at`, as a dict; run(until=...) to its time first")
-        change = Change.parse({"at": 0, **deepcopy(event)}, "apply")
+        self._apply(Change.parse({"at": 0, **deepcopy(event)}, "apply"))
+
+    def _apply(self, change: Change) -> None:
         self._intervene(Playback.apply, replace(change, at_ns=self._world.clock.now))
 
     def start_controller(self, controller: Controller) -> None:
@@ -296,6 +302,7 @@ class Simulation:
         playback = self._playback
         start = playback.start
         tables = self._world.tables()
+        tables["workloads"] = Judge(self._world, tables, playback.policy.config).workloads()
         if playback.observer:
             tables |= playback.observer.tables(tables)
         remarks = warn_of(self._world, self._warned)

@@ -18,7 +18,7 @@ from workbench.cli import check, runs, studies
 from workbench.model import BUILD, __version__
 from workbench.model.errors import InputError, ModelWarning
 
-_RUNS = (runs.run, runs.explain, runs.why, runs.trace, runs.lab, runs.compare)
+_RUNS = (runs.run, runs.explain, runs.fit, runs.why, runs.trace, runs.lab, runs.compare)
 _STUDIES = (studies.report, studies.site, studies.pack, studies.sweep, studies.tune)
 
 app = typer.Typer(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.model.errors import InputError
-from workbench.model.real_waits import real_waits_lines
+from workbench.model.verdicts import leading_lines
 from workbench.model.writing import whole
 
 
@@ -15,8 +15,11 @@ def plain(text: object) -> str:
 
 
 def print_summary(info: Mapping[str, Any], out: Path) -> None:
+    from workbench.model.real_waits import real_waits_lines
+
     summary = info["summary"]
-    lines = [
+    lines = leading_lines(summary)
+    lines += [
         f"Kubernetes {info['policy']['release']}, {round(info['end'], 3):,.15g} s: {summary['scheduled']:,} of "
         f"{summary['pods']:,} pods bound in {summary['attempts']:,} attempts"
     ]
@@ -24,8 +27,6 @@ def print_summary(info: Mapping[str, Any], out: Path) -> None:
         waits = (f"{name} {summary[f'bound_wait_{name}']:,.3f} s" for name in ("mean", "median", "p95"))
         lines.append(f"wait of the bound pods: {', '.join(waits)}")
     lines += real_waits_lines(summary)
-    if ended := [f"{summary[reason]:,} {reason}" for reason in ("preempted", "evicted") if summary[reason]]:
-        lines.append(f"pods that lost their node: {', '.join(ended)}")
     if jobs := summary.get("jobs"):
         lines.append(f"jobs: {', '.join(f'{count:,} {state}' for state, count in jobs.items())}")
         lines += [_named(group, group["jobs"]) for group in summary["jobs_waiting"]]

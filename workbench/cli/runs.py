@@ -1,6 +1,7 @@
 """The commands that make or read one run."""
 
 import gc
+import json
 import signal
 import sys
 from pathlib import Path
@@ -64,6 +65,28 @@ def explain(
         sys.stdout.writelines(explanation.iter_json())
     else:
         print(plain(explanation))
+
+
+def fit(
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="The cluster: a dump, or files or folders.")],
+    apply: Annotated[list[Path], Option(metavar="FILE", help="The manifests: a file, a folder, or - for stdin.")],
+    settings: options.Settings,
+    namespace: Annotated[
+        str | None, Option("--namespace", "-n", metavar="NAME", help="That of the manifests which name none.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON in place of sentences.")] = False,
+    seed: options.Seed = 0,
+    until: options.Until = None,
+) -> None:
+    """Apply manifests to a cluster, play the rollout, and say what is worse for it. Exit 1 unless they fit."""
+    from workbench.api.fitting import fit
+
+    if [*inputs, *apply].count(Path("-")) > 1:
+        raise InputError("standard input can be read only once: give the cluster or the manifests as a file")
+    cluster = options.Source(inputs).scenario()
+    answer = fit(cluster, apply, namespace, policy=settings.policy(cluster), seed=seed, until=until)
+    print(json.dumps(answer.to_dict(), indent=1) if as_json else plain(answer))
+    raise typer.Exit(0 if answer else 1)
 
 
 def why(

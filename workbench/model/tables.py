@@ -90,7 +90,7 @@ SCHEMAS = {
     "moves": pa.schema({"uid": _INTEGER, "pod": _TEXT, "time": _SECONDS, "queue": _TEXT, "event": _TEXT}),
     "workloads": pa.schema(
         {
-            **dict.fromkeys(["kind", "workload", "verdict", "reason"], _TEXT),
+            **dict.fromkeys(["kind", "workload", "verdict", "cause", "reason"], _TEXT),
             **dict.fromkeys(["desired", "ready"], _INTEGER),
             **dict.fromkeys(["created", "started", "finished"], _SECONDS),
         }

@@ -9,13 +9,14 @@ from workbench.analysis.replications import Replications, how_sure
 from workbench.analysis.words import figure
 from workbench.model.real_waits import real_waits_lines
 from workbench.model.tables import Tables
+from workbench.model.verdicts import leading_lines
 
 # The classes keep MathJax away from dollar signs in users' names.
 _BOX = (
     '<div class="tex2jax_ignore mathjax_ignore" style="display:inline-block;max-width:60em;padding:.6em 1em;'
     'border:1px solid #8886;border-radius:6px;line-height:1.5">{}</div>'
 )
-_MOST_REASONS = 3
+_MOST_REASONS, _MOST_WORKLOADS = 3, 5
 
 
 def box(*parts: str) -> str:
@@ -24,6 +25,12 @@ def box(*parts: str) -> str:
 
 def line(text: object, *, bold: bool = False) -> str:
     return f'<div style="font-weight:{600 if bold else 400}">{escape(str(text))}</div>'
+
+
+def indented(text: str) -> str:
+    """A line that keeps its leading spaces, also where it wraps."""
+    depth = len(text) - len(text.lstrip())
+    return f'<div style="margin-left:{depth / 2:g}em">{escape(text.lstrip())}</div>'
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -98,9 +105,9 @@ def run_card(run: Tables) -> str:
         notes.insert(0, f"Changed from the release: {', '.join(changes)}")
     notes += [f"Warning: {text}" for text in info.get("warnings") or ()]
     about = (info.get("scenario") or {}).get("description", "")
-    return box(
-        line(", ".join(title), bold=True), line(about), grid(list(cells), [[*cells.values()]]), *map(line, notes)
-    )
+    leads = map(indented, leading_lines(info.get("summary") or {}, _MOST_WORKLOADS))
+    counts = grid(list(cells), [[*cells.values()]])
+    return box(line(", ".join(title), bold=True), line(about), *leads, counts, *map(line, notes))
 
 
 def experiment_card(result: Replications) -> str:

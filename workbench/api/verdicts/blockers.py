@@ -78,7 +78,7 @@ def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ())
     profile = scheduler.algorithms[pod.spec.scheduler_name].profile
     everywhere: list[Blocker] = []
     masks: dict[tuple[str, Status], Mask] = {}
-    candidates = np.ones(len(nodes), bool)
+    candidates, pinned = np.ones(len(nodes), bool), False
     for name, cycle in _cycles(profile, pod):
         try:
             diagnosis = run_pre_filter_plugins(cycle, nodes)
@@ -90,7 +90,7 @@ def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ())
             everywhere.append(Blocker("error", str(failure)))
             continue
         if cycle.candidates is not None and name == "NodeAffinity":
-            candidates &= cycle.candidates
+            candidates, pinned = candidates & cycle.candidates, True
         for _, status, mask, _ in diagnosis.verdicts:
             masks[name, status] = masks.get((name, status), False) | mask
     for plugins, status, mask, _ in heard:
@@ -103,7 +103,7 @@ def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ())
         return Blockers(
             [*everywhere, Blocker("node affinity", "the node that it names does not exist")], [], pinned=True
         )
-    return replace(_by_node(pod, nodes, masks, candidates), everywhere=list(dict.fromkeys(everywhere)))
+    return replace(_by_node(pod, nodes, masks, candidates), everywhere=list(dict.fromkeys(everywhere)), pinned=pinned)
 
 
 def _cycles(profile: Profile, pod: Pod) -> Iterator[tuple[str, Cycle]]:
@@ -141,7 +141,6 @@ def _by_node(pod: Pod, nodes: Nodes, masks: dict[tuple[str, Status], Mask], cand
         groups,
         unlisted=len(rows) - sum(group.count for group in groups),
         open=int((candidates & ~refused).sum()),
-        pinned=not candidates.all(),
         crowded=bool((candidates & ~hopeless).any()),
     )
 
