@@ -32,7 +32,8 @@ def an_object_a_line(file):
 
 
 def probe(recorded):
-    kept = {key: recorded[key] for key in ("feasible", "message", "nominated", "victims") if recorded[key]}
+    fields = "feasible", "message", "nominated", "victims", "refused", "devices"
+    kept = {key: recorded[key] for key in fields if recorded.get(key)}
     unchecked = set(recorded.get("unchecked", ()))
     assert unchecked <= {"scores"}, unchecked
     if unchecked:
@@ -80,8 +81,14 @@ def timeline(case):
 
 def wanted_files(source):
     files = {}
-    for suite, convert in {"placement": placement, "timelines": timeline}.items():
-        for case in (source / suite).iterdir():
+    suites = [
+        ("placement", placement, "placement/*"),
+        ("timelines", timeline, "timelines/*"),
+        ("devices", placement, "devices/*-*"),
+        ("timelines", timeline, "devices/timelines/*"),
+    ]
+    for suite, convert, pattern in suites:
+        for case in source.glob(pattern):
             folder = COPY / suite / case.name
             files |= {folder / name: text for name, text in convert(case)}
             if (case / "config.yaml").exists():

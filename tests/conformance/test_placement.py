@@ -11,6 +11,7 @@ import workbench as wb
 
 CASES = Path(__file__).with_name("placement")
 NAMES = sorted(file.parent.name for file in CASES.glob("*/expected.json"))
+DEVICES = {file.parent: json.loads(file.read_text()) for file in sorted(CASES.parent.glob("devices/*/expected.json"))}
 OLDER = {
     f"{file.parent.name}@{file.stem.removeprefix('expected-')}": json.loads(file.read_text())
     for file in sorted(CASES.glob("*/expected-*.json"))
@@ -80,6 +81,18 @@ def test_pods_are_judged_as_an_older_release_judged_them(case):
     assert_as_recorded(name, explain(name, release=release), OLDER[case], unchecked)
 
 
+@pytest.mark.parametrize("case", DEVICES, ids=lambda case: case.name)
+def test_claims_get_the_devices_that_the_real_scheduler_gave_them(case):
+    answers = wb.explain(wb.read(case / "input.yaml")).to_list()
+    assert_as_recorded(case.name, answers, DEVICES[case])
+    for answer in answers:
+        probe = DEVICES[case][answer["pod"]]
+        for node, reason in probe.get("refused", {}).items():
+            assert answer["refused"][node]["reason"] == reason, (answer["pod"], node)
+        for node, devices in probe.get("devices", {}).items():
+            assert answer["devices"].get(node, {}) == devices, (answer["pod"], node)
+
+
 def test_the_command_judges_them_so_too():
     case = CASES / "scoring-2"
     done = workbench("explain", case / "input.yaml", "--config", case / "config.yaml", "--json")
@@ -90,6 +103,7 @@ def test_the_command_judges_them_so_too():
 def test_every_probe_that_the_readme_counts_is_here():
     assert sum(len(recorded(name)) for name in NAMES) == 553
     assert sum(len(json.loads(file.read_text())) for file in CASES.glob("*/expected-*.json")) == 322
+    assert sum(map(len, DEVICES.values())) == 160
 
 
 @pytest.mark.parametrize(

@@ -25,9 +25,11 @@ def simulate(case, seed=0, **switches):
     gates = options.pop("--feature-gates", None)
     if max_stay := options.pop("--pod-max-in-unschedulable-pods-duration", None):
         switches = {"max_stay": max_stay} | switches
+    controllers = options.pop("--controllers", "none")
     assert not options
     policy = wb.Policy.kubernetes(release, config=config if config.exists() else None, feature_gates=gates)
-    return wb.simulate(wb.read(CASES / name / "scenario.yaml"), policy.replace(**switches), seed, controllers="none")
+    scenario = wb.read(CASES / name / "scenario.yaml")
+    return wb.simulate(scenario, policy.replace(**switches), seed, controllers=controllers)
 
 
 def is_on_time(time, *expected):
@@ -105,7 +107,7 @@ def test_the_command_takes_the_real_schedulers_flags(tmp_path):
 
 
 def test_every_timeline_that_the_readme_counts_is_here():
-    assert len(RECORDED) == 108
+    assert len(RECORDED) == 113
 
 
 @pytest.mark.parametrize(
