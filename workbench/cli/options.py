@@ -66,6 +66,7 @@ class Source:
     pods: Annotated[Path | None, Option(metavar="FILE", help="The trace's pods. By default, a download.")] = None
     nodes: Annotated[Path | None, Option(metavar="FILE", help="The trace's nodes. By default, a download.")] = None
     load: Annotated[float | None, Option(help="The trace's offered load. By default it plays as published.")] = None
+    shares: Annotated[bool, Option("--shares", help="Keep the trace's fractions of a GPU.")] = False
 
     @property
     def files(self) -> list[Path]:
@@ -75,11 +76,13 @@ class Source:
         if self.trace:
             from workbench.workloads import openb
 
-            if self != Source(trace=self.trace, pods=self.pods, nodes=self.nodes, load=self.load):
-                raise InputError("--trace takes --pods, --nodes and --load, and no INPUT or options for one")
-            return openb(pods=self.pods, nodes=self.nodes, load=self.load)
+            if self != Source(trace=self.trace, pods=self.pods, nodes=self.nodes, load=self.load, shares=self.shares):
+                raise InputError("--trace takes --pods, --nodes, --load and --shares, and no INPUT or options for one")
+            return openb(pods=self.pods, nodes=self.nodes, load=self.load, shares=self.shares)
         if self.pods or self.nodes or self.load is not None:
             raise InputError("--pods, --nodes and --load go with --trace openb")
+        if self.shares:
+            raise InputError("--shares goes with --trace openb; a table always keeps its fractions of a GPU")
         if not self.inputs:
             raise InputError("there is no input: name a file or a folder")
         from workbench.inputs import read

@@ -16,6 +16,7 @@ from workbench.model.devices import CLAIM, TEMPLATE
 from workbench.model.kinds import ADMITTED_FIRST, finished, key_of, located, part, source_of
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
+from workbench.model.shares import GPU_MILLI
 from workbench.sim.namespace_rules import NODE_SELECTOR
 
 _AUTOSCALER = "HorizontalPodAutoscaler"
@@ -55,6 +56,8 @@ class Script:
         initial = [Change(0, "create", key_of(each), each, source_of(each)) for each in objects]
         events = [each for each in scenario.events if each.key[0] in PLAYED and not _is_finished_pod(each.body)]
         changes = initial + events
+        for sharer in (each for each in changes if _asks_for_a_share(each.body)):
+            raise located(f"{GPU_MILLI}: a real scheduler cannot share a GPU", sharer.source, sharer.key)
         for quota in () if controllers else (each for each in changes if each.key[0] == "ResourceQuota"):
             raise located("a real API server enforces a quota only while controllers run", quota.source, quota.key)
         controllers = controllers and any(map(_concerns_a_controller, changes))
@@ -98,6 +101,10 @@ def _around_rules(setup: list[Change]) -> tuple[list[Change], list[Change]]:
 
 def _is_finished_pod(manifest: Manifest) -> bool:
     return manifest.get("kind") == "Pod" and finished(manifest)
+
+
+def _asks_for_a_share(manifest: Manifest) -> bool:
+    return f'"{GPU_MILLI}":' in json.dumps(manifest.get("spec"), default=str)
 
 
 def _pending(manifest: Manifest) -> bool:

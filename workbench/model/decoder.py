@@ -20,6 +20,7 @@ from workbench.model.readiness import READY_AFTER, stated_startup
 from workbench.model.requests import non_zero_requests_by_peak, pod_requests, resized
 from workbench.model.resource import Metadata, Object, Resource
 from workbench.model.schema import Manifest, Model, Note, validate
+from workbench.model.shares import GPU_DEVICE, take_share
 from workbench.model.units import SECOND, Nanoseconds, nanoseconds, scheduler_units
 
 AnyObject: TypeAlias = Pod | Node | Resource
@@ -55,7 +56,7 @@ class Decoder:
         self._classes: dict[str, dict[str, Resource]] = {"PriorityClass": {}, "RuntimeClass": {}, "StorageClass": {}}
         self._born: dict[str, Nanoseconds] = {}
         self._admitted: dict[Hashable, tuple[Manifest, PodSpec]] = {}
-        self._requests: dict[Hashable, tuple[PodSpec, Mapping[str, int], Mapping[str, int]]] = {}
+        self._requests: dict[Hashable, tuple[PodSpec, Mapping[str, int], Mapping[str, int], int]] = {}
         self._sizes: dict[Hashable, Mapping[str, int]] = {}
         self._signatures: dict[Hashable, PodSignature] = {}
         # Pods from a generator or a dump share their parts, and the first serves as a model for the rest.
@@ -195,7 +196,7 @@ class Decoder:
             requests, non_zero = pod_requests(spec, held), pod_requests(spec, held, non_zero=True)
             if spec.init_containers and not self._features.sidecars_add_to_load:
                 non_zero = non_zero_requests_by_peak(spec, requests)
-            self._requests[size] = spec, requests, non_zero
+            self._requests[size] = spec, requests, non_zero, take_share(requests, non_zero)
         key = (namespace, labels, metadata.owner, size)
         if key not in self._signatures:
             self._signatures[key] = PodSignature(namespace, metadata.labels, metadata.owner, *self._requests[size])
@@ -294,7 +295,10 @@ def _new_pod(
             raise InputError(f"metadata.annotations.{error}") from None
     key = f"{signature.namespace}/{name}"
     signature.pods += 1
-    return Pod(uid, name, key, signature, signature.spec.priority, annotations, manifest, spec, now, runtime, node_name)
+    pod = Pod(uid, name, key, signature, signature.spec.priority, annotations, manifest, spec, now, runtime, node_name)
+    if node_name and signature.gpu_milli:
+        pod.gpu_device = annotations.get(GPU_DEVICE)
+    return pod
 
 
 def _set_status(pod: Pod, metadata: Metadata, status: PodStatus) -> None:

@@ -1,5 +1,6 @@
 """The objects of dynamic resource allocation, ``resource.k8s.io``."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
@@ -257,6 +258,17 @@ class Demands(Model):
             raise ValueError(f"a constraint names the request {name!r}, and there is none")
         return self
 
+    def most_by_class(self) -> Counter[str]:
+        """How many devices of each class it could get, whichever alternatives are taken."""
+        total: Counter[str] = Counter()
+        for request in self.requests:
+            most: Counter[str] = Counter()
+            for each in request.alternatives.values():
+                count = MOST_DEVICES if each.allocation_mode == "All" else each.count or 1
+                most |= Counter({each.device_class_name: count})
+            total += most
+        return total
+
     @cached_property
     def identity(self) -> str:
         """Equal for claims that ask for the same."""
@@ -356,7 +368,7 @@ def generated_claims(pod: Pod) -> dict[str, str | None]:
 def claim_names(pod: Pod) -> list[str]:
     """Those that are known so far."""
     generated = generated_claims(pod)
-    return [name for each in entries(pod) if (name := each.resource_claim_name or generated.get(each.name))]
+    return [name for each in pod.spec.resource_claims if (name := each.resource_claim_name or generated.get(each.name))]
 
 
 def reservation(claim: Resource, pod: Pod) -> Manifest:
@@ -376,13 +388,3 @@ def finalizers(claim: Resource) -> list[str]:
 
 
 DEALLOCATION: Manifest = {"status": {"allocation": None, "reservedFor": None, "devices": None}}
-
-
-class PodClaim(Model):
-    name: str
-    resource_claim_name: str = ""
-    resource_claim_template_name: str = ""
-
-
-def entries(pod: Pod) -> list[PodClaim]:
-    return [PodClaim.model_validate(each) for each in pod.spec.resource_claims]

@@ -100,6 +100,18 @@ class Gate(Model):
     name: str
 
 
+class PodClaim(Model):
+    name: str
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.resource_claim_name) == bool(self.resource_claim_template_name):
+            raise ValueError("a claim has exactly one of resourceClaimName and resourceClaimTemplateName")
+        return self
+
+
 @cache
 def _no_affinity() -> Affinity:
     return Affinity()
@@ -131,7 +143,7 @@ class PodSpec(Model):
     restart_policy: Literal["Always", "OnFailure", "Never"] = "Always"
     termination_grace_period_seconds: StrictInt = 30
     active_deadline_seconds: StrictInt | None = Field(default=None, ge=1)
-    resource_claims: tuple[Mapping[str, Any], ...] = ()
+    resource_claims: tuple[PodClaim, ...] = ()
 
     @cached_property
     def host_ports(self) -> tuple[tuple[str, str, int], ...]:
@@ -191,9 +203,14 @@ class Condition(Model):
     message: str = ""
 
 
+class GeneratedClaim(Model):
+    name: str
+    resource_claim_name: str | None = None
+
+
 class PodStatus(Model):
     ignored = """ephemeralContainerStatuses extendedResourceClaimStatus hostIP hostIPs message observedGeneration
-        podIP podIPs qosClass reason resize resourceClaimStatuses"""
+        podIP podIPs qosClass reason resize"""
     phase: Literal["Pending", "Running", "Succeeded", "Failed", "Unknown"] = "Pending"
     nominated_node_name: str = ""
     start_time: AwareDatetime | None = None
@@ -202,6 +219,7 @@ class PodStatus(Model):
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     resources: Allocation | None = None
     allocated_resources: Quantities = {}
+    resource_claim_statuses: tuple[GeneratedClaim, ...] = ()
 
     def condition(self, kind: str) -> Condition | None:
         return next((each for each in self.conditions if each.type == kind), None)

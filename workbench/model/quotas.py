@@ -8,6 +8,7 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, field_validator, model_validator
 
+from workbench.model import devices
 from workbench.model.errors import InputError, suggest
 from workbench.model.pod import Pod
 from workbench.model.podspec import PodSpec
@@ -144,6 +145,9 @@ def usage(thing: Pod | Resource) -> Counter[str]:
         for prefix in "", f"{thing.typed.class_name}.storageclass.storage.k8s.io/":
             used[f"{prefix}persistentvolumeclaims"] = ONE
             used[f"{prefix}requests.storage"] = thing.typed.size
+    elif thing.kind == devices.CLAIM:
+        for name, most in thing.typed.spec.devices.most_by_class().items():
+            used[f"{name}.deviceclass.resource.k8s.io/devices"] = ONE * most
     elif thing.kind == "Service" and thing.spec.get("type") in ("LoadBalancer", "NodePort"):
         used["services.loadbalancers"] = ONE * (thing.spec["type"] == "LoadBalancer")
         ports = thing.typed.spec.ports

@@ -223,6 +223,7 @@ class ApiServer:
                 f'already assigned to node "{old.node_name}"' if old.node_name else "being deleted"
             )
         new = old.on_node(node, self._clock.now)
+        new.gpu_device = pod.gpu_device
         self._start_up(new)
         self._commit(pod_key(pod), old, new, self.costs.echo_delay)
         return None

@@ -14,6 +14,7 @@ from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.selectors import NodeSelector
+from workbench.model.shares import WHOLE
 from workbench.model.units import SECOND, nanoseconds
 from workbench.scheduler.framework.interface import (
     SKIPPED,
@@ -87,6 +88,7 @@ class DynamicResources(Configured):
         filter_timeout: Annotated[int, PlainValidator(nanoseconds)] = 10 * SECOND
 
     args: Args
+    _follows_shares = False
 
     def events(self) -> list[On]:
         return [
@@ -103,10 +105,17 @@ class DynamicResources(Configured):
         return (_was_deallocated(old, new) or (own and changed)) and self.pre_enqueue(pod) is None
 
     def _whom_a_claim_concerns(self, pod: Pod, old: Resource | None, new: Resource) -> list[Pod] | None:
-        if _was_deallocated(old, new) or any(each.resource_claim_name == new.name for each in devices.entries(pod)):
+        if _was_deallocated(old, new) or any(each.resource_claim_name == new.name for each in pod.spec.resource_claims):
             return None
         owner = new.metadata.owner and self.handle.get("Pod", new.metadata.owner[1], new.namespace)
         return [owner] if owner else []
+
+    def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
+        """Upstream has no shares, and so no event for a device that the last of them leaves."""
+        if new or not (old and old.node_name and old.gpu_device and "/" in old.gpu_device):
+            return
+        if (node := self.handle.node(old.node_name)) and node.devices().get(old.gpu_device) == WHOLE:
+            self.handle.activate(*(pod for pod in self.handle.pending_pods if pod.signature.has_claims))
 
     def depends_on(self, pod: Pod) -> DependsOn:
         return DependsOn.ANYTHING if pod.spec.resource_claims else DependsOn.NOTHING
@@ -120,7 +129,7 @@ class DynamicResources(Configured):
         """Or why the pod must wait for one of them."""
         generated = devices.generated_claims(pod)
         claims: dict[Resource, None] = {}
-        for entry in devices.entries(pod):
+        for entry in pod.spec.resource_claims:
             if not (entry.resource_claim_name or entry.name in generated):
                 return Status.unresolvable(f'pod "{pod.key}": ResourceClaim not created yet')
             if not (name := entry.resource_claim_name or generated[entry.name]):
@@ -139,6 +148,9 @@ class DynamicResources(Configured):
         claims = self._claims(pod)
         if not claims:
             return SKIPPED
+        if self.handle.gpus_are_shared and not self._follows_shares:
+            self._follows_shares = True
+            self.handle.watch("Pod", self._on_pod)
         refusal = claims if isinstance(claims, Status) else self._refusal(pod, claims)
         if refusal or isinstance(claims, Status):
             state[self.name, "refusal"] = refusal

@@ -85,7 +85,7 @@ class ResourceClaims(Controller):
     def _generate_claims(self, pod: Pod) -> Process:
         known = devices.generated_claims(pod)
         names = dict(known)
-        for entry in devices.entries(pod):
+        for entry in pod.spec.resource_claims:
             if entry.resource_claim_name or known.get(entry.name, "") is None:
                 continue
             if self._owns(pod, known.get(entry.name)):
