@@ -246,5 +246,6 @@ def test_a_loaded_folder_has_the_same_measures(tmp_path):
 
 def test_the_docs_define_each_measure_once():
     text = (Path(__file__).parents[2] / "docs" / "measures.md").read_text(encoding="utf-8")
-    defined = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", text, re.MULTILINE)))
-    assert [name for name in retried().measures().index if defined.count(name) != 1] == []
+    for of, part in zip(["pods", "jobs"], text.split("\n## Jobs\n"), strict=True):
+        defined = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", part, re.MULTILINE)))
+        assert [name for name in retried().measures(of=of).index if defined.count(name) != 1] == []

@@ -54,12 +54,9 @@ class Measurer:
         pods = Columns(run, "pods", "residents")
         resident = np.arange(len(pods)) >= len(Columns(run, "pods"))
         last_arrival = float(pods.created[~resident].max(initial=0))
-        self._window = _window(run, last_arrival, warmup, horizon, window)
-        start, end = self._window
-        self._stop = np.inf if window is None else end
-        # A queue fills while the cluster starts up, and empties after the last arrival. Neither is a trend.
-        end = min(end, last_arrival)
-        self._arriving = start or _MIDDLE[0] * end, end
+        self._window = measuring_window(run, last_arrival, warmup, horizon, window)
+        self._stop = np.inf if window is None else self._window[1]
+        self._arriving = trend_window(self._window, last_arrival)
         self._starved_after = seconds("starved_after", starved_after)
         self._occupancy = Occupancy(run, pods, self._window)
         served = ~resident & (pods.state != "ignored")
@@ -132,7 +129,7 @@ class Measurer:
             **_of_work(counted),
             **{name: float(ended[name].sum()) for name in ("preempted", "completed", "work_lost")},
             **_of_queues(served, self._window),
-            "depth_growth": _growth(served, self._arriving),
+            "depth_growth": growth(served, self._arriving),
         }
 
 
@@ -150,7 +147,13 @@ def checked_window(window: Period, warmup: Duration, horizon: Duration | None) -
     return start, end
 
 
-def _window(
+def trend_window(window: Window, last_arrival: float) -> Window:
+    """A queue fills while the cluster starts up, and empties after the last arrival. Neither is a trend."""
+    end = min(window[1], last_arrival)
+    return window[0] or _MIDDLE[0] * end, end
+
+
+def measuring_window(
     run: Tables, last_arrival: float, warmup: Duration, horizon: Duration | None, window: Period | None
 ) -> Window:
     if window is not None:
@@ -192,15 +195,25 @@ def _of_waits(pods: Records, starved_after: float, killed_residents: int) -> dic
     mean_slowdown = Survival(slowdown, censored).mean()
     return {
         **counts,
+        **wait_measures(wait, starved_after),
+        # The curve takes a censored pod to finish as the others do, which a killed one never will.
+        "slowdown": MoreThan(mean_slowdown) if killed_residents or pods.killed.any() else mean_slowdown,
+        "jain": jain(slowdown),
+        "overtaking": float(pods.overtaken.mean()),
+    }
+
+
+def wait_measures(wait: Survival, starved_after: float) -> dict[str, float]:
+    return {
         "wait_mean": wait.mean(),
         **{f"wait_p{percent}": wait.quantile(percent / 100) for percent in (50, 95, 99)},
         "wait_max": wait.quantile(1),
-        # The curve takes a censored pod to finish as the others do, which a killed one never will.
-        "slowdown": MoreThan(mean_slowdown) if killed_residents or pods.killed.any() else mean_slowdown,
-        "jain": float(slowdown.mean() ** 2 / (slowdown**2).mean()),
-        "overtaking": float(pods.overtaken.mean()),
         "starvation": wait.above(starved_after),
     }
+
+
+def jain(values: Array) -> float:
+    return share(values.mean() ** 2, (values**2).mean()) if len(values) else np.nan
 
 
 def _of_work(pods: Records) -> dict[str, float]:
@@ -231,9 +244,10 @@ def _of_queues(pods: Records, window: Window) -> dict[str, float]:
     }
 
 
-def _growth(pods: Records, window: Window) -> float:
+def growth(pods: Records, window: Window, sizes: Array | int = 1) -> float:
     middle = sum(window) / 2
-    early, late = (overlap(pods.created, pods.left, half).sum() for half in ((window[0], middle), (middle, window[1])))
+    halves = (window[0], middle), (middle, window[1])
+    early, late = ((overlap(pods.created, pods.left, half) * sizes).sum() for half in halves)
     return share(late - early, middle - window[0])
 
 

@@ -55,6 +55,7 @@ class Occupancy:
         same_node = np.diff(node[order][kept]) == 0
         # The spans at which a node comes back, or has another size.
         self._breaks = np.flatnonzero(changed & same_node) + 1
+        self._offered = overlap(self.start, self.end, window) @ self.capacity
 
     def _amounts(self, columns: Mapping[str, Array], rows: int) -> Array:
         amounts = np.nan_to_num(np.column_stack([columns.get(name, np.zeros(rows)) for name in self.resources]))
@@ -65,14 +66,25 @@ class Occupancy:
     def measures(self, groups: Sequence[Array]) -> list[dict[str, float]]:
         """The measures of each group of pods. A group costs time for its own pods only."""
         time = overlap(self.start, self.end, self._window)
-        offered = time @ self.capacity
         times = changes(self.start, self.end, self._window)
         nodes = np.maximum(level(self.start, self.end, times)[:-1], 1)
         time_per_node = np.concatenate([[0], np.cumsum(np.diff(times) / nodes)])
         return [
-            self._of_use(rows, offered, times, time_per_node) | of_room
+            self._of_use(rows, times, time_per_node) | of_room
             for rows, of_room in zip(groups, self._of_room(groups, time), strict=True)
         ]
+
+    def utilisation(self, rows: Array) -> dict[str, float]:
+        """Only those measures, of these pods."""
+        start, end, used, _ = self._spans_of(rows)
+        return self._utilisation(overlap(start, end, self._window) @ used)
+
+    def _utilisation(self, held: Array) -> dict[str, float]:
+        return {
+            "utilisation_cpu": share(held[_CPU], self._offered[_CPU]),
+            "utilisation_memory": share(held[_MEMORY], self._offered[_MEMORY]),
+            "utilisation_gpu": share(held[self._gpus].sum(), self._offered[self._gpus].sum()),
+        }
 
     def _spans_of(self, rows: Array) -> tuple[Array, Array, Array, Array]:
         """The start, end, use and capacity of each longest span in which some of these pods hold a node unchanged."""
@@ -82,19 +94,16 @@ class Occupancy:
         held = np.flatnonzero(used[:, _PODS] > 0)
         return self.start[edges[held]], self.end[edges[held + 1] - 1], used[held], self.capacity[edges[held]]
 
-    def _of_use(self, rows: Array, offered: Array, times: Array, time_per_node: Array) -> dict[str, float]:
+    def _of_use(self, rows: Array, times: Array, time_per_node: Array) -> dict[str, float]:
         """``time_per_node`` is the integral of one over the number of nodes, up to each of ``times``."""
         start, end, used, capacity = self._spans_of(rows)
         time = overlap(start, end, self._window)
-        held = time @ used
         full = np.divide(used, capacity, out=np.zeros(used.shape), where=capacity > 0).clip(max=1)
         load = np.delete(full, _PODS, axis=1).max(axis=1)
         edges = changes(start, end, self._window)
         total = level(start, end, edges, load)[:-1]
         return {
-            "utilisation_cpu": share(held[_CPU], offered[_CPU]),
-            "utilisation_memory": share(held[_MEMORY], offered[_MEMORY]),
-            "utilisation_gpu": share(held[self._gpus].sum(), offered[self._gpus].sum()),
+            **self._utilisation(time @ used),
             "balance": share(np.diff(np.interp(edges, times, time_per_node)) @ total**2, time @ load**2),
             "resource_balance": 1 - share(time @ abs(full[:, _CPU] - full[:, _MEMORY]), time.sum()) / 2,
         }

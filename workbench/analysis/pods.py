@@ -59,9 +59,9 @@ def waits(run: Tables) -> pd.DataFrame:
     return pods.assign(wait=waited(run, pods), killed=killed, censored=pods.bound.isna() | killed)
 
 
-def classes(pods: pd.DataFrame, by: By) -> dict[Hashable, Array]:
+def classes(pods: pd.DataFrame, by: By, noun: str = "pod") -> dict[Hashable, Array]:
     """Each class, in natural order, with a mask of its pods."""
-    codes, names = pd.factorize(pd.Series(_class_of_each(pods, by), dtype=object))
+    codes, names = pd.factorize(pd.Series(_class_of_each(pods, by, noun), dtype=object))
     if len(names) > MOST_CLASSES:
         raise InputError(
             f"by: this makes {len(names):,} classes, and the limit is {MOST_CLASSES}; "
@@ -71,11 +71,11 @@ def classes(pods: pd.DataFrame, by: By) -> dict[Hashable, Array]:
     return {**found, NO_CLASS: codes < 0} if (codes < 0).any() else found
 
 
-def _class_of_each(pods: pd.DataFrame, by: By) -> list[Any]:
+def _class_of_each(pods: pd.DataFrame, by: By, noun: str) -> list[Any]:
     if callable(by):
         return [by(pod) for pod in pods.itertuples(index=False, name="Pod")]
     if not isinstance(by, str):
-        raise InputError(f"by: expected a pod column, a label or a function of a pod, not {by!r}")
+        raise InputError(f"by: expected a {noun} column, a label or a function of a {noun}, not {by!r}")
     columns = [name for name in pods.columns if name not in ("labels", "requests")]
     if by in columns or pods.empty:
         return list(pods.get(by, ()))
@@ -87,7 +87,7 @@ def _class_of_each(pods: pd.DataFrame, by: By) -> list[Any]:
         known.update(*maps)
         if by in known:
             return [each.get(by, default) for each in maps]
-    raise InputError(f"by: no pod has a column, label or resource {by!r}{suggest_key(by, sorted(known))}")
+    raise InputError(f"by: no {noun} has a column, label or resource {by!r}{suggest_key(by, sorted(known))}")
 
 
 def suggest_key(word: str, keys: Sequence[str]) -> str:

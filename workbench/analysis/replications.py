@@ -19,8 +19,9 @@ from workbench.model.errors import InputError, suggest
 
 CONTROL = "control"
 HEADLINE = ("wait_mean", "wait_p95", "wait_max", "censored", "attempts_per_bind")
+JOB_HEADLINE = ("wait_mean", "completion_mean", "slowdown", "jobs_censored", "share_ratio")
 DAGGER = "\N{DAGGER}"
-_FOLLOW_THE_QUEUE = ("wait_", "slowdown", "starvation", "depth_m")
+_FOLLOW_THE_QUEUE = ("wait_", "slowdown", "starvation", "depth_m", "completion_")
 """The measures that grow with a queue, by how their names begin."""
 
 
@@ -37,6 +38,8 @@ class Replications:
     confidence, margin, comparisons
         As given to `experiment`.
     """
+
+    of = "pods"
 
     def __init__(
         self,
@@ -60,6 +63,11 @@ class Replications:
         """The positions in ``results`` of each measure."""
         return dict(self.results.groupby("measure", sort=False).indices)
 
+    @property
+    def cost(self) -> str:
+        """The measure that is set against the mean wait by default."""
+        return "attempts_per_bind" if self.of == "pods" else "slowdown"
+
     def values(self, measure: str, *, group: Hashable = None) -> pd.DataFrame:
         """One measure, with a row for each seed and a column for each policy. Lower bounds are `MoreThan`."""
         rows = self.results.iloc[self._rows[known("measure", measure, list(self._rows))]]
@@ -77,7 +85,8 @@ class Replications:
 
         The default is a few headline measures. The column ``unreal`` is there if any policy has such a setting.
         """
-        values = {name: self.values(name, group=group) for name in _each(measures) or HEADLINE}
+        measures = _each(measures) or (HEADLINE if self.of == "pods" else JOB_HEADLINE)
+        values = {name: self.values(name, group=group) for name in measures}
         means = {policy: {name: _mean(each[policy]) for name, each in values.items()} for policy in self.unreal}
         return self._marked(table(means, list(values), "policy"))
 
@@ -136,7 +145,7 @@ class Replications:
             margin=self.margin if margin is None else margin,
             confidence=self.confidence,
             comparisons=self.together(group) if comparisons is None else comparisons,
-            whose="" if self._group(group) == ALL else f"of {class_in_words(self.by, group)}",
+            whose="" if self._group(group) == ALL else f"of {class_in_words(self.by, group, self.of)}",
         )
         if measure.startswith(_FOLLOW_THE_QUEUE) and any(self._trend(side, group).unsteady for side in sides):
             return found.followed_by(", in a queue that has no steady state")
@@ -149,7 +158,7 @@ class Replications:
 
         It has ``to_markdown()`` and ``to_latex()``. ``group`` may be a list of classes.
         """
-        measures = _each(measures) or ("wait_mean", "attempts_per_bind")
+        measures = _each(measures) or ("wait_mean", self.cost)
         baseline, groups = self._policy(baseline or self.baseline), group if isinstance(group, list) else [group]
         policies = [baseline, *self._compared_with(baseline)]
         count = self.comparisons or len(measures) * max(self._rivals * len(groups), *map(self.together, groups))
@@ -184,7 +193,7 @@ class Replications:
         """What the reader of a table of these policies must know."""
         notes = [f"The {CONTROL} is {self.baseline} with other tie-breaks."] if CONTROL in policies else []
         for group in groups:
-            whose = "" if self._group(group) == ALL else f" of {class_in_words(self.by, group)}"
+            whose = "" if self._group(group) == ALL else f" of {class_in_words(self.by, group, self.of)}"
             if names := [name for name in self.unsteady(group=group) if name in policies]:
                 under = "any policy" if len(names) == len(policies) else "; ".join(names)
                 notes.append(
@@ -204,7 +213,7 @@ class Replications:
 
     def pareto(self, *measures: str, group: Hashable = None, maximise: Sequence[str] | None = None) -> pd.DataFrame:
         """The means of these measures, and whether each policy is ``on_front``. See `pareto_front`."""
-        measures = measures or ("attempts_per_bind", "wait_mean")
+        measures = measures or (self.cost, "wait_mean")
         means = self.table(*measures, group=group).drop(index=CONTROL, errors="ignore")
         return means.assign(on_front=pareto_front(means, *measures, maximise=maximise))
 
@@ -235,8 +244,10 @@ class Replications:
         return ALL if group is None else known("group", class_name(group), [*self.groups, ALL])
 
 
-def class_in_words(by: str | None, group: object) -> str:
-    return f"{class_name(group)} pods" if by == "class" else f"pods with {by} {class_name(group)}"
+def class_in_words(by: str | None, group: object, of: str = "pods") -> str:
+    if of == "jobs" and by in ("tenant", "queue"):
+        return f"{by} {class_name(group)}"
+    return f"{class_name(group)} {of}" if by == "class" else f"{of} with {by} {class_name(group)}"
 
 
 def known(what: str, name: str, names: Sequence[str]) -> str:
@@ -289,7 +300,7 @@ def across(
         for key, each in experiments.items()
     }
     frame = pd.concat(columns, axis=1, sort=False)
-    whose = "" if group is None else f" of {class_in_words(first.by, group)}"
+    whose = "" if group is None else f" of {class_in_words(first.by, group, first.of)}"
     title = f"{describe(measure).words}{whose}, against {baseline or first.baseline}"
     notes = [f"Changes in the {title}.", how_sure(first.confidence, count, first.margin)]
     if unsteady := [class_name(key) for key, each in experiments.items() if each.unsteady(group=group)]:

@@ -9,9 +9,17 @@ import pandas as pd
 
 from workbench.analysis.censored import MoreThan
 from workbench.analysis.verdicts import Verdict
-from workbench.analysis.words import MEASURES, describe, figure
+from workbench.analysis.words import ALL_MEASURES, describe, figure
 
-_SHARES = ("busy", "starvation", "fragmentation", "utilisation_cpu", "utilisation_memory", "utilisation_gpu")
+_SHARES: tuple[str, ...] = (
+    "busy",
+    "starvation",
+    "fragmentation",
+    "utilisation_cpu",
+    "utilisation_memory",
+    "utilisation_gpu",
+)
+_SHARES += ("share", "entitlement", "capacity_lost")
 _LATEX = str.maketrans(
     {each: rf"\{each}" for each in "&%$#_{}"}
     # After a line break, LaTeX would take these for its options.
@@ -93,7 +101,10 @@ def table(values: pd.DataFrame | pd.Series, digits: int = 3) -> TextTable:
     """
     frame = values.to_frame(values.name or "value") if isinstance(values, pd.Series) else values
     rows = [
-        [cell(value, row if row in MEASURES else name, digits) for name, value in zip(frame.columns, line, strict=True)]
+        [
+            cell(value, row if row in ALL_MEASURES else name, digits)
+            for name, value in zip(frame.columns, line, strict=True)
+        ]
         for row, line in zip(frame.index, frame.astype(object).to_numpy(), strict=True)
     ]
     shown: TextTable = TextTable(rows, frame.index, frame.columns, dtype=object).rename(
@@ -109,8 +120,8 @@ def heading(name: object) -> str:
     >>> heading("wait_p50"), heading("attempts_per_bind"), heading("own_name")
     ('median wait (s)', 'attempts per bind', 'own name')
     """
-    if name in MEASURES:
-        return MEASURES[str(name)].label.removeprefix("number of ")
+    if name in ALL_MEASURES:
+        return ALL_MEASURES[str(name)].label.removeprefix("number of ")
     return str(name).replace("_", " ")
 
 
@@ -138,4 +149,4 @@ def cell(value: Any, name: object = None, digits: int = 3) -> str:
 def _row_name(name: Any) -> Any:
     if isinstance(name, float):
         return cell(name, digits=6)
-    return heading(name) if name in MEASURES else name
+    return heading(name) if name in ALL_MEASURES else name

@@ -39,7 +39,7 @@ MEASURES = {
     "wait_p99": Measure("99th-percentile wait", "s"),
     "wait_max": Measure("longest wait", "s"),
     "slowdown": Measure("mean bounded slowdown"),
-    "jain": Measure("fairness index", more_is_better=True),
+    "jain": Measure("evenness of pods' slowdowns", more_is_better=True),
     "overtaking": Measure("overtaking", "pods"),
     "starvation": Measure("share of pods that starve"),
     "attempts": Measure("number of attempts"),
@@ -63,6 +63,25 @@ MEASURES = {
     "depth_growth": Measure("growth of the queue", "pods"),
     **{f"depth_{place}": Measure(f"mean {place.replace('_', '-')} depth", "pods") for place in PLACES},
 }
+JOB_MEASURES = {
+    "jobs": Measure("number of jobs"),
+    "jobs_completed": Measure("number of jobs completed", more_is_better=True),
+    "jobs_censored": Measure("number of jobs not completed"),
+    "completion_mean": Measure("mean completion time", "s"),
+    "completion_p95": Measure("95th-percentile completion time", "s"),
+    "makespan": Measure("makespan", "s"),
+    "preemptions": Measure("number of preemptions"),
+    "capacity_lost": Measure("share of capacity spent on lost work"),
+    "share": Measure("mean dominant share", more_is_better=True),
+    "entitlement": Measure("mean entitlement"),
+    "share_ratio": Measure("share over entitlement", more_is_better=True),
+    "tenant_jain": Measure("Jain's index across tenants", more_is_better=True),
+    "finish_time_fairness": Measure("finish-time ratio"),
+}
+_OF_BOTH = ("wait_", "slowdown", "starvation", "work_lost", "utilisation_", "depth_mean", "depth_growth")
+OF_JOBS = [*JOB_MEASURES, *(name for name in MEASURES if name.startswith(_OF_BOTH))]
+"""What ``of="jobs"`` gives."""
+ALL_MEASURES = MEASURES | JOB_MEASURES
 
 
 def describe(name: str) -> Measure:
@@ -72,7 +91,7 @@ def describe(name: str) -> Measure:
     's'
     """
     with_unit = re.fullmatch(r"(.+) \(([^()]+)\)", name)
-    return MEASURES.get(name) or (Measure(with_unit[1], with_unit[2]) if with_unit else Measure(name))
+    return ALL_MEASURES.get(name) or (Measure(with_unit[1], with_unit[2]) if with_unit else Measure(name))
 
 
 def figure(value: float, digits: int = 3) -> str:

@@ -55,7 +55,7 @@ class Run(Tables):
 
     @property
     def plot(self) -> RunPlots:
-        """The plots ``queue_depth``, ``waits``, ``utilisation`` and ``timeline``. Each takes and returns an Axes."""
+        """The plots ``queue_depth``, ``waits``, ``utilisation``, ``shares`` and ``timeline``. Each returns an Axes."""
         from workbench.views.plots import RunPlots
 
         return RunPlots(self)
@@ -65,6 +65,7 @@ class Run(Tables):
         by: By | None = None,
         warmup: Duration = 0,
         *,
+        of: str = "pods",
         horizon: Duration | None = None,
         window: Period | None = None,
         starved_after: Duration = "5m",
@@ -78,6 +79,8 @@ class Run(Tables):
             function of one pod's row, such as ``lambda pod: "large" if pod.cpu >= 8 else "small"``.
         warmup
             Pods created before this time are left out, and averages over time start at it.
+        of
+            With ``"jobs"``, the measures of jobs and of their tenants. ``by`` and the times then pick jobs.
         horizon
             When averages over time stop: a time, or ``"last_arrival"``. The default is the end of the run.
         window
@@ -93,10 +96,19 @@ class Run(Tables):
             keep us from knowing is a `MoreThan`, and one that the run does not record is NaN.
         """
         from workbench.analysis.censored import column
-        from workbench.analysis.measuring import Measurer
+        from workbench.analysis.jobs import measurer_of
 
-        measurer = Measurer(self, warmup=warmup, horizon=horizon, window=window, starved_after=starved_after)
+        measurer = measurer_of(of)(self, warmup=warmup, horizon=horizon, window=window, starved_after=starved_after)
         return column(measurer.overall()) if by is None else measurer.frame(by)
+
+    def shares(self, by: str = "tenant") -> pd.DataFrame:
+        """Each tenant's ``share`` of the cluster and its ``entitlement``, or with ``by="queue"`` each ClusterQueue's.
+
+        The index is ``time``. Each row holds from its time until the next row's.
+        """
+        from workbench.analysis.tenants import Shares
+
+        return Shares(self, (0.0, self.end), by).frame()
 
     def queue_depth(self, by: By | None = None) -> pd.DataFrame:
         """How many pods were in each queue and in flight or, with ``by``, pending in each class.

@@ -13,12 +13,13 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from workbench.analysis.censored import MoreThan
-from workbench.analysis.measuring import Measurer, Period, checked_window
+from workbench.analysis.jobs import JobMeasurer, measurer_of
+from workbench.analysis.measuring import Period, checked_window
 from workbench.analysis.pods import ALL, By, class_name, class_title, natural, seconds
 from workbench.analysis.precision import PILOT, count_for_ratio, jointly, replicate_until_enough
 from workbench.analysis.replications import CONTROL, Replications, known
 from workbench.analysis.verdicts import MARGIN, checked_margin
-from workbench.analysis.words import MEASURES
+from workbench.analysis.words import MEASURES, OF_JOBS
 from workbench.api.policy import Policy
 from workbench.api.progress import Countdown
 from workbench.api.run import Run
@@ -49,6 +50,7 @@ class _Design:
     options: Mapping[str, Any]
     measures: Mapping[str, Callable[[Run], Any]]
     record: Record
+    of: str
 
     def scenario(self, seed: int) -> Scenario:
         return scenario_from(self.workload, "seed", seed)
@@ -68,8 +70,9 @@ class _Design:
         ]
 
     def _measure(self, run: Run) -> dict[Hashable, dict[str, float]]:
-        measurer = Measurer(run, **self.options)
-        groups = {ALL: measurer.overall(), **({} if self.by is None else measurer.by_class(self.by))}
+        measurer = measurer_of(self.of)(run, **self.options)
+        overall = measurer.overall(self.by) if isinstance(measurer, JobMeasurer) else measurer.overall()
+        groups = {ALL: overall, **({} if self.by is None else measurer.by_class(self.by))}
         for name, function in self.measures.items():
             value = function(run)
             if not isinstance(value, Real) and getattr(value, "ndim", None) != 0:
@@ -96,7 +99,7 @@ class Experiment(Replications):
         marks = results.policy.map({name: bool(settings) for name, settings in unreal.items()})
         by = None if design.by is None else class_title(design.by)
         super().__init__(results.assign(unreal=marks), unreal, by, confidence, margin, comparisons)
-        self._design = design
+        self._design, self.of = design, design.of
 
     def __repr__(self) -> str:
         control = " and a control" if CONTROL in self.unreal else ""
@@ -140,6 +143,7 @@ def experiment(
     *,
     precision: float | Mapping[str, float] | None = None,
     max_seeds: int = 500,
+    of: str = "pods",
     by: By | None = None,
     warmup: Duration = 0,
     horizon: Duration | None = None,
@@ -168,7 +172,7 @@ def experiment(
     precision, max_seeds
         Add seeds until the intervals of the mean wait's ratios are this narrow, as 0.05 is for ±5%, or there are
         ``max_seeds``. A dict asks it of other measures: ``{"wait_p95": 0.1, "attempts": 0.05}``.
-    by, warmup, horizon, window, starved_after
+    of, by, warmup, horizon, window, starved_after
         As in `Run.measures`.
     measures
         Measures of your own, by name: each a function from a `Run` to a number.
@@ -200,14 +204,15 @@ def experiment(
     'leaves the number of attempts per bind exactly as it was'
     """
     options = {"warmup": warmup, "horizon": horizon, "window": window, "starved_after": starved_after}
-    own = _own_measures(measures or {})
-    design = _Design(workload, _named(policies, control), until, by, options, own, record)
+    built_in = OF_JOBS if measurer_of(of) is JobMeasurer else list(MEASURES)
+    own = _own_measures(measures or {}, built_in)
+    design = _Design(workload, _named(policies, control), until, by, options, own, record, of)
     # Refuse what we can before anything runs.
     seconds("warmup", warmup), seconds("starved_after", starved_after), checked_margin(margin)
     jointly(confidence, 1 if comparisons is None else comparisons)
     if window is not None:
         checked_window(window, warmup, horizon)
-    chosen, aims = _seeds(seeds), _aims(precision, max_seeds, [*MEASURES, *own])
+    chosen, aims = _seeds(seeds), _aims(precision, max_seeds, [*built_in, *own])
 
     with closing(Countdown(progress, 1)) as countdown:
         replicator = _Replicator(design, chosen, parallel, countdown)
@@ -293,12 +298,14 @@ def _named(policies: Mapping[str, Policy], control: bool) -> dict[str, Policy]:
     return {first: named[first], CONTROL: named[first], **named} if control else named
 
 
-def _own_measures(measures: Mapping[str, Callable[[Run], float]]) -> dict[str, Callable[[Run], float]]:
+def _own_measures(
+    measures: Mapping[str, Callable[[Run], float]], built_in: list[str]
+) -> dict[str, Callable[[Run], float]]:
     if not isinstance(measures, Mapping) or not all(map(callable, measures.values())):
         raise InputError(
             "measures: expected a dict of names and functions of a run; the built-in ones are always taken"
         )
-    if taken := [name for name in measures if name in MEASURES]:
+    if taken := [name for name in measures if name in built_in]:
         raise InputError(f"measures: {taken[0]} is the name of a built-in measure")
     return dict(measures)
 

@@ -6,6 +6,7 @@ from html import escape
 from workbench.analysis.censored import Survival
 from workbench.analysis.pods import endings, everyone, numbers, waits
 from workbench.analysis.replications import Replications, how_sure
+from workbench.analysis.text_tables import heading
 from workbench.analysis.words import figure
 from workbench.model.real_waits import real_waits_lines
 from workbench.model.tables import Tables
@@ -111,7 +112,7 @@ def run_card(run: Tables) -> str:
 
 
 def experiment_card(result: Replications) -> str:
-    names = {"wait_mean": "mean wait (s)", "wait_max": "longest wait (s)", "attempts_per_bind": "attempts per bind"}
+    names = {"wait_mean": "mean wait (s)", "wait_max": "longest wait (s)", result.cost: heading(result.cost)}
     means = result.table(*names)
     rows = [
         [

@@ -197,7 +197,9 @@ class ExperimentPlots:
         return "control: other ties" if policy == CONTROL else self._of.marked(policy)
 
     def _footnote(self, group: object, lines: str = "") -> str:
-        whose = "" if group is None or isinstance(group, list) else f"{class_in_words(self._of.by, group)}; "
+        whose = (
+            "" if group is None or isinstance(group, list) else f"{class_in_words(self._of.by, group, self._of.of)}; "
+        )
         joint = "joint" if self._of.together(group[0] if isinstance(group, list) else group) > 1 else "paired"
         seeds, lines = len(self._of.seeds), lines or f"{joint} {100 * self._of.confidence:g}% intervals"
         return whose + (f"{lines} over {seeds} seeds" if seeds > 1 else "one seed")

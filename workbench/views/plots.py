@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
@@ -25,6 +26,8 @@ from workbench.analysis.pods import (
     suggest_key,
     waits,
 )
+from workbench.analysis.replications import known
+from workbench.analysis.tenants import Shares
 from workbench.analysis.words import figure
 from workbench.model.errors import InputError
 from workbench.model.tables import Tables
@@ -34,6 +37,7 @@ from workbench.views import figures, style, timeline
 _MOST_STEPS = 1500
 _BINS = 400
 _MOST_NAMED = 12
+_MOST_TENANTS = 6
 _SHORTEST_WAIT = 1e-3
 
 
@@ -47,7 +51,7 @@ class RunPlots:
         self._run = run
 
     def __repr__(self) -> str:
-        return "RunPlots(queue_depth, timeline, utilisation, waits)"
+        return "RunPlots(queue_depth, shares, timeline, utilisation, waits)"
 
     def queue_depth(
         self, *, by: By | None = None, start: Duration = 0, end: Duration | None = None, ax: Axes | None = None
@@ -94,6 +98,36 @@ class RunPlots:
         style.legend(ax, {**lines, **style.labelled(ax)})
         peaks = [f"{name} {shares[name].fillna(0).max():.0%}" for name in names]
         figures.alt(ax, f"The share of each resource that is requested, over time. Peaks: {figures.listed(peaks)}.")
+        return ax
+
+    def shares(
+        self,
+        *tenants: str,
+        by: str = "tenant",
+        start: Duration = 0,
+        end: Duration | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Each tenant's dominant share over time, and dashed, its entitlement. The default is the six largest."""
+        window = self._window(start, end)
+        shares = Shares(self._run, (0.0, self._run.end), by)
+        largest = shares.names[np.sort(np.argsort(-shares.mean(shares.entitled), kind="stable")[:_MOST_TENANTS])]
+        names = [known(by, name, list(shares.names)) for name in tenants] or list(largest)
+        frame = shares.frame()
+        curves, note = steps(frame.loc[:, frame.columns.isin(names, level=1)], window, self._run.end, _BINS)
+        ax = style.prepare(ax)
+        entries: dict[str, Artist] = {}
+        for name, colour in zip(names, cycle(style.colours())):
+            (entries[name],) = ax.step(curves.index, curves["share", name], "-", where="post", color=colour)
+            ax.step(curves.index, curves["entitlement", name], "--", where="post", color=colour, linewidth=0.9)
+        ax.set_ylim(0, 1.02)
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        style.label(ax, y=f"dominant share{note}")
+        style.time_axis(ax, *window)
+        dashed = Line2D([], [], linestyle="--", color=style.ink(), linewidth=0.9)
+        style.legend(ax, {**entries, "(entitlement)": dashed, **style.labelled(ax)}, title=by)
+        peaks = [f"{name} {curves['share', name].max():.0%}" for name in names]
+        figures.alt(ax, f"Each {by}'s share over time, against its entitlement. Peaks: {figures.listed(peaks)}.")
         return ax
 
     def waits(self, *, by: By | None = None, warmup: Duration = 0, label: str = "", ax: Axes | None = None) -> Axes:

@@ -49,9 +49,9 @@ def record(measures: Any = None, /, **more: object) -> None:
 
 def _in_words(name: str) -> str:
     """The name stays, since it is that of a sweep's column."""
-    from workbench.analysis.words import MEASURES
+    from workbench.analysis.words import ALL_MEASURES
 
-    label = MEASURES[name].label if name in MEASURES else name
+    label = ALL_MEASURES[name].label if name in ALL_MEASURES else name
     return name if label.removeprefix("number of ") == name else f"{label}: {name}"
 
 
