@@ -51,7 +51,9 @@ class Source:
 
     inputs: Annotated[
         list[Path] | None,
-        Argument(metavar="INPUT...", help="Manifests, dumps, scenarios or tables: files, folders, or - for stdin."),
+        Argument(
+            metavar="INPUT...", help="Manifests, dumps, scenarios, tables or logs: files, folders, or - for stdin."
+        ),
     ] = None
     namespace: Annotated[
         list[str] | None, Option("--namespace", "-n", metavar="NAME", help="Only this namespace's pods.")
@@ -62,6 +64,7 @@ class Source:
     replay_last: Annotated[str | None, _duration("--replay-last", "Play only this much of that history.")] = None
     column: Annotated[list[str] | None, Option(metavar="FIELD=NAME", help="Which column of a table is what.")] = None
     unit: Annotated[list[str] | None, Option(metavar="FIELD=UNIT", help="The unit of a table's plain numbers.")] = None
+    processors_per_pod: Annotated[int, Option(min=1, metavar="N", help="For a .swf log: the size of a pod.")] = 1
     trace: Annotated[Literal["openb"] | None, Option(help="Play a public trace in place of INPUT.")] = None
     pods: Annotated[Path | None, Option(metavar="FILE", help="The trace's pods. By default, a download.")] = None
     nodes: Annotated[Path | None, Option(metavar="FILE", help="The trace's nodes. By default, a download.")] = None
@@ -95,6 +98,7 @@ class Source:
             replay=self.replay_last or self.replay,
             columns=_pairs("--column", self.column),
             units=_pairs("--unit", self.unit),
+            processors_per_pod=self.processors_per_pod,
         )
 
 

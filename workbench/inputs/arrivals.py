@@ -1,28 +1,37 @@
-"""A table with a row for each pod, as a scenario."""
+"""A table with a row for each pod or job, as a scenario."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
+from itertools import count
 from os import PathLike
 from typing import TYPE_CHECKING
 
 from workbench.inputs.parsers.tabular import Row, fold, table_rows
 from workbench.inputs.times import TIME_UNITS, arrivals, duration
 from workbench.model.errors import InputError, closest, suggest, warn
-from workbench.model.kinds import key_of, without
+from workbench.model.jobs import ESTIMATE, job
+from workbench.model.kinds import key_of, part, without
 from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 from workbench.model.shares import GPU, GPU_MILLI, WHOLE
-from workbench.model.units import Nanoseconds, go_duration, thousandths
+from workbench.model.units import Nanoseconds, go_duration, quantity_text, thousandths
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _RESOURCES = {"cpu": "cpu", "memory": "memory", "gpu": GPU, "ephemeral_storage": "ephemeral-storage"}
 _SPEC_TEXT = {"priority_class": "priorityClassName", "scheduler_name": "schedulerName"}
-_TIMES = ("arrival", "runtime")
-_FIELDS = (*_TIMES, "name", "namespace", *_RESOURCES, "priority", *_SPEC_TEXT, "labels", "node_selector", "tolerations")
+_TOTALS = {f"total_{field}": name for field, name in _RESOURCES.items()}
+_TIMES = ("arrival", "runtime", "estimate")
+_OF_JOBS = ("pods", "tenant", "estimate", *_TOTALS)
+_FIELDS = (
+    *("arrival", "runtime", "name", "namespace", *_RESOURCES, "priority", *_SPEC_TEXT),
+    *("labels", "node_selector", "tolerations", *_OF_JOBS),
+)
+_MOST_PODS = 100_000
 _LABEL = "labels."
 # Every real pod has these, so a word such as n/a means that it is unknown, and not that there is none.
 _WHEN_EMPTY = {"runtime": "runs for ever", "cpu": "requests no cpu", "memory": "requests no memory"}
@@ -33,6 +42,7 @@ _ALSO_CALLED = {
     "memory": "mem ram",
     "gpu": "gpus ngpus",
     "priority": "prio",
+    "pods": "nodes nnodes replicas workers parallelism",
 }
 
 
@@ -42,7 +52,7 @@ def read_table(
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
 ) -> Scenario:
-    """Read a table of arrivals, with a row for each pod.
+    """Read a table of arrivals, with a row for each pod or, if it has the column ``pods``, for each job.
 
     The scenario has no nodes. Add them with `Scenario.extend`, or give `read` the table's file beside theirs.
 
@@ -52,7 +62,8 @@ def read_table(
         A DataFrame, or the path of a CSV, TSV or Parquet file. It needs the column ``arrival``, and may have
         ``runtime``, ``name``, ``namespace``, ``cpu``, ``memory``, ``gpu``, ``ephemeral_storage``, ``priority``,
         ``priority_class``, ``scheduler_name``, ``labels``, ``node_selector``, ``tolerations``, one label as
-        ``labels.team``, and an extended resource under its name.
+        ``labels.team``, and an extended resource under its name. Requests are those of one pod; a job's ``total_cpu``,
+        ``total_memory`` or ``total_gpu`` is divided among its ``pods``. A row may have a ``tenant`` and an ``estimate``.
     columns
         The table's own names for those columns: ``{"arrival": "submit_time", "labels.team": "group"}``.
     units
@@ -80,6 +91,9 @@ def read_table(
         and (gaps := [row for row in rows if not row[column]])
     ):
         warn(f"{gaps[0].source}: {column} is missing, so the pod runs for ever ({len(gaps):,} of {len(rows):,} rows)")
+    if rounded := layout.rounded:
+        problem = "the GPUs do not divide among the pods, and are rounded up"
+        warn(f"{rounded[0].source}: {problem} ({len(rounded):,} of {len(rows):,} rows)")
     return Scenario(events=events, about={"unused_columns": layout.unused} if layout.unused else None)
 
 
@@ -100,8 +114,9 @@ def _field(name: str, option: str) -> str:
 
 
 def _words(column: str) -> set[str]:
-    """``ReqMem (GB)`` has req, mem and gb."""
-    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)}
+    """``ReqMem (GB)`` has req, mem and gb. ``node_num`` has nodes too."""
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)}
+    return words | {f"{word}s" for word in words} if words & {"num", "count", "n"} else words
 
 
 class _Layout:
@@ -111,16 +126,25 @@ class _Layout:
         taken = {fold(column) for column in mapped.values()}
         free = [name for name in first.table.header if name and fold(name) not in taken]
         self.columns = {field: name for name in free if (field := _known(name))} | mapped
+        if "tenant" in self.columns and "namespace" in self.columns:
+            if {"tenant", "namespace"} <= mapped.keys():
+                raise InputError("columns: a tenant is a namespace, so give only one of them")
+            del self.columns["namespace" if "tenant" in mapped else "tenant"]
+        for field in _RESOURCES:
+            if field in self.columns and f"total_{field}" in self.columns:
+                del self.columns[field if f"total_{field}" in mapped else f"total_{field}"]
+        self.rounded: list[Row] = []
+        self._namespaces = _namespaces([self._text(row, "tenant") for row in first.table.rows])
         self.unused = [name for name in free if name not in self.columns.values()]
         self.units = {_field(field, "units"): unit for field, unit in units.items()}
         self._source = first.table.source
         self._resources = {
-            field: _RESOURCES.get(field, field)
+            field: (_RESOURCES | _TOTALS).get(field, field)
             for field in self.columns
-            if field in _RESOURCES or not (field in _FIELDS or field.startswith(_LABEL))
+            if field in _RESOURCES | _TOTALS or not (field in _FIELDS or field.startswith(_LABEL))
         }
         self._shaping = [column for field, column in self.columns.items() if field not in (*_TIMES, "name")]
-        self._shapes: dict[tuple[str, ...], tuple[Manifest, Manifest]] = {}
+        self._shapes: dict[tuple[str, ...], tuple[Manifest, Manifest, bool]] = {}
         self._check_units()
         self._check_unused(name_all=not mapped)
 
@@ -133,12 +157,14 @@ class _Layout:
                 raise InputError(f"units: {field}: {unit!r} is not one of {', '.join(filter(None, valid))}")
 
     def _check_unused(self, name_all: bool) -> None:
-        absent = [field for field in _FIELDS if field not in self.columns]
+        given = {field.removeprefix("total_") for field in self.columns}
+        absent = [field for field in _FIELDS if field not in given and field not in _OF_JOBS]
         for name in self.unused:
             if field := closest(fold(name), absent, cutoff=0.85):
                 advice = f"did you mean {field!r}? Rename it, or map it with columns (--column {field}=...)"
                 raise InputError(f"{self._source}: {name}: unknown column; {advice}")
         # Someone who maps columns has seen the rest, so only those that look like a missing field are named.
+        absent += [] if "pods" in given else ["pods"]
         missing = {word for field in absent for word in (field, *_ALSO_CALLED.get(field, "").split())}
         if named := [name for name in self.unused if name_all or _words(name) & missing]:
             message = f"{self._source}: no use is made of the columns {', '.join(map(repr, named))}"
@@ -151,30 +177,65 @@ class _Layout:
         if field not in self.columns:
             return False
         column = self.columns[field]
-        if field in _WHEN_EMPTY and row[column] and row.blank(column):
-            advice = f"give one, remove the row, or leave the cell empty for a pod that {_WHEN_EMPTY[field]}"
+        if (kind := field.removeprefix("total_")) in _WHEN_EMPTY and row[column] and row.blank(column):
+            advice = f"give one, remove the row, or leave the cell empty for a pod that {_WHEN_EMPTY[kind]}"
             raise row.error(column, f"{row[column]!r} is not a value; {advice}")
         return not row.blank(column)
 
     def event(self, at: Nanoseconds, row: Row, number: int) -> Change:
         cells = tuple(row[column] for column in self._shaping)
         if cells not in self._shapes:
-            self._shapes[cells] = self._metadata(row), self._spec(row)
-        shared, spec = self._shapes[cells]
-        metadata = {"name": self._text(row, "name") or f"pod-{number}", **shared}
-        if self._has(row, "runtime"):
-            runtime = duration(row, self.columns["runtime"], self.units.get("runtime", "s"))
-            metadata["annotations"] = {RUNTIME: go_duration(runtime)}
-        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-        return Change(at, "create", key_of(pod), pod, row.source)
+            self._shapes[cells] = self._metadata(row), self._spec(row), self._is_uneven(row)
+        shared, spec, uneven = self._shapes[cells]
+        self.rounded += [row] * uneven
+        name, runtime, estimate = self._text(row, "name"), self._time(row, "runtime"), self._time(row, "estimate")
+        if "pods" in self.columns:
+            owner = {"tenant": shared["namespace"], "labels": shared["labels"]}
+            manifest = job(
+                name or f"job-{number}", pods=self._pods(row), spec=spec, runtime=runtime, estimate=estimate, **owner
+            )
+        else:
+            metadata = {"name": name or f"pod-{number}", **shared}
+            if annotations := {key: time for key, time in ((RUNTIME, runtime), (ESTIMATE, estimate)) if time}:
+                metadata["annotations"] = annotations
+            manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+        return Change(at, "create", key_of(manifest), manifest, row.source)
+
+    def _time(self, row: Row, field: str) -> str | None:
+        if not self._has(row, field):
+            return None
+        return go_duration(duration(row, self.columns[field], self.units.get(field, "s")))
+
+    def _pods(self, row: Row) -> int:
+        if not self._has(row, "pods"):
+            return 1
+        pods = row.number(column := self.columns["pods"])
+        if not pods.is_integer() or not 1 <= pods <= _MOST_PODS:
+            raise row.error(column, f"{row[column]!r} is not a number of pods from 1 to {_MOST_PODS:,}")
+        return int(pods)
+
+    def _is_uneven(self, row: Row) -> bool:
+        if not self._has(row, "total_gpu") or self._pods(row) == 1:
+            return False
+        return thousandths(self._quantity(row, "total_gpu")) % (self._pods(row) * WHOLE) > 0
+
+    def _of_one_pod(self, row: Row, field: str) -> str:
+        amount = self._quantity(row, field)
+        if field not in _TOTALS or (pods := self._pods(row)) == 1:
+            return amount
+        step = 1 if field == "total_cpu" else 1000
+        return quantity_text(-(-thousandths(amount) // (pods * step)) * step)
 
     def _metadata(self, row: Row) -> Manifest:
         single = {field[len(_LABEL) :]: self._text(row, field) for field in self.columns if field.startswith(_LABEL)}
         labels = self._pairs(row, "labels") | {key: value for key, value in single.items() if value}
-        return {"namespace": self._text(row, "namespace") or "default", "labels": labels}
+        tenant = self._namespaces[self._text(row, "tenant")] if self._has(row, "tenant") else ""
+        return {"namespace": tenant or self._text(row, "namespace") or "default", "labels": labels}
 
     def _spec(self, row: Row) -> Manifest:
-        amounts = {name: self._quantity(row, field) for field, name in self._resources.items() if self._has(row, field)}
+        amounts = {
+            name: self._of_one_pod(row, field) for field, name in self._resources.items() if self._has(row, field)
+        }
         requests = {name: amount for name, amount in amounts.items() if thousandths(amount)}
         if 0 < (share := thousandths(requests.get(GPU, 0))) < WHOLE:
             requests = without(requests, [GPU]) | {GPU_MILLI: str(share)}
@@ -209,7 +270,12 @@ class _Layout:
             raise row.error(column, f"{row[column]!r} is neither a whole number of GPUs nor a share of one")
         if "/" in self._resources[field] and self._resources[field] != GPU and milli % 1000:
             raise row.error(column, f"{row[column]!r} is not a whole number, as Kubernetes requires of a device")
-        if field in ("memory", "ephemeral_storage") and field not in self.units and 0 < milli < 2**20 * 1000:
+        if (
+            field.endswith(("memory", "ephemeral_storage"))
+            and "/" not in field
+            and field not in self.units
+            and 0 < milli < 2**20 * 1000
+        ):
             if text[-1].isdigit():
                 raise row.error(column, f"{text} would be bytes; write {text}Mi or {text}Gi, or give the column's unit")
             if text[-1] == "m":
@@ -221,6 +287,47 @@ class _Layout:
         if not all(sign for _, sign, _ in pairs):
             raise row.error(self.columns[field], f"{self._text(row, field)!r} is not like team=ml,tier=batch")
         return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _namespaces(tenants: Sequence[str]) -> dict[str, str]:
+    """A valid name for each tenant's namespace. Tenants that differ stay apart.
+
+    >>> _namespaces(["vcJkd", "Team A", "team-a"])
+    {'team-a': 'team-a', 'Team A': 'team-a-2', 'vcJkd': 'vcjkd'}
+    """
+    stems = {name: re.sub("[^a-z0-9]+", "-", name.lower())[:56].strip("-") or "tenant" for name in sorted(set(tenants))}
+    valid = {name: name for name in stems if re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name)}
+    taken, numbers = set(valid), {stem: count(2) for stem in stems.values()}
+    for name, stem in stems.items():
+        if name and name not in valid:
+            valid[name] = stem
+            while valid[name] in taken:
+                valid[name] = f"{stem}-{next(numbers[stem])}"
+            taken.add(valid[name])
+    return valid
+
+
+def warn_of_oversized(rows: Sequence[Change], nodes: Sequence[Manifest]) -> None:
+    """A row that asks for more than any node has is most likely a job on several."""
+
+    def amounts(quantities: Manifest) -> tuple[tuple[str, int], ...]:
+        return tuple((name, thousandths(each)) for name, each in quantities.items() if name != GPU_MILLI)
+
+    def requests(row: Change) -> tuple[tuple[str, int], ...]:
+        spec = part(row.body, "spec", "template", "spec") or row.body["spec"]
+        return amounts(spec["containers"][0]["resources"]["requests"])
+
+    if not rows or not nodes:
+        return
+    # What is wrong with a node is said when a simulation creates it.
+    with suppress(InputError):
+        distinct = {amounts(part(node, "status", "allocatable") or part(node, "status", "capacity")) for node in nodes}
+        sizes, asked = list(map(dict, distinct)), list(map(requests, rows))
+        fitting = {each for each in set(asked) if any(all(n <= size.get(r, 0) for r, n in each) for size in sizes)}
+        if large := [row for row, each in zip(rows, asked, strict=True) if each not in fitting]:
+            advice = "for a job on several nodes, give the columns pods and total_gpu, total_cpu or total_memory"
+            problem = f"no node is large enough for such a pod ({len(large):,} of {len(rows):,} rows)"
+            warn(f"{large[0].source}: {problem}; {advice}")
 
 
 def _listed(text: str) -> list[str]:
