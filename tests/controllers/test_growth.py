@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from builders import create, delete, node, patch, pod
-from controllers.owners import play, template, workload
+from controllers.owners import job, play, template, workload
 from volume_builders import DRIVER, ZONE, claim, csi_node, storage_class
 
 
@@ -37,6 +37,11 @@ def replaced_nodes(size):
     return nodes(size), events
 
 
+def jobs_behind_a_quota(size):
+    quota = {"kind": "ResourceQuota", "metadata": {"name": "cap"}, "spec": {"hard": {"pods": 4}}}
+    return [node(), quota, *(job(f"j{i}", {"runtime": 120}) for i in range(size))], []
+
+
 def lines_run(objects, events):
     lines = 0
 
@@ -54,7 +59,9 @@ def lines_run(objects, events):
     return lines
 
 
-@pytest.mark.parametrize("case", [many_stateful_sets, one_stateful_set, daemon_set_rollout, lost_zone, replaced_nodes])
+@pytest.mark.parametrize(
+    "case", [many_stateful_sets, one_stateful_set, daemon_set_rollout, lost_zone, replaced_nodes, jobs_behind_a_quota]
+)
 def test_work_grows_with_the_size_and_not_with_its_square(case):
     play(*case(3))
     assert lines_run(*case(200)) < 4.5 * lines_run(*case(50))

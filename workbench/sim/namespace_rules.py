@@ -85,6 +85,7 @@ class NamespaceRules:
         assert thing
         self.quotas.on_resource(old, new)
         if thing.kind in ("PriorityClass", "RuntimeClass"):
+            self.quotas.revision += 1
             for namespace in list(self._waiting):
                 self._ease(namespace)
         elif thing.kind == "Namespace":
@@ -106,6 +107,7 @@ class NamespaceRules:
             self.quotas.close(thing)
 
     def _revise(self, namespace: str) -> Rules:
+        self.quotas.revision += 1
         self._ease(namespace)
         rules = self.rules.setdefault(namespace, Rules())
         rules.filled.clear()

@@ -24,6 +24,20 @@ def _holder(thing: Pod | Resource) -> Holder:
     return thing.uid if isinstance(thing, Pod) else (thing.kind, thing.namespace, thing.name)
 
 
+@dataclass(frozen=True, slots=True)
+class Shortage:
+    """What a quota had no room for."""
+
+    namespace: str
+    quota: str
+    amounts: tuple[tuple[str, int], ...]
+    revision: int
+
+
+class QuotaExceeded(Forbidden):
+    shortage: Shortage
+
+
 @dataclass(slots=True)
 class _Account:
     spec: QuotaSpec
@@ -43,14 +57,16 @@ class _Account:
             self.charges[holder] = cost
         return bool(before - cost)
 
-    def excess(self, more: Counter[str]) -> str:
-        """In the API server's words; empty if there is room."""
-        names = sorted(name for name in more if self.used[name] + more[name] > self.spec.hard[name])
+    def lacking(self, more: Mapping[str, int]) -> list[str]:
+        return sorted(name for name in more if self.used[name] + more[name] > self.spec.hard[name])
+
+    def excess(self, more: Mapping[str, int]) -> str:
+        """In the API server's words."""
+        names = self.lacking(more)
         parts: dict[str, Mapping[str, int]] = {"requested": more, "used": self.used, "limited": self.spec.hard}
         return ", ".join(
             f"{word}: " + ",".join(f"{name}={quantity_text(amounts[name])}" for name in names)
             for word, amounts in parts.items()
-            if names
         )
 
 
@@ -59,6 +75,8 @@ class QuotaLedger:
         self._clock, self._freed = clock, freed
         self._accounts: dict[str, dict[str, _Account]] = {}
         """By namespace and name."""
+        self.revision = 0
+        """Goes up with each change of a rule or a class, after which the same object may cost something else."""
         self._overdue: dict[int, Timer] = {}
         self._ended: defaultdict[Key, list[int]] = defaultdict(list)
         """By owner: the pods that ran to their end. Their objects stay for as long as the owner does."""
@@ -76,8 +94,17 @@ class QuotaLedger:
         for name, account in self._accounts.get(new.namespace, {}).items():
             if isinstance(new, Pod) and not old and (missing := "; ".join(account.spec.unspecified(new))):
                 raise Forbidden(f"failed quota: {name}: must specify {missing}")
-            if excess := account.excess(account.cost(new) - account.cost(old)):
-                raise Forbidden(f"exceeded quota: {name}, {excess}")
+            more = account.cost(new) - account.cost(old)
+            if account.lacking(more):
+                refusal = QuotaExceeded(f"exceeded quota: {name}, {account.excess(more)}")
+                refusal.shortage = Shortage(new.namespace, name, tuple(more.items()), self.revision)
+                raise refusal
+
+    def lasts(self, shortage: Shortage) -> bool:
+        """Whether the same request is sure to be refused again."""
+        if shortage.revision != self.revision:
+            return False
+        return bool(self._accounts[shortage.namespace][shortage.quota].lacking(dict(shortage.amounts)))
 
     def on_resource(self, old: Resource | None, new: Resource | None) -> None:
         thing = new or old

@@ -156,7 +156,6 @@ class CronJobs(_JobWatcher):
         name, spec = key(owner), owner.typed.spec
         if due != self._first[name] and not self._awaited:
             self.context.replaced(name, self.clock.now)
-        self._last[name] = due
         manifest = _job(owner, due, self._runtimes[name])
         if spec.concurrency_policy == "Replace":
             for each in active:
@@ -166,6 +165,7 @@ class CronJobs(_JobWatcher):
         yield self.call()
         if self.api.get(name) and not self.api.get(("Job", owner.namespace, manifest["metadata"]["name"])):
             self.api.create(manifest)
+        self._last[name] = due
 
 
 def _last_runtime(jobs: list[Resource]) -> Nanoseconds | None:

@@ -16,9 +16,9 @@ from workbench.model.workloads import JobSpec, JobStatus, indexes_in
 from workbench.scheduler.environment import Process
 from workbench.sim.controllers.directory import Family, key, owner_key
 from workbench.sim.controllers.job_backoff import BACKOFFS
+from workbench.sim.controllers.quota_retries import QuotaRetries
 from workbench.sim.controllers.templates import Template, digest
 from workbench.sim.controllers.workload import MOST_IN_A_SYNC, Workload, least_missed
-from workbench.sim.controllers.workqueue import Exponential
 
 _PREFIX = "batch.kubernetes.io/"
 _INDEX = f"{_PREFIX}job-completion-index"
@@ -96,7 +96,7 @@ class Jobs(Workload):
         # While failed pods went through the work queue's back-off, so did refused ones.
         shared = self.policy.job_backoff == "work_queue"
         delays = (self.policy.job_initial_backoff, self.policy.job_max_backoff) if shared else (SECOND, 60 * SECOND)
-        self.retries.limiter = Exponential(*delays)
+        self.retries = QuotaRetries(self.clock, self.api, delays, self.queue.add, self.policy.controller_qps)
         self._progress: dict[Key, _Progress] = {}
         self.api.observe("Job", self._observe_job)
         self.api.observe("Pod", self._observe_pod)
