@@ -413,3 +413,54 @@ def test_no_quota_or_limit_is_exceeded_and_no_job_is_lost(seed):
     for time in spans.start:
         used = spans[(spans.start <= time) & (spans.end > time)].groupby(["flavors", "tenant"]).cpu.sum()
         assert used.empty or (used.max() <= 7 and (used - 2).clip(lower=0).groupby("flavors").sum().max() <= 6)
+
+
+def test_a_job_that_runs_in_waves_stays_ready_after_the_first():
+    waves = job("a/waves", 4)
+    waves["spec"]["completions"] = 2
+    waves["spec"]["template"]["metadata"]["annotations"] = {"workbench/runtime": "20s"}
+    objects = [config(waitForPodsReady={"timeout": "60s"}), *team("a", 9), waves]
+    run = play(objects, [create(10, pod("squatter", 4, 200))], cpus=4)
+    assert (of(run, "a/waves").state, "stopping" in set(run.job_states.state)) == ("completed", False)
+
+
+def test_the_workloads_of_a_stopped_queue_are_not_preempted():
+    teams = team("a", 2, cohortName="c", preemption=RECLAIM) + team("b", 0, cohortName="c")
+    hold = edit(15, "ClusterQueue", "b", None, spec={"stopPolicy": "Hold"})
+    assert running(play(teams, [create(10, job("b/x", 2)), hold, create(20, job("a/x", 2))])) == ["b/x"]
+
+
+def test_deleting_a_waiting_workload_asks_for_a_requeue():
+    gone = [{"at": at, "delete": {"kind": "Job", "namespace": "a", "name": name}} for at, name in [(40, "z"), (45, "x")]]
+    run = play(team("a", 1), [*in_turn(job("a/x"), job("a/y"), job("a/z")), *gone], kueue_requeue_delay=10)
+    assert times(run, "a/y") == [50]
+
+
+@pytest.mark.parametrize("arrival", [10, 20])
+def test_a_head_that_lacks_another_resource_starts_its_scan_of_flavors_over(arrival):
+    memory = {"name": "ram", "resources": [{"name": "memory", "nominalQuota": "1Gi"}]}
+    resources = [*groups(TWO), {"coveredResources": ["memory"], "flavors": [memory]}]
+    objects = [*FLAVORS, kueue("ResourceFlavor", "ram"), *team("a", 0, resourceGroups=resources)]
+    objects.append(job("a/x", 0, memory="1Gi", runtime=30))
+    assert flavor(play(objects, [create(arrival, job("a/y", memory="1Gi"))]), "a/y") == "plain,ram"
+
+
+def test_a_workload_that_timed_out_has_its_old_age_back_once_admitted():
+    objects = [
+        config(waitForPodsReady={"timeout": "50s", "requeuingStrategy": {"backoffBaseSeconds": 1}}),
+        *team("a", 4, preemption={"withinClusterQueue": "LowerOrNewerEqualPriority"}),
+        pod("squatter", 4, 60),
+        job("a/old", 2),
+        job("a/short", 0.5, priority=1, runtime=100),
+    ]
+    nudge = edit(300, "ClusterQueue", "a", None, spec={"resourceGroups": groups(5)})
+    run = play(objects, [create(10, job("a/new", 5)), nudge], cpus=4, until=310)
+    assert (running(run), of(run, "a/old").preemptions) == (["a/old"], 0)
+
+
+@pytest.mark.parametrize(("retriable", "last"), [("true", "waiting"), ("false", "running")])
+def test_a_group_whose_pods_failed_keeps_its_quota_for_new_ones(retriable, last):
+    members = [member("p", runtime=5), member("q", runtime=5)]
+    for each in members:
+        each["metadata"]["annotations"] |= {f"{K}/retriable-in-group": retriable, "workbench/failure-probability": "1"}
+    assert of(play([*team("a", 2), *members], in_turn(job("a/next")), until=60), "a/next").state == last

@@ -205,7 +205,43 @@ def test_a_fork_goes_on_as_the_original_does(rule):
     fork = simulation.fork()
     assert fork.run().job_states.equals(simulation.run().job_states)
     with pytest.raises(wb.InputError, match="admission"):
-        simulation.fork(wb.Policy.kubernetes().replace(admission="drf"))
+        simulation.fork(wb.Policy.kubernetes().replace(admission="none"))
+
+
+class Newest:
+    def __init__(self):
+        self.picked = []
+
+    def __call__(self, queue):
+        if queue.fits(job := queue.waiting[-1]):
+            self.picked.append(job.name)
+            return job
+
+
+def test_a_fork_may_take_another_rule_and_each_run_has_its_own_copy():
+    scenario = wb.Scenario([node(), *(wb.job(name, cpu=4, runtime=100) for name in "abcd")])
+    simulation = wb.Simulation(scenario, wb.Policy.kubernetes().replace(admission="fifo"))
+    simulation.run(until=50)
+    fork = simulation.fork(wb.Policy.kubernetes().replace(admission=Newest()))
+    fork.run(until=150)
+    restarted = fork.fork("1.33")
+    assert "".join(by_name(restarted.run()).sort_values("started").index) == "adcb"
+    assert (restarted.rules["admission"].picked, fork.rules["admission"].picked) == (["d", "c", "b"], ["d"])
+    assert restarted.run().why("b").admission.sum() == pytest.approx(300, abs=1)
+    assert "".join(by_name(simulation.run()).sort_values("started").index) == "abcd"
+
+
+def test_an_experiment_compares_rules_that_were_written_on_the_spot():
+    def shortest(queue):
+        job = min(queue.waiting, key=lambda job: job.estimate)
+        return job if queue.fits(job) else None
+
+    def scenario(seed):
+        return wb.Scenario([node(), wb.job("long", cpu=4, runtime=100), wb.job("short", cpu=4, runtime=10)])
+
+    policies = {name: wb.Policy.kubernetes().replace(admission=rule) for name, rule in [("a", "fifo"), ("b", shortest)]}
+    result = wb.experiment(scenario, policies, 2, measures={"last": lambda run: run.jobs.started.max()})
+    assert result.table("last")["last"].round()[["a", "b"]].tolist() == [100, 10]
 
 
 @pytest.mark.parametrize("rule", ["fifo", "easy", "drf", "kueue"])

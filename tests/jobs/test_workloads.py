@@ -6,6 +6,7 @@ import pyarrow.parquet as parquet
 import pytest
 from builders import create, delete, node, pod
 from controllers.owners import job, owned, play, workload
+from jobs.queues import tenant_of
 
 import workbench as wb
 
@@ -73,3 +74,12 @@ def test_a_folder_without_the_tables_of_jobs_loads(tmp_path, checksums):
 def test_a_bad_annotation_of_a_job_is_refused(annotations, words):
     with pytest.raises(wb.InputError, match=words):
         play([job() | {"metadata": {"name": "j", "annotations": annotations}}])
+
+
+@pytest.mark.parametrize(
+    ("extra", "rule", "words"),
+    [(tenant_of("a", 1), "kueue", "no Kueue"), ([wb.job("a", runtime=1)], "kueue", "job-runtime"), ([], "drf", "admission")],
+)
+def test_the_lab_refuses_what_only_the_model_plays(extra, rule, words):
+    with pytest.raises(wb.InputError, match=words):
+        wb.lab.run(wb.Scenario([node(), *extra]), wb.Policy.kubernetes().replace(admission=rule))

@@ -120,6 +120,8 @@ class Playback:
 
     def restart_scheduler(self, policy: Policy) -> None:
         self.world.restart_scheduler(self._configure(policy))
+        if (rule := admission_policy(policy).admission) != admission_policy(self.policy).admission:
+            self.world.jobs.change_rule(deepcopy(rule))
         self.policy = policy
         self.has_own_filters |= has_own_filters(self.world.scheduler.config.profiles)
         self.steering = Steering(self.world.scheduler)

@@ -4,11 +4,11 @@ import platform
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy, deepcopy
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from functools import partial
 from math import inf
 from types import MappingProxyType
-from typing import Literal, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from workbench.api.decisions import Decision, open_decision
 from workbench.api.interrupt import deferred_interrupt
 from workbench.api.narrator import Happening, Narrator
 from workbench.api.playback import TIMERS_A_SLICE, Intervention, Moment, Playback, Start
-from workbench.api.policy.policy import Policy, choose_policy, configure, controller_policy
+from workbench.api.policy.policy import Policy, admission_policy, choose_policy, configure, controller_policy
 from workbench.api.progress import Progress
 from workbench.api.run import Run
 from workbench.api.run_folder import summarise
@@ -134,7 +134,8 @@ class Simulation:
     @property
     def rules(self) -> Mapping[str, object]:
         """This run's copy of each rule of your own, by its switch."""
-        return MappingProxyType(self._world.scheduler.config.own_rules)
+        of_jobs = {name: rule for name, rule in _fields(self._world.jobs.policy).items() if callable(rule)}
+        return MappingProxyType({**self._world.scheduler.config.own_rules, **of_jobs})
 
     # Going on.
 
@@ -288,7 +289,7 @@ class Simulation:
         self._refuse_after_error()
         start = self._playback.start
         if policy is not None:
-            policy = _for_restart(choose_policy(policy, start.scenario), start)
+            policy = _for_restart(choose_policy(policy, start.scenario), start, self._playback.policy)
         fork = object.__new__(type(self))
         vars(fork).update(vars(self), _warned=copy(self._warned), _playback=self._playback.fork())
         if policy is not None:
@@ -328,17 +329,25 @@ class Simulation:
         return run
 
 
-def _for_restart(policy: Policy, start: Start) -> Policy:
+def _fields(part: Any) -> dict[str, Any]:
+    """As `asdict`, but with no copies of rules."""
+    return {each.name: getattr(part, each.name) for each in fields(part)}
+
+
+def _for_restart(policy: Policy, start: Start, present: Policy) -> Policy:
     """With the switches that the controllers and the API server keep, so that the run's record is true."""
     wanted = asdict(configure(policy).features) | asdict(controller_policy(policy))
     kept = asdict(configure(start.policy).features)
     if start.controllers == "all":
         kept |= asdict(controller_policy(start.policy))
+    before, after = admission_policy(present), admission_policy(policy)
+    wanted |= _fields(after)
+    kept |= _fields(replace(before, admission=after.admission) if before.by_function and after.by_function else before)
     differing = {name: value for name, value in kept.items() if wanted[name] != value}
     if changed := [name for name in policy.describe()["changed"] if name in differing]:
         raise InputError(
             "a fork restarts only the scheduler, "
-            f"so it cannot change the controllers' or the API server's {', '.join(changed)}"
+            f"so it cannot change the controllers', the job queue's or the API server's {', '.join(changed)}"
         )
     return replace(policy, _set={**policy._set, **differing}).replace()
 

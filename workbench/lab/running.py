@@ -16,7 +16,9 @@ from workbench.lab.record import Recorder
 from workbench.lab.script import Script
 from workbench.model import __version__
 from workbench.model.errors import InputError, warn
-from workbench.model.kinds import key_of, located, source_of
+from workbench.model.jobs import JOB_RUNTIME
+from workbench.model.kinds import key_of, located, part, source_of
+from workbench.model.kueue import is_kueues
 from workbench.model.scenario import Scenario
 from workbench.model.units import Duration
 
@@ -75,7 +77,7 @@ def run(
             f"the lab plays in real time for at most 24 h, and this takes {rehearsal.end / 3600:,.1f} h; set until"
         )
     if controllers == "all":
-        _refuse_node_pools(scenario)
+        _refuse_what_only_the_model_plays(scenario)
     script = Script.of(scenario, controllers=controllers == "all", end=rehearsal.end)
     Binaries(policy.release, binaries).check(SCHEDULER, *[MANAGER] * script.controllers)
 
@@ -104,9 +106,13 @@ def run(
     return Run(tables, info)
 
 
-def _refuse_node_pools(scenario: Scenario) -> None:
-    written = [(source_of(each), key_of(each)) for each in scenario.objects]
-    for source, key in written + [(change.source, change.key) for change in scenario.events]:
+def _refuse_what_only_the_model_plays(scenario: Scenario) -> None:
+    written = [(source_of(each), key_of(each), each) for each in scenario.objects]
+    for source, key, body in written + [(change.source, change.key, change.body) for change in scenario.events]:
+        if "kind" in body and is_kueues(body):
+            raise located("the lab has no Kueue", source, key)
+        if JOB_RUNTIME in part(body, "metadata", "annotations"):
+            raise located(f"the lab cannot play {JOB_RUNTIME}; give each pod a runtime of its own", source, key)
         if key[0] == "NodePool":
             raise located("the lab has no autoscaler, so it cannot play a node pool", source, key)
 

@@ -330,6 +330,8 @@ def configure(policy: Policy, wrap: Callable[[Plugin], Plugin] = lambda plugin: 
     values = policy._values(policy._set)
     own_rules = {name: deepcopy(value) for name, value in values.items() if callable(value)}
     values |= own_rules
+    if admission_policy(policy).by_function:
+        values["pre_enqueue"] = True  # a pod waits for admission behind a gate, even in a release that has none
     tie_break = values["tie_break"]
     own_tie_break = _first_by_name if tie_break == "first" else users_rule(tie_break, "tie_break", "a tie", _tied)
     if (policy.config or {}).get("extenders"):

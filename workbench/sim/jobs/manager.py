@@ -1,6 +1,7 @@
 """Starts what follows and admits jobs once a run has any, so that other runs pay nothing for it."""
 
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -10,7 +11,7 @@ from workbench.sim.controllers.base import Context
 from workbench.sim.jobs.gatekeeper import Gatekeeper, Obstacle
 from workbench.sim.jobs.job import Job
 from workbench.sim.jobs.policy import AdmissionPolicy
-from workbench.sim.jobs.queue import JobQueue
+from workbench.sim.jobs.queue import JobQueue, Picker
 from workbench.sim.jobs.rules import RULES
 from workbench.sim.jobs.tables import Tenants, job_tables, obstacles
 from workbench.sim.jobs.tracker import Tracker
@@ -37,10 +38,15 @@ class JobManager:
             self.tracker = Tracker(self._context, self._kubelet, self.policy.job_speed)
         if self.tracker and queues and self.gatekeeper is None:
             self.gatekeeper = keeper = Gatekeeper(self._context, self.tracker, self._objects, self._progress)
-            if rule == "kueue":
-                keeper.start(Kueue(keeper, self.policy), jobs_run=self._jobs_run)
-            else:
-                keeper.start(JobQueue(keeper, RULES[rule] if isinstance(rule, str) else rule), jobs_run=self._jobs_run)
+            queue = Kueue(keeper, self.policy) if rule == "kueue" else JobQueue(keeper, _function(rule))
+            keeper.start(queue, jobs_run=self._jobs_run)
+
+    def change_rule(self, rule: str | Picker) -> None:
+        """From one function to another. Jobs keep their places."""
+        assert self.gatekeeper
+        assert isinstance(self.gatekeeper.rule, JobQueue)
+        self.policy = replace(self.policy, admission=rule)
+        self.gatekeeper.rule.follow(_function(rule))
 
     def _progress(self) -> object:
         return self._kubelet.completed
@@ -55,3 +61,7 @@ class JobManager:
 
     def tables(self, message: Callable[[Job], str | None]) -> dict[str, pa.Table]:
         return {"tenants": self._tenants.table(), **(job_tables(self.tracker, message) if self.tracker else {})}
+
+
+def _function(rule: str | Picker) -> Picker:
+    return RULES[rule] if isinstance(rule, str) else rule

@@ -17,3 +17,8 @@ class AdmissionPolicy:
     kueue_ready_timeout: Nanoseconds | None = None
     kueue_initial_backoff: Nanoseconds | None = None
     kueue_max_backoff: Nanoseconds | None = None
+
+    @property
+    def by_function(self) -> bool:
+        """Whether a function picks the jobs, be it a stock one or a user's."""
+        return self.admission not in ("kueue", "none")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from math import inf
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 from workbench.model.jobs import tenant_weight
 from workbench.model.kinds import Key
@@ -25,6 +25,8 @@ from workbench.sim.jobs.lines import Line, LineOfLikes
 from workbench.sim.jobs.room import Outlook, Room, needs
 from workbench.sim.jobs.tracker import DISRUPTIONS
 
+Picker: TypeAlias = Callable[["JobQueue"], Job | None]
+
 _DAY = 24 * 3600 * SECOND
 _FOR_ROOM = attrgetter("allocatable", "labels", "taints", "unschedulable")
 
@@ -35,9 +37,8 @@ class JobQueue(Rule):
     The rule is a function of this that returns the next job to admit, or None.
     """
 
-    def __init__(self, gatekeeper: Gatekeeper, rule: Callable[["JobQueue"], Job | None]) -> None:
+    def __init__(self, gatekeeper: Gatekeeper, rule: Picker) -> None:
         self._gatekeeper, self._api, self._clock = gatekeeper, gatekeeper.api, gatekeeper.clock
-        self._rule = guarded(rule, "the admission function", "an admission", _checked)
         self._waiting = Line()
         self._by_tenant: dict[str, Line] = {}
         self._by_shape: dict[Hashable, LineOfLikes] = {}
@@ -63,6 +64,12 @@ class JobQueue(Rule):
         self._api.observe("Pod", self._on_pod)
         self._api.observe("Namespace", lambda old, new: self._wake())
         gatekeeper.tracker.on_loss = self._on_loss
+        self.follow(rule)
+
+    def follow(self, rule: Picker) -> None:
+        """From now on, this rule picks."""
+        self._rule = guarded(rule, "the admission function", "an admission", _checked)
+        self._wake()
 
     # For a rule.
 

@@ -1,12 +1,11 @@
 """The stock admission rules. They use nothing that a user's rule cannot."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 
 from workbench.sim.jobs.job import Job
-from workbench.sim.jobs.queue import JobQueue
+from workbench.sim.jobs.queue import JobQueue, Picker
 
 
 def fifo(queue: JobQueue) -> Job | None:
@@ -96,4 +95,4 @@ def _make_room(queue: JobQueue, job: Job) -> None:
             queue.preempt(victim)
 
 
-RULES: dict[str, Callable[[JobQueue], Job | None]] = {"fifo": fifo, "easy": easy, "drf": DRF()}
+RULES: dict[str, Picker] = {"fifo": fifo, "easy": easy, "drf": DRF()}

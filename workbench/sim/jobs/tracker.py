@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from workbench.model.errors import InputError
 from workbench.model.jobs import CHECKPOINT, JOB_RUNTIME
 from workbench.model.kinds import Key
-from workbench.model.kueue import QUEUE_NAME
+from workbench.model.kueue import GROUP, QUEUE_NAME
 from workbench.model.pod import RUNTIME, Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
@@ -22,6 +22,7 @@ from workbench.sim.jobs.job import RUNNING, STARTING, STOPPING, SUSPENDED, WAITI
 from workbench.sim.kubelet import Kubelet
 
 DISRUPTIONS = ("preempted", "evicted")
+_RETRIABLE = f"{GROUP}/retriable-in-group"
 
 
 class Span(NamedTuple):
@@ -175,7 +176,8 @@ class Tracker:
 
     def _on_last_pod(self, job: Job, pod: Pod) -> None:
         """A job with no controller ends with its pods, unless new ones can take their place."""
-        if job.outcome or (not job.stop_reason and (job.kind == "Pod" or pod.end_reason == "deleted")):
+        final = job.kind == "Pod" or pod.end_reason == "deleted" or job.annotations.get(_RETRIABLE) == "false"
+        if job.outcome or (final and not job.stop_reason):
             self.close(job, "deleted" if pod.end_reason == "deleted" else "failed")
         job.stop_reason = ""
 

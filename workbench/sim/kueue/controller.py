@@ -192,6 +192,8 @@ class Kueue(Rule):
             if workload := self._workloads.pop(job, None):
                 self._leave_queue(workload)
                 self._give_back(workload)
+                if job.queue is not None:
+                    self._ask_for_requeue(self._queue(job.queue))
                 self._ready.forget(workload)
                 self._by_local_queue["LocalQueue", job.tenant, workload.local_queue].pop(job, None)
             return
@@ -271,7 +273,8 @@ class Kueue(Rule):
 
     def _enqueue(self, workload: Workload) -> None:
         job = workload.job
-        was_preemptor = workload.line is not None and self._queue(job.queue or "").pending.preemptor is workload
+        was_active = workload.line is not None
+        was_preemptor = was_active and self._queue(job.queue or "").pending.preemptor is workload
         self._leave_queue(workload)
         job.held = self._read_labels(workload) or _held(workload)
         workload.left_out = intake.left_out(job, workload.written)
@@ -284,6 +287,8 @@ class Kueue(Rule):
                 f"Kueue's {left_out}: this is not modelled, so a job that needs it never starts"
             )
             job.held = job.held or left_out
+        if was_active and workload.written and not workload.written.spec.active:
+            self._ask_for_requeue(queue)
         if job.kind == "PodGroup" and job.size < group_size(job):
             workload.time = workload.created = _NOT_YET
         elif workload.created == _NOT_YET:
@@ -319,6 +324,7 @@ class Kueue(Rule):
         job = workload.job
         self._leave_queue(workload)
         workload.flavors, workload.usage, workload.admitted_ns = flavors, usage_of(job, flavors), self._clock.now
+        workload.time = workload.created
         queue.hold(workload, 1)
         job.flavors = ",".join(sorted({name for chosen in flavors for name in chosen.values()})) or None
         for pod_set, chosen in zip(job.pod_sets, flavors, strict=True):
@@ -332,7 +338,7 @@ class Kueue(Rule):
 
     def _evict(self, workload: Workload, reason: str) -> None:
         if workload.flavors is not None and not workload.evicted:
-            workload.evicted, workload.time = True, workload.created
+            workload.evicted = True
             self._gatekeeper.evict(workload.job, reason)
             self._review(workload)
 

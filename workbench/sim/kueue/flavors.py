@@ -73,6 +73,7 @@ class Assigner:
             for group, requests in by_group.items():
                 if group is None or not self._choose(assignment, number, group, requests):
                     assignment.possible = False
+                    assignment.scan = {at: place for at, place in assignment.scan.items() if at[0] != number}
                     return assignment
         if len(assignment.usage) == len(assignment.needed) == len(assignment.flavors) == 1:
             (assignment.victims,) = assignment.needed.values()  # the trial was the whole search

@@ -17,6 +17,7 @@ _LEFT_OUT = {
     f"{GROUP}/job-min-parallelism": "partial admission",
     f"{GROUP}/elastic-job": "elastic workloads",
     f"{GROUP}/max-exec-time-seconds": "a maximum execution time",
+    f"{GROUP}/pod-group-fast-admission": "fast admission of pod groups",
     f"{GROUP}/admission-gated-by": "admission gates",
     f"{GROUP}/podset-required-topology": "topology-aware scheduling",
     f"{GROUP}/podset-preferred-topology": "topology-aware scheduling",

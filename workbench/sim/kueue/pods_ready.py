@@ -41,9 +41,9 @@ class PodsReady:
     def review(self, workload: Workload) -> None:
         """Of one that holds quota."""
         job = workload.job
-        ready = job.kind == "Workload" or (
-            job.bound >= job.wanted and sum(map(self._context.directory.is_ready, job.pods.values())) >= job.wanted
-        )
+        # Pods that have succeeded count, so a Job that runs in waves stays ready after the first.
+        needed = 0 if job.kind == "Workload" else job.size - job.succeeded
+        ready = job.bound >= needed and sum(map(self._context.directory.is_ready, job.pods.values())) >= needed
         if ready == workload.ready or workload.evicted:
             return
         patience = self._recovery if workload.ready else self._timeout

@@ -28,9 +28,10 @@ class Claim:
         """Those of one ClusterQueue that the claimant's policy allows, in the order of taking."""
         policies, own = self.queue.spec.preemption, self.workload
         policy = policies.within_cluster_queue if queue is self.queue else policies.reclaim_within_cohort
-        if policy == "Never" or (
-            policy == "LowerPriority" and min(queue.priorities, default=own.priority) >= own.priority
-        ):
+        # Upstream's snapshot leaves out a ClusterQueue that is not active, and so its workloads.
+        if policy == "Never" or queue.inactive:
+            return []
+        if policy == "LowerPriority" and min(queue.priorities, default=own.priority) >= own.priority:
             return []
 
         def is_allowed(other: Workload) -> bool:
