@@ -431,7 +431,9 @@ def test_the_workloads_of_a_stopped_queue_are_not_preempted():
 
 
 def test_deleting_a_waiting_workload_asks_for_a_requeue():
-    gone = [{"at": at, "delete": {"kind": "Job", "namespace": "a", "name": name}} for at, name in [(40, "z"), (45, "x")]]
+    gone = [
+        {"at": at, "delete": {"kind": "Job", "namespace": "a", "name": name}} for at, name in [(40, "z"), (45, "x")]
+    ]
     run = play(team("a", 1), [*in_turn(job("a/x"), job("a/y"), job("a/z")), *gone], kueue_requeue_delay=10)
     assert times(run, "a/y") == [50]
 

@@ -78,7 +78,11 @@ def test_a_bad_annotation_of_a_job_is_refused(annotations, words):
 
 @pytest.mark.parametrize(
     ("extra", "rule", "words"),
-    [(tenant_of("a", 1), "kueue", "no Kueue"), ([wb.job("a", runtime=1)], "kueue", "job-runtime"), ([], "drf", "admission")],
+    [
+        (tenant_of("a", 1), "kueue", "no Kueue"),
+        ([wb.job("a", runtime=1)], "kueue", "job-runtime"),
+        ([], "drf", "admission"),
+    ],
 )
 def test_the_lab_refuses_what_only_the_model_plays(extra, rule, words):
     with pytest.raises(wb.InputError, match=words):
