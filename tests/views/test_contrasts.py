@@ -27,6 +27,8 @@ def test_a_map_tells_the_kinds_of_verdict_apart():
     ax = wb.views.verdict_map(wb.analysis.across({0.8: result()}), "load")
     assert [text.get_text() for text in ax.texts] == ["-49%", "none", "\N{MULTIPLICATION SIGN}10\nor more", "?"]
     assert len({patch.get_facecolor() for patch in ax.patches}) == 4
+    assert ax.get_yticklabels()[2].get_text() == "slow \N{DAGGER}"
+    assert wb.analysis.across({0.8: result()}).loc["slow", 0.8].sign == 1
     assert "twin at 0.8: no effect (" in alt_text(ax.figure)
     with pytest.raises(wb.InputError, match="a table of verdicts"):
         wb.views.verdict_map(result().table("wait_mean"))

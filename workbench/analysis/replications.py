@@ -295,7 +295,7 @@ def across(
     options: dict[str, Any] = {"group": group, "baseline": baseline, "relative": relative, "comparisons": count}
     columns = {
         key: pd.Series(
-            {each.marked(name): each.verdict(name, measure, **options) for name in rivals[key]}, dtype=object
+            {name: each.verdict(name, measure, **options) for name in rivals[key]}, dtype=object
         )
         for key, each in experiments.items()
     }
@@ -305,7 +305,9 @@ def across(
     notes = [f"Changes in the {title}.", how_sure(first.confidence, count, first.margin)]
     if unsteady := [class_name(key) for key, each in experiments.items() if each.unsteady(group=group)]:
         notes.append(f"Some queues have no steady state at {', '.join(unsteady)}.")
-    frame.attrs = {"measure": measure, "title": title, "note": " ".join(notes)}
+    if unreal := [name for name in frame.index if any(each.unreal.get(name) for each in experiments.values())]:
+        notes.append(f"No real scheduler can be set up as {'; '.join(unreal)}.")
+    frame.attrs = {"measure": measure, "title": title, "note": " ".join(notes), "unreal": unreal}
     return frame
 
 

@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter, Locator, NullFormatter
 from workbench.analysis.censored import MoreThan
 from workbench.analysis.intervals import Interval
 from workbench.analysis.pods import ALL, class_name
-from workbench.analysis.replications import CONTROL, Replications, class_in_words
+from workbench.analysis.replications import CONTROL, DAGGER, Replications, class_in_words
 from workbench.analysis.verdicts import Verdict
 from workbench.analysis.words import describe, figure
 from workbench.model.errors import InputError
@@ -208,11 +208,7 @@ class ExperimentPlots:
         notes: dict[str, Artist] = {}
         if bounded:
             notes["on lower bounds"] = Line2D([], [], marker="o", linestyle="", color=style.ink(), **_face(True))
-        if any(self._of.unreal.values()):
-            notes["not a real setting"] = Line2D(
-                [], [], marker=r"$\dagger$", linestyle="", color=style.ink(), mew=0, ms=9
-            )
-        return notes
+        return notes | (_dagger() if any(self._of.unreal.values()) else {})
 
 
 def verdict_map(cells: pd.DataFrame, xlabel: str = "", *, ax: Axes | None = None) -> Axes:
@@ -225,7 +221,7 @@ def verdict_map(cells: pd.DataFrame, xlabel: str = "", *, ax: Axes | None = None
     what = describe(cells.attrs.get("measure", "measure"))
     ax = style.prepare(ax, height=1.2 + 0.45 * len(cells))
     entries: dict[str, Artist] = {}
-    said = []
+    said, unreal = [], cells.attrs.get("unreal", ())
     for (row, column), each in np.ndenumerate(cells.to_numpy()):
         if isinstance(each, Verdict):
             name, look = _cell_look(each, what.more_is_better)
@@ -235,7 +231,7 @@ def verdict_map(cells: pd.DataFrame, xlabel: str = "", *, ax: Axes | None = None
             note.set(color=style.ink(), fontsize=1.15 * style.note_size())
             entries.setdefault(name, Patch(**look))
             said.append(f"{cells.index[row]} at {class_name(cells.columns[column])}: {each.brief}")
-    style.name_rows(ax, [str(name) for name in cells.index])
+    style.name_rows(ax, [f"{name} {DAGGER}" if name in unreal else str(name) for name in cells.index])
     ax.set_xticks(range(cells.shape[1]), [class_name(name) for name in cells.columns], parse_math=False)
     ax.set(xlim=(-0.5, cells.shape[1] - 0.5), ylim=(len(cells) - 0.5, -0.5))
     ax.grid(False)
@@ -243,7 +239,7 @@ def verdict_map(cells: pd.DataFrame, xlabel: str = "", *, ax: Axes | None = None
     ax.spines[:].set_visible(False)
     style.label(ax, xlabel)
     ax.set_title(cells.attrs.get("title", ""), parse_math=False)
-    style.legend(ax, dict(sorted(entries.items())))
+    style.legend(ax, dict(sorted(entries.items())) | (_dagger() if unreal else {}))
     figures.alt(ax, f"A map of verdicts, by policy and {xlabel or 'experiment'}. {'; '.join(said)}.")
     return ax
 
@@ -261,6 +257,10 @@ def _cell_look(verdict: Verdict, more_is_better: bool) -> tuple[str, dict[str, A
 
 def _line(colour: str, alpha: float = 1) -> dict[str, Any]:
     return {"color": colour, "linestyle": "-", "linewidth": rcParams["lines.linewidth"], "alpha": alpha}
+
+
+def _dagger() -> dict[str, Artist]:
+    return {"not a real setting": Line2D([], [], marker=r"$\dagger$", linestyle="", color=style.ink(), mew=0, ms=9)}
 
 
 def _size(share: float) -> float:
