@@ -23,7 +23,7 @@ from workbench.views.panel import Panel
 FOLDER = Path(__file__).parents[3] / "notebooks"
 TAKERS = [path.stem for path in sorted(FOLDER.glob("*.ipynb")) if "workload" in Notebook.read(path).parameters()]
 
-FAILING_ON_A_DUMP_YET = {"backoff", "flush", "releases"}
+FAILING_ON_A_DUMP_YET = {"releases"}
 
 # No node has a zone label.
 NODES = [node("n1"), node("n2")]
