@@ -157,7 +157,7 @@ def test_gpus_that_do_not_divide_are_rounded_up_aloud():
 def test_a_row_that_fits_no_node_is_named(tmp_path):
     wb.Scenario(gpu_nodes()).save(tmp_path / "nodes.yaml")
     (tmp_path / "jobs.csv").write_text("arrival,gpu\n0,8\n1,16\n2,0.5\n")
-    with pytest.warns(wb.ModelWarning, match=r"jobs.csv: line 3: no node is large enough .*\(1 of 3 rows\).* total_gpu"):
+    with pytest.warns(wb.ModelWarning, match=r"jobs.csv: line 3: no node is large enough .*1 of 3 rows.* total_gpu"):
         wb.read(tmp_path / "jobs.csv", tmp_path / "nodes.yaml")
 
 

@@ -119,3 +119,13 @@ def test_a_run_with_no_nodes_or_no_jobs_has_nothing_completed(objects):
     assert run.measures(of="jobs")["jobs_completed"] == 0
     assert run.measures(of="jobs", by="tenant").jobs.sum() == len(run.jobs)
     assert not run.shares().to_numpy().any()
+
+
+def test_each_policy_of_an_experiment_may_have_its_own_objects():
+    plain = wb.Scenario([builders.node(cpu=4), *(wb.job(name, cpu=2, runtime=1000, tenant="a") for name in "xy")])
+    workloads = {"none": plain, "quota": lambda seed: plain.extend(queues.tenant_of("a", 2))}
+    result = wb.experiment(workloads, dict.fromkeys(workloads, DEFAULT), 2, of="jobs", parallel=False)
+    assert result.table("makespan").makespan.to_dict() == near({"none": 1000, "control": 1000, "quota": 2000})
+    assert result.run("quota").end == near(2000)
+    with pytest.raises(wb.InputError, match="one for each policy"):
+        wb.experiment(workloads, {"none": DEFAULT})

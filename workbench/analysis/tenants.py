@@ -13,7 +13,7 @@ from workbench.model.tables import Columns, Tables
 TENANTS = ("tenant", "namespace", "queue")
 """The values of ``by`` whose classes have an entitlement."""
 
-_MOST_CELLS, _FEWEST_MOMENTS = 500_000, 2_000
+_MOST_CELLS, _FEWEST_MOMENTS = 4_000_000, 2_000
 _SLACK = 1e-9
 
 
@@ -39,9 +39,8 @@ class Shares:
 
         starts = np.concatenate([pods.created, pods.bound, spans.start, nodes.start, Columns(run, "tenants").start])
         ends = np.concatenate([pods.ended, spans.end, nodes.end])
-        self.times = changes(_or_never(starts), _or_never(ends), window)
-        if len(self.times) > (most := max(_MOST_CELLS // max(len(self.names), 1), _FEWEST_MOMENTS)):
-            self.times = np.linspace(*window, most)
+        most = max(_MOST_CELLS // max(len(self.names) * len(self.resources), 1), _FEWEST_MOMENTS)
+        self.times = _thinned(changes(_or_never(starts), _or_never(ends), window), most)
 
     def amounts(self, columns: dict[str, Array], rows: int) -> Array:
         """A column for each of ``resources``."""
@@ -107,6 +106,19 @@ class Shares:
         index = pd.Index(self.times, name="time")
         parts = {"share": self.held, "entitlement": self.entitled}
         return pd.concat({name: pd.DataFrame(values, index, self.names) for name, values in parts.items()}, axis=1)
+
+
+def _thinned(times: Array, most: int) -> Array:
+    """These times, rounded up to the finest step that leaves at most so many.
+
+    >>> _thinned(np.array([0, 5.1, 5.2, 5.3, 9.0]), 3).tolist()
+    [0.0, 5.5, 9.0]
+    """
+    first, last, step = times[0], times[-1], 2.0**-4
+    while len(times) > most:
+        times = np.unique(np.append(first, np.minimum(np.ceil(times[1:] / step) * step, last)))
+        step *= 2
+    return times
 
 
 def _or_never(times: Array) -> Array:

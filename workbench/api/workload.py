@@ -9,7 +9,7 @@ from typing import Any
 from workbench import inputs
 from workbench.model.errors import InputError, suggest, warn
 from workbench.model.scenario import Scenario
-from workbench.workloads import batch_cluster, churn, openb
+from workbench.workloads import batch_cluster, churn, openb, tenant_cluster
 from workbench.workloads.openb_files import pod_list
 
 _FAST = {"runtime": "20s", "hours": 8 / 60}
@@ -43,8 +43,9 @@ _PRESETS: dict[str, dict[str, Any]] = {
 """The named workloads, as arguments to `batch_cluster`."""
 
 _TRACE_LOAD = 0.95
-_NAMES = (*_PRESETS, "openb")
+_NAMES = (*_PRESETS, "tenants", "openb")
 _GENERATOR = frozenset(signature(batch_cluster).parameters)
+_TENANTS = frozenset(signature(tenant_cluster).parameters)
 _CHURN = frozenset(signature(churn).parameters) - {"scenario"}
 _TRACE = frozenset(["load", "shares", "variant", "first", "span"])
 
@@ -62,6 +63,7 @@ def workload(
     ----------
     source
         ``"generated"`` or ``"calm"``, ``"fast"``, ``"sparse"``, ``"backlog"``, ``"gpu"``: a generated workload.
+        ``"tenants"``: `workloads.tenant_cluster`.
         ``"openb"``: the trace, downloaded. A folder or a list that holds the trace's CSV files: the trace.
         Any other path, or list of paths: whatever `workbench.read` reads.
     seed
@@ -84,6 +86,8 @@ def workload(
     given = {name: value for name, value in {"load": load, **options}.items() if value is not None}
     if isinstance(source, str) and source in _PRESETS:
         return batch_cluster(seed=seed, **_PRESETS[source] | _applicable(given, _GENERATOR, "a generated workload"))
+    if source == "tenants":
+        return tenant_cluster(seed=seed, **_applicable(given, _TENANTS, "generated tenants"))
     paths = [] if source == "openb" else _paths(source)
     pod_lists, node_lists = _trace_files(paths, "pod"), _trace_files(paths, "node")
     if source == "openb" or pod_lists:

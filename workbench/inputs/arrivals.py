@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from workbench.inputs.parsers.tabular import Row, fold, table_rows
 from workbench.inputs.times import TIME_UNITS, arrivals, duration
 from workbench.model.errors import InputError, closest, suggest, warn
-from workbench.model.jobs import ESTIMATE, job
+from workbench.model.jobs import ESTIMATE, NAMESPACE, job
 from workbench.model.kinds import key_of, part, without
 from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change, Scenario
@@ -63,7 +63,7 @@ def read_table(
         ``runtime``, ``name``, ``namespace``, ``cpu``, ``memory``, ``gpu``, ``ephemeral_storage``, ``priority``,
         ``priority_class``, ``scheduler_name``, ``labels``, ``node_selector``, ``tolerations``, one label as
         ``labels.team``, and an extended resource under its name. Requests are those of one pod; a job's ``total_cpu``,
-        ``total_memory`` or ``total_gpu`` is divided among its ``pods``. A row may have a ``tenant`` and an ``estimate``.
+        ``total_memory`` or ``total_gpu`` is divided among its ``pods``. ``tenant`` and ``estimate`` serve either.
     columns
         The table's own names for those columns: ``{"arrival": "submit_time", "labels.team": "group"}``.
     units
@@ -296,7 +296,7 @@ def _namespaces(tenants: Sequence[str]) -> dict[str, str]:
     {'team-a': 'team-a', 'Team A': 'team-a-2', 'vcJkd': 'vcjkd'}
     """
     stems = {name: re.sub("[^a-z0-9]+", "-", name.lower())[:56].strip("-") or "tenant" for name in sorted(set(tenants))}
-    valid = {name: name for name in stems if re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name)}
+    valid = {name: name for name in stems if re.fullmatch(NAMESPACE, name)}
     taken, numbers = set(valid), {stem: count(2) for stem in stems.values()}
     for name, stem in stems.items():
         if name and name not in valid:

@@ -12,6 +12,8 @@ JOB_RUNTIME = "workbench/job-runtime"
 ESTIMATE = "workbench/estimate"
 CHECKPOINT = "workbench/checkpoint"
 WEIGHT = "workbench/weight"
+NAMESPACE = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+"""The pattern of a tenant's name."""
 
 
 def annotated_time(annotations: Mapping[str, str], name: str) -> Nanoseconds | None:

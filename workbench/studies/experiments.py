@@ -43,7 +43,7 @@ _CONTROL_SEEDS = 2**31
 class _Design:
     """All that a worker needs to run and measure any replication."""
 
-    workload: Workload
+    workloads: Mapping[str, Workload]
     policies: Mapping[str, Policy]
     until: Duration | None
     by: By | None
@@ -52,8 +52,8 @@ class _Design:
     record: Record
     of: str
 
-    def scenario(self, seed: int) -> Scenario:
-        return scenario_from(self.workload, "seed", seed)
+    def scenario(self, policy: str, seed: int) -> Scenario:
+        return scenario_from(self.workloads[policy], "seed", seed)
 
     def run(self, scenario: Scenario, policy: str, seed: int, record: Record = "all") -> Run:
         ties = seed + _CONTROL_SEEDS if policy == CONTROL else seed
@@ -61,11 +61,13 @@ class _Design:
 
     def replicate(self, task: tuple[int, list[str]]) -> list[Row]:
         seed, policies = task
-        scenario = self.scenario(seed)
+        users = {id(self.workloads[policy]): policy for policy in policies}
+        built = {workload: self.scenario(policy, seed) for workload, policy in users.items()}
         return [
             (policy, seed, class_name(group), name, float(value), isinstance(value, MoreThan))
             for policy in policies
-            for group, values in self._measure(self.run(scenario, policy, seed, self.record)).items()
+            for run in [self.run(built[id(self.workloads[policy])], policy, seed, self.record)]
+            for group, values in self._measure(run).items()
             for name, value in values.items()
         ]
 
@@ -133,11 +135,11 @@ class Experiment(Replications):
         """Simulate one replication again, to look inside it. The default is the baseline, with the first seed."""
         seed = self.seeds[0] if seed is None else seed
         policy = known("policy", str(policy) or self.baseline, list(self.unreal))
-        return self._design.run(self._design.scenario(seed), policy, seed)
+        return self._design.run(self._design.scenario(policy, seed), policy, seed)
 
 
 def experiment(
-    workload: Workload,
+    workload: Workload | Mapping[str, Workload],
     policies: Mapping[str, Policy],
     seeds: int | Iterable[int] = 10,
     *,
@@ -165,6 +167,7 @@ def experiment(
     ----------
     workload
         A function from a seed to a scenario. Or one scenario, in which case only the ties differ between seeds.
+        Or a dict with one of those for each policy, where what is compared includes objects, such as quotas.
     policies
         By name. The first is the baseline.
     seeds
@@ -206,7 +209,8 @@ def experiment(
     options = {"warmup": warmup, "horizon": horizon, "window": window, "starved_after": starved_after}
     built_in = OF_JOBS if measurer_of(of) is JobMeasurer else list(MEASURES)
     own = _own_measures(measures or {}, built_in)
-    design = _Design(workload, _named(policies, control), until, by, options, own, record, of)
+    named = _named(policies, control)
+    design = _Design(_workloads(workload, list(named)), named, until, by, options, own, record, of)
     # Refuse what we can before anything runs.
     seconds("warmup", warmup), seconds("starved_after", starved_after), checked_margin(margin)
     jointly(confidence, 1 if comparisons is None else comparisons)
@@ -296,6 +300,15 @@ def _named(policies: Mapping[str, Policy], control: bool) -> dict[str, Policy]:
             raise InputError(f"policies: {name} is a {type(policy).__name__}, not a Policy")
     first = next(iter(named))
     return {first: named[first], CONTROL: named[first], **named} if control else named
+
+
+def _workloads(workload: Workload | Mapping[str, Workload], names: list[str]) -> dict[str, Workload]:
+    if not isinstance(workload, Mapping):
+        return dict.fromkeys(names, workload)
+    given = {str(name): each for name, each in workload.items()}
+    if given.keys() != set(names) - {CONTROL}:
+        raise InputError("workload: expected a Scenario, a function of the seed, or a dict with one for each policy")
+    return {name: given[names[0] if name == CONTROL else name] for name in names}
 
 
 def _own_measures(

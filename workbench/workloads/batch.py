@@ -21,7 +21,7 @@ from workbench.workloads.load import fits, offered, pressure, refuse_too_many, t
 from workbench.workloads.manifests import GIBIBYTE, Template
 from workbench.workloads.options import Batch, Size
 
-_SIZES = {1: 40, 2: 25, 4: 20, 8: 10, 16: 5}
+SIZES = {1: 40, 2: 25, 4: 20, 8: 10, 16: 5}
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ def batch_cluster(
     preempt
         Whether those classes preempt.
     tenants
-        How many equal tenants, or shares by name. A tenant is a label.
+        How many equal tenants, or shares by name. This is only a label; `tenant_cluster` makes namespaces.
     gangs
         Pods in each job, or shares by that number. Members carry the labels ``gang`` and ``gang-size``.
     spec
@@ -116,8 +116,8 @@ def batch_cluster(
     >>> batch_cluster(gpus, sizes={"train": {"cpu": 8, "gpu": 2}}).about["offered_load"]["nvidia.com/gpu"]
     0.9
     """
-    options = validate(Batch, {**locals(), "sizes": _SIZES if sizes is None else sizes})
-    fleet, jobs = _Fleet(options), _Jobs(options)
+    options = validate(Batch, {**locals(), "sizes": SIZES if sizes is None else sizes})
+    fleet, jobs = Fleet(options), Jobs(options)
     with without_collection():
         arrivals = list(jobs.arrivals())
     classes = [manifests.priority_class(value, options.preempt) for value in options.priorities or ()]
@@ -134,7 +134,7 @@ def batch_cluster(
     return Scenario([*classes, *fleet.nodes, *jobs.backlog()], [*fleet.churn(), *arrivals], until, about=about)
 
 
-class _Fleet:
+class Fleet:
     """A slot for each node. A replacement takes over its slot's pool and zone, under a new name."""
 
     def __init__(self, options: Batch) -> None:
@@ -175,7 +175,7 @@ class _Fleet:
         return [(at, slot, when) for at, slot in zip(times, slots, strict=True)]
 
 
-class _Jobs:
+class Jobs:
     """A job is one pod, or one gang of equal pods that arrive together and run equally long."""
 
     def __init__(self, options: Batch) -> None:
@@ -188,22 +188,23 @@ class _Jobs:
             if size.share and not any(fits(size.amounts(1), pool.amounts(pool.pods)) for pool in options.pools):
                 raise InputError(f"sizes.{name}: no node is large enough; for pods that fit nowhere, use backlog")
         gangs = options.gangs or {1: 1}
-        self._mean_members = sum(members * share for members, share in gangs.items()) / sum(gangs.values())
+        self.mean_members = sum(members * share for members, share in gangs.items()) / sum(gangs.values())
 
     def pressures(self) -> dict[str, float]:
         """For each resource, the nanoseconds for which the mean job would fill the whole cluster."""
-        weight = self._mean_members / sum(size.share for _, size in self._sizes)
+        weight = self.mean_members / sum(size.share for _, size in self._sizes)
         work = total((size.amounts(1), weight * size.share * self._runtime(size)) for _, size in self._sizes)
         return pressure(work, total((pool.amounts(pool.pods), pool.count) for pool in self._options.pools))
 
     def _runtime(self, size: Size) -> int:
         return size.runtime or self._options.runtime
 
-    def arrivals(self) -> Iterator[Change]:
+    def draws(self) -> Iterator[tuple[Nanoseconds, Nanoseconds, Template, int | None]]:
+        """Each job's arrival, runtime, pod and number of members."""
         options = self._options
         gap = max(self.pressures().values()) / options.load
         remedy = "lower nodes, load or hours, or raise runtime"
-        refuse_too_many((options.span / gap + options.burst) * self._mean_members, "pods", remedy)
+        refuse_too_many((options.span / gap + options.burst) * self.mean_members, "pods", remedy)
         times = draws.arrivals(options.seed, Stream.ARRIVALS, gap, options.span, options.burst)
         sizes = draws.choices(options.seed, Stream.SIZES, (size.share for _, size in self._sizes), len(times))
         means = np.array([self._runtime(size) for _, size in self._sizes], dtype=np.float64)[sizes]
@@ -212,7 +213,10 @@ class _Jobs:
         tenants = self._pick(Stream.TENANTS, options.tenants, len(times))
         gangs = self._pick(Stream.GANGS, options.gangs, len(times))
         templates = map(self._template, sizes, priorities, tenants, gangs)
-        for job, (at, runtime, template, members) in enumerate(zip(times, runtimes, templates, gangs, strict=True)):
+        return zip(times, runtimes, templates, gangs, strict=True)
+
+    def arrivals(self) -> Iterator[Change]:
+        for job, (at, runtime, template, members) in enumerate(self.draws()):
             if members is None or members == 1:
                 yield template.arrival(at, f"pod-{job}", runtime)
             else:

@@ -8,7 +8,7 @@ from workbench.workloads.manifests import Amounts
 MOST_EVENTS = 2_000_000
 
 
-def total(weighted: Iterable[tuple[Amounts, float]]) -> dict[str, float]:
+def total(weighted: Iterable[tuple[Mapping[str, float], float]]) -> dict[str, float]:
     """The sum of amounts times weights, by resource."""
     sums: dict[str, float] = {}
     for amounts, weight in weighted:

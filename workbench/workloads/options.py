@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from workbench.model.errors import InputError
+from workbench.model.jobs import NAMESPACE
 from workbench.model.schema import Manifest, Model, Quantity
 from workbench.model.units import SECOND, Nanoseconds, nanoseconds, scheduler_units, thousandths
 from workbench.model.workloads import Time
@@ -28,6 +29,12 @@ def label_value(text: str) -> str:
 def _pool_name(text: str) -> str:
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?", text):
         raise InputError(f"{text!r} cannot begin a node's name: up to 40 small letters and digits, with - only inside")
+    return text
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch(NAMESPACE, text):
+        raise InputError(f"{text!r} is not a namespace's name: up to 63 small letters and digits, with - only inside")
     return text
 
 
@@ -174,3 +181,41 @@ class Batch(Arrivals):
     def pools(self) -> list[Pool]:
         """The pools that have nodes."""
         return [pool for pool in self.nodes.values() if pool.count]
+
+
+class Tenant(Options):
+    share: Share = 1
+    weight: float = Field(default=1, gt=0)
+    start: Time = 0
+    end: Period | None = None
+    checkpoint: Time | None = None
+    overestimate: float = Field(default=1, gt=0, le=1000)
+    # `Batch` checks these.
+    sizes: Any = None
+    gangs: Any = None
+    burst: Any = None
+    runtime: Any = None
+    distribution: Any = None
+    tail: Any = None
+    spec: Any = None
+
+    @property
+    def of_batch(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name in Batch.model_fields and value is not None}
+
+    def active(self, span: Nanoseconds) -> Nanoseconds:
+        """For how long its jobs arrive."""
+        end = min(self.end or span, span)
+        if end <= self.start:
+            raise InputError(f"start: this must be before the end of its arrivals, at {end / SECOND:g} s")
+        return end - self.start
+
+
+class Tenants(Options):
+    tenants: dict[Annotated[str, AfterValidator(_namespace)], Tenant]
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not any(each.share for each in self.tenants.values()):
+            raise InputError("tenants: at least one share must be above zero")
+        return self
