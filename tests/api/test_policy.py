@@ -44,9 +44,8 @@ def test_a_preset_is_real_and_its_switches_read_back(release):
 
 def test_every_switch_is_documented():
     docs = Path(__file__).parents[2] / "docs"
-    page = "".join(
-        (docs / name).read_text(encoding="utf-8") for name in ("policy.md", "controllers.md", "jobs.md", "kueue.md")
-    )
+    names = "policy.md", "releases.md", "controllers.md", "jobs.md", "kueue.md"
+    page = "".join((docs / name).read_text(encoding="utf-8") for name in names)
     assert [name for name in DEFAULT.switches if f"`{name}`" not in page] == []
 
 

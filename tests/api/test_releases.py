@@ -48,8 +48,9 @@ def test_a_run_under_a_release_without_a_binary_says_so(release):
     [
         (["v1.31.4-eks-aeac579"], "1.31", "report Kubernetes 1.31, so 1.31 is used"),
         (["v1.30.9+k3s1", "v1.32.1-gke.1200003", "fake"], "1.32", "1.30 and 1.32, so 1.32 is used"),
-        (["v1.28.3"], "1.29", "1.29, the nearest preset, is used"),
-        (["1.9.11"], "1.20", "the nearest preset"),
+        (["v1.28.3"], "1.29", "1.28, which has no preset, so 1.29 is used"),
+        (["v1.26.15"], "1.29", "so 1.29 is used"),
+        (["1.9.11"], "1.20", "so 1.20 is used"),
     ],
 )
 def test_a_dump_is_judged_by_the_newest_release_that_its_nodes_report(versions, release, said):
@@ -67,6 +68,15 @@ def test_nodes_that_report_the_default_or_no_release_get_the_default(version):
 @pytest.mark.parametrize("policy", ["1.34", wb.Policy.kubernetes()])
 def test_a_named_release_goes_before_that_of_the_nodes(policy):
     assert "taint(s)" in wb.explain(dump("v1.31.4"), policy)["a"].message
+
+
+def test_a_release_after_the_last_preset_gets_the_last():
+    assert wb.Policy.for_scenario(dump("v1.40.0")).release == "1.37"
+
+
+def test_a_configuration_of_ones_own_keeps_the_release_of_the_nodes():
+    policy = wb.Policy.for_scenario(dump("v1.31.4"), config={"podMaxBackoffSeconds": 20})
+    assert repr(policy) == "Policy(1.31, max_backoff=20s)"
 
 
 def test_the_commands_follow_the_nodes_unless_told_otherwise(tmp_path):

@@ -21,7 +21,7 @@ OLDER = {
     for name, probes in json.loads(file.read_text()).items()
 }
 # 1.25 scores an image by the order in which it heard of the nodes, and a restarted scheduler lists them in any order.
-NODES_IN_ANY_ORDER = {"scoring-2@1.25"}
+NODE_ORDER = {"scoring-2@1.25": [f"node-{number:02}" for number in (9, 1, 2, 10, 7, 8, 4, 5, 6, 3, 11, 12)]}
 
 
 def recorded(name):
@@ -36,7 +36,11 @@ def cluster(name):
 def explain(name, policy=None, release="1.34"):
     config = CASES / name / "config.yaml"
     policy = policy or wb.Policy.kubernetes(release, config=config if config.exists() else None)
-    return wb.explain(cluster(name), policy).to_list()
+    scenario = cluster(name)
+    if order := NODE_ORDER.get(f"{name}@{release}"):
+        places = {node: place for place, node in enumerate(order)}
+        scenario = wb.Scenario(sorted(scenario.objects, key=lambda each: places.get(each["metadata"]["name"], 99)))
+    return wb.explain(scenario, policy).to_list()
 
 
 def comparable(probe, scores):
@@ -50,7 +54,7 @@ def comparable(probe, scores):
     }
 
 
-def assert_as_recorded(name, answers, probes=None, but=None):
+def assert_as_recorded(name, answers, probes=None):
     probes = probes or recorded(name)
     assert sorted(answer["pod"] for answer in answers) == sorted(probes)
     for answer in answers:
@@ -62,7 +66,6 @@ def assert_as_recorded(name, answers, probes=None, but=None):
                 real += [(node, plugin, score) for node, score in zip(probe["feasible"], column, strict=True)]
             for node, row in answer["scores"].items():
                 model += [(node, plugin, score) for plugin, score in row.items()]
-        real, model = ([cell for cell in cells if cell[1] != but] for cells in (real, model))
         assert comparable(answer, model) == comparable(probe, real), answer["pod"]
 
 
@@ -77,8 +80,7 @@ def test_pods_are_judged_as_the_real_scheduler_judged_them(name):
 @pytest.mark.parametrize("case", OLDER)
 def test_pods_are_judged_as_an_older_release_judged_them(case):
     name, release = case.split("@")
-    unchecked = "ImageLocality" if case in NODES_IN_ANY_ORDER else None
-    assert_as_recorded(name, explain(name, release=release), OLDER[case], unchecked)
+    assert_as_recorded(name, explain(name, release=release), OLDER[case])
 
 
 @pytest.mark.parametrize("case", DEVICES, ids=lambda case: case.name)

@@ -296,6 +296,24 @@ def test_from_1_37_a_taint_wakes_no_pod_that_lacked_room(release, attempts):
     assert played(release, [node(), pod(cpu=9)], tainting).pods.attempts.item() == attempts
 
 
+class ClosesBehindAnError(wb.Plugin):
+    """The pod's first attempt errs. While it backs off, the gate closes and the pod is activated."""
+
+    def pre_enqueue(self, pod):
+        return wb.Status.unschedulable("closed") if self.handle.now > 0.2 else None
+
+    def reserve(self, pod, state, node):
+        if self.handle.now < 0.2:
+            self.handle.after(0.5, lambda: self.handle.activate(pod))
+            return wb.Status.error("not yet")
+
+
+@pytest.mark.parametrize(("release", "attempts"), [("1.34", 1), ("1.35", 2)])
+def test_from_1_35_a_pod_that_is_activated_out_of_backoff_meets_no_gate(release, attempts):
+    policy = wb.Policy.kubernetes(release).with_plugin(ClosesBehindAnError())
+    assert len(tried(played(policy, [node(), pod()]))) == attempts
+
+
 class OpensSilently(wb.Plugin):
     def pre_enqueue(self, pod):
         return wb.Status.unschedulable("closed") if self.handle.now < 400 else None

@@ -110,14 +110,19 @@ class Policy:
 
     @classmethod
     def for_scenario(
-        cls, scenario: Scenario, release: str | None = None, *, feature_gates: str | Mapping[str, bool] | None = None
+        cls,
+        scenario: Scenario,
+        release: str | None = None,
+        *,
+        config: str | PathLike[str] | Manifest | None = None,
+        feature_gates: str | Mapping[str, bool] | None = None,
     ) -> "Policy":
         """The scheduler that a scenario came with: its own configuration, on the release that its nodes report.
 
-        Nodes that report none get 1.34. A ``release`` takes the place of either.
+        Nodes that report none get 1.34. A ``release`` or a ``config`` takes the place of the scenario's.
         """
         release, why = release_of(scenario) if release is None else (release, None)
-        policy = cls.kubernetes(release, config=scenario.config, feature_gates=feature_gates)
+        policy = cls.kubernetes(release, config=config or scenario.config, feature_gates=feature_gates)
         return dataclasses.replace(policy, _why_this_release=why)
 
     def __repr__(self) -> str:

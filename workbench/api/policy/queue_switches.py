@@ -52,6 +52,7 @@ class QueuePolicy:
     # What a requeue does.
     requeue_timestamp: bool = True
     requeue_wakes_loop: bool = True
+    activation_regates: bool = True
 
     def rules(self, timer_slack: Nanoseconds = 0, preset: "QueuePolicy | None" = None) -> QueueRules:
         """For one run. ``preset`` has the release's own rules, where a user's stand in their place."""
@@ -79,6 +80,7 @@ class QueuePolicy:
             pop_from_backoff=self.pop_from_backoff,
             errors_back_off=self.errors_back_off,
             flush_gated=self.flush_gated,
+            activation_regates=self.activation_regates,
             requeue_timestamp=self.requeue_timestamp,
             requeue_wakes_loop=self.requeue_wakes_loop,
             update_in_flight_adds=in_flight != "log",

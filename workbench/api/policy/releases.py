@@ -61,6 +61,7 @@ _1_35 = _1_34.to(
         "forget_deleted_pods": True,
         "skip_terminating_victims": True,
         "gate_until_evicted": True,
+        "activation_regates": False,
     },
     checked=False,
 )
@@ -162,6 +163,7 @@ _1_29 = _1_30.to(
     "1.29.4",
     {
         "taint_rule": False,
+        "hintless_events": "1.25",
         "first_node_change_only": True,
         "init_images": False,
         "stop_without_scores": False,
@@ -179,7 +181,6 @@ _1_25 = _1_29.to(
         "unresolvable_stops_post_filter": False,
         "mark_victims": False,
         "awaits_any_terminating": True,
-        "hintless_events": "1.25",
         "run_all_filters": True,
         "count_pre_filter_reason": True,
         "sidecars": False,
@@ -258,7 +259,8 @@ def minor(release: str) -> int:
 def release_of(scenario: Scenario) -> tuple[str, str | None]:
     """The preset for the release that the nodes report and, unless that is plainly the default, why it was chosen.
 
-    No kubelet may be newer than its control plane, so the newest one counts.
+    No kubelet may be newer than its control plane, so the newest one counts. Without a preset for it the next is
+    taken, since an earlier one would drop fields that the dump may use.
     """
     nodes = [each for each in scenario.objects if each["kind"] == "Node"]
     nodes = nodes or [change.body for change in scenario.events if change.key[0] == "Node"]
@@ -266,7 +268,7 @@ def release_of(scenario: Scenario) -> tuple[str, str | None]:
     reported = sorted({int(match[1]) for match in map(_KUBELET_VERSION.match, versions) if match})
     if not reported or reported == [minor(DEFAULT)]:
         return DEFAULT, None
-    release = min(reversed(RELEASES), key=lambda name: abs(minor(name) - reported[-1]))
+    release = next((name for name in RELEASES if minor(name) >= reported[-1]), max(RELEASES, key=minor))
     found = " and ".join(f"1.{each}" for each in reported)
-    nearest = "" if minor(release) == reported[-1] else ", the nearest preset,"
-    return release, f"the nodes report Kubernetes {found}, so {release}{nearest} is used; name a release to use another"
+    found += "" if minor(release) == reported[-1] else ", which has no preset"
+    return release, f"the nodes report Kubernetes {found}, so {release} is used; name a release to use another"

@@ -151,6 +151,8 @@ class QueueRules:
     whole_second_backoff: bool = True
     pop_from_backoff: bool = True
     errors_back_off: bool = True
+    activation_regates: bool = True
+    """Whether PreEnqueue runs for a pod that is activated out of backoff, though it ran on the way in."""
     flush_gated: Literal["never", "every_tick", "every_stay"] = "never"
     requeue_timestamp: bool = True
     requeue_wakes_loop: bool = True

@@ -254,9 +254,14 @@ class SchedulingQueue:
 
         Upstream: Activate.
         """
+        backoff_is_ungated = self.rules.pop_from_backoff and not self.rules.activation_regates
         for pod in pods:
             queued = self.queued.get(pod.uid)
-            if queued and queued.queue_name is not ACTIVE:
+            if queued and queued.queue_name is BACKOFF and backoff_is_ungated:
+                self._take_out(queued)
+                self._move_to_active(queued, FORCE_ACTIVATE.label)
+                self._signal()
+            elif queued and queued.queue_name is not ACTIVE:
                 self._take_out(queued)
                 self._requeue_with_strategy(queued, IMMEDIATELY, FORCE_ACTIVATE.label)
             elif not queued and pod.uid in self.in_flight:
