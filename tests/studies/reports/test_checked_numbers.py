@@ -47,5 +47,5 @@ def test_a_shipped_notebook_can_be_swept_and_checked(path):
 
 
 def test_the_trial_has_a_parameter_for_each_switch():
-    switches = set(wb.Policy.kubernetes().switches) - {"backoff", "flush", "wake"}  # These are functions.
+    switches = set(wb.Policy.kubernetes().switches) - {"backoff", "flush", "wake", "job_speed"}  # These are functions.
     assert switches <= set(Notebook.read(NOTEBOOKS / "trial.ipynb").parameters())

@@ -103,6 +103,14 @@ def test_it_says_what_a_dump_lacks(read_out, name, dump):
     assert dump == "one that fits" or not re.search(r"\b(nan|NaN)\b", words)
 
 
+@pytest.mark.parametrize("release", [None, "1.33"])
+@pytest.mark.parametrize("name", ["why", "trial"])
+def test_it_takes_the_release_that_the_nodes_report_unless_one_is_named(read_out, name, release):
+    old = node()
+    old["status"]["nodeInfo"] = {"kubeletVersion": "v1.31.4-eks-2d5f260"}
+    assert ("1.31" in read_out(name, [old, pod()], release=release)) == (release is None)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["tour", "why", "trial"])
 def test_a_load_gives_a_dump_waits_to_study(read_out, name):
