@@ -119,3 +119,10 @@ def test_one_that_a_dump_shows_finished_makes_nothing():
 def test_bad_input_names_its_field(manifest, message):
     with pytest.raises(wb.InputError, match=message):
         play([manifest])
+
+
+def test_a_job_that_only_stands_in_for_an_operator_counts_against_no_quota_of_jobs():
+    quota = {"kind": "ResourceQuota", "metadata": {"name": "cap"}, "spec": {"hard": {"count/jobs.batch": 0}}}
+    spec = {"pytorchReplicaSpecs": {"Worker": {"replicas": 2, "template": template("train")}}}
+    training = {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "metadata": {"name": "train"}, "spec": spec}
+    assert len(play([node(), quota, training]).pods) == 2

@@ -54,6 +54,11 @@ def test_of_the_times_that_it_missed_it_makes_up_for_one():
     assert minutes([cron_job(suspend=True)], [resume]) == [40, 50]
 
 
+def test_a_new_schedule_begins_at_its_next_time():
+    sooner = patch("7m", "CronJob", "etl", spec={"schedule": "*/15 * * * *"})
+    assert minutes([cron_job("@daily")], [sooner]) == [20, 35, 50]
+
+
 def test_a_dump_goes_on_from_its_latest_time_and_its_pods_run_as_long_as_the_last_did():
     last = owned(completed("etl-1", "2025-06-01T08:00:00Z", "2025-06-01T08:10:00Z"), "CronJob", "etl")
     dumped = cron_job(runtime=None) | {"status": {"lastScheduleTime": "2025-06-01T08:00:00Z"}}

@@ -1,6 +1,6 @@
 """Play random small clusters on the real controllers, and print where the pods made, bound and pending differ.
 
-    python tests/lab/random_workloads.py OUT --seeds 0 24 [--together 8] [--steps 6]
+    python tests/lab/random_workloads.py OUT --seeds 0 24 [--together 8] [--steps 8]
 
 Each cluster has a namespace and a zone of its own, so that several share one control plane. OUT keeps the real runs,
 and one that is there already is not played again. Exits 1 if any cluster differs.
@@ -19,6 +19,7 @@ from builders import node
 from controllers.owners import budget, job, template, workload
 
 ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
+UNREACHABLE = {"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute"}
 STEP = 12
 """Seconds between a cluster's events. Its pods are counted just before each."""
 SLACK = 2
@@ -32,19 +33,24 @@ class Cluster:
         self.nodes = [f"{self.name}-n{size}" for size in self.draw.sample([3, 4, 6, 8], self.draw.randint(2, 3))]
         self.objects = [node(name, int(name[-1]), labels={ZONE: self.name}) for name in self.nodes]
         self.objects.append({"kind": "Namespace", "metadata": {"name": self.name}})
-        self.owners, self.quota = {}, False
+        self.owners, self.quota, self.events = {}, False, []
+        # Neighbours act at different times, or they would wait for each other at the controllers' rate limits.
+        offset = seed % 8 * 0.37 + 0.2
         makers = [self.deployment] * 2 + [self.stateful_set, self.daemon_set, self.job, self.job, self.cron_job]
         for number, make in enumerate(self.draw.sample(makers, 3)):
             made = make(f"{make.__name__.partition('_')[0]}{number}")
             self.owners[made["metadata"]["name"]] = made["kind"]
-            self.add(made)
+            # One after another, or they would race for the nodes and the quota.
+            self.events.append({"at": round(3 * number + offset, 2), "create": self.inside(made)})
         self.add_rules()
-        # Neighbours act at different times, or they would wait for each other at the controllers' rate limits.
-        self.times = [round(STEP * step + seed % 8 * 0.37 + 0.2, 2) for step in range(1, steps + 2)]
-        self.events = [{"at": at, **self.event()} for at in self.times[:-1]]
+        self.times = [round(STEP * step + offset + 4, 2) for step in range(1, steps + 2)]
+        self.events += [{"at": at, **self.event()} for at in self.times[:-1]]
+
+    def inside(self, manifest):
+        return manifest | {"metadata": manifest["metadata"] | {"namespace": self.name}}
 
     def add(self, manifest):
-        self.objects.append(manifest | {"metadata": manifest["metadata"] | {"namespace": self.name}})
+        self.objects.append(self.inside(manifest))
 
     def some(self, **choices):
         """Each field has one of its values, or is left out."""
@@ -55,6 +61,7 @@ class Cluster:
         if self.draw.random() < 0.15:
             term = {"labelSelector": {"matchLabels": {"app": name}}, "topologyKey": HOST}
             spec["affinity"] = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+        spec |= self.some(tolerations=[[UNREACHABLE | {"tolerationSeconds": 3}]], priorityClassName=["high"])
         made = template(name, cpu=self.draw.choice(["250m", "500m", 1]), **spec)
         if ready := self.draw.choice([None, None, "2s", "7s"]):
             made["metadata"]["annotations"]["workbench/ready-after"] = ready
@@ -97,8 +104,7 @@ class Cluster:
             "jobTemplate": {"spec": self.job(name)["spec"]},
         }
         spec |= self.some(concurrencyPolicy=["Forbid", "Replace"])
-        status = self.some(lastScheduleTime=["2025-06-01T08:00:00Z"])
-        return {"kind": "CronJob", "metadata": {"name": name}, "spec": spec, "status": status}
+        return {"kind": "CronJob", "metadata": {"name": name}, "spec": spec}
 
     def add_rules(self):
         hard = [{"pods": 5}, {"pods": 8}, {"requests.cpu": 3}, {"count/pods": 9}]
@@ -110,7 +116,10 @@ class Cluster:
             spec = {"limits": [{"type": "Container", **self.draw.choice(limits)}]}
             self.add({"kind": "LimitRange", "metadata": {"name": "rule"}, "spec": spec})
         shares = [{"minAvailable": 1}, {"minAvailable": "60%"}, {"maxUnavailable": 1}, {"maxUnavailable": 0}]
-        for name in self.owners:
+        for name, kind in self.owners.items():
+            if kind == "Deployment" and self.draw.random() < 0.2:
+                spec = {"scaleTargetRef": {"kind": kind, "name": name}, "minReplicas": 3, "maxReplicas": 4}
+                self.add({"kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": spec})
             if self.draw.random() < 0.3:
                 self.add(budget(name, **self.draw.choice(shares)))
 
@@ -120,9 +129,14 @@ class Cluster:
             return {
                 draw.choice(["drain"] * 4 + ["cordon", "uncordon", "lose", "lose", "recover"]): draw.choice(self.nodes)
             }
+        if draw.random() < 0.08:
+            taints = draw.choice([None, [{"key": "repair", "effect": "NoExecute"}]])
+            return {"patch": {"kind": "Node", "name": draw.choice(self.nodes), "merge": {"spec": {"taints": taints}}}}
         if self.quota and draw.random() < 0.15:
             return self.patch("ResourceQuota", "rule", hard={"pods": draw.randint(4, 12)})
         name, kind = draw.choice(list(self.owners.items()))
+        if draw.random() < 0.08:
+            return {"delete": {"kind": "Pod", "namespace": self.name, "selector": {"app": name}}}
         image = {"spec": {"containers": [{"name": "c", "image": f"app:{draw.randint(1, 3)}"}]}}
         image["metadata"] = {"annotations": {"workbench/ready-after": draw.choice(["0s", "0s", "2s", "never"])}}
         roll, scale = {"template": image}, {"replicas": draw.randint(0, 7)}
@@ -144,8 +158,9 @@ def scenario(clusters):
     events = sorted((each for cluster in clusters for each in cluster.events), key=lambda each: each["at"])
     # With no healthy node left, the node controller would evict nothing.
     spare = node("spare", labels={ZONE: "spare"})
+    high = {"kind": "PriorityClass", "metadata": {"name": "high"}, "value": 10}
     until = max(cluster.times[-1] for cluster in clusters) + SLACK
-    return wb.Scenario([spare, *objects], events, until, about={"time_zero": "2025-06-01T08:09:30Z"})
+    return wb.Scenario([spare, high, *objects], events, until, about={"time_zero": "2025-06-01T08:09:30Z"})
 
 
 def lives(run, cluster):
@@ -182,7 +197,7 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("--seeds", type=int, nargs=2, default=[0, 8], metavar=("FIRST", "STOP"))
     parser.add_argument("--together", type=int, default=8)
-    parser.add_argument("--steps", type=int, default=6)
+    parser.add_argument("--steps", type=int, default=8)
     options = parser.parse_args()
     warnings.simplefilter("ignore", wb.ModelWarning)
     seeds, agreed = range(*options.seeds), True

@@ -57,10 +57,23 @@ def test_a_strategic_patch_of_one_request_keeps_the_other(tmp_path):
     assert (after.cpu, after.memory) == (2 * before.cpu, before.memory)
 
 
+def test_a_misspelt_container_is_not_added_as_a_new_one():
+    change = {"spec": {"template": {"spec": {"containers": [{"name": "app", "resources": {"requests": {"cpu": 2}}}]}}}}
+    events = [{"at": 5, "patch": {"kind": "Deployment", "name": "web", "strategic": change}}]
+    with pytest.raises(wb.InputError, match=r"containers\[0\].image: .* none is named 'app'; it has c"):
+        play([node(), workload("Deployment")], events)
+
+
 @pytest.mark.parametrize(
     "change",
     [
-        {"containers": [{"name": "c", "image": "new"}, {"name": "d"}, {"name": "a", "ports": [{"containerPort": 2}]}]},
+        {
+            "containers": [
+                {"name": "c", "image": "new"},
+                {"name": "d", "image": "d"},
+                {"name": "a", "ports": [{"containerPort": 2}]},
+            ]
+        },
         {"containers": [{"name": "b", "$patch": "delete"}], "tolerations": [{"key": "y"}], "nodeSelector": None},
         {"containers": [{"name": "d"}, {"$patch": "replace"}], "nodeSelector": {"$patch": "replace", "x": "y"}},
         {"$setElementOrder/containers": [{"name": "b"}, {"name": "a"}, {"name": "c"}]},

@@ -294,9 +294,7 @@ def across(
     count = first.comparisons or max(sum(map(len, rivals.values())), 1)
     options: dict[str, Any] = {"group": group, "baseline": baseline, "relative": relative, "comparisons": count}
     columns = {
-        key: pd.Series(
-            {name: each.verdict(name, measure, **options) for name in rivals[key]}, dtype=object
-        )
+        key: pd.Series({name: each.verdict(name, measure, **options) for name in rivals[key]}, dtype=object)
         for key, each in experiments.items()
     }
     frame = pd.concat(columns, axis=1, sort=False)

@@ -12,7 +12,7 @@ from workbench.model.workloads import MAX_REPLICAS, JobTemplate, PodTemplate
 
 CHILD_KINDS = ("Job", "ReplicaSet", "StatefulSet")
 STAND_IN = "workbench/v1"
-"""The version of a ReplicaSet that stands in for an operator which makes its pods itself."""
+"""The version of a workload that stands in for an operator which makes its pods itself."""
 
 _NO_LIMIT = 2**31 - 1
 _RAY, _KUBEFLOW, _LWS = "ray.io/", "training.kubeflow.org/", "leaderworkerset.sigs.k8s.io/"
@@ -31,6 +31,7 @@ class Child:
     """Whether the whole is done once this has completed."""
     after: dict[str, str] = field(default_factory=dict)
     """The roles that it waits for, and whether they must be Ready or Complete."""
+    version: str = STAND_IN
 
 
 def count(fields: Manifest, name: str, path: str, default: int = 1) -> int:
@@ -73,7 +74,8 @@ def _job_set(name: str, spec: Manifest) -> Iterator[Child]:
             ours = {"jobset-name": name, "replicatedjob-name": role, "job-index": index}
             labels = {"template": {"metadata": {"labels": {_JOBSET + key: value for key, value in ours.items()}}}}
             labelled: Any = merge_patch(job, labels)
-            yield Child("Job", f"{name}-{role}-{index}", labelled, role, leads, dict.fromkeys(before, "Ready") | after)
+            waits = dict.fromkeys(before, "Ready") | after
+            yield Child("Job", f"{name}-{role}-{index}", labelled, role, leads, waits, "batch/v1")
         before += [role] * in_order
 
 
@@ -84,12 +86,12 @@ def _leader_worker_set(name: str, spec: Manifest) -> Iterator[Child]:
     labels = {f"{_LWS}name": name, f"{_LWS}worker-index": "0"}
     leader = _template(group, "leaderTemplate" if group.get("leaderTemplate") else "workerTemplate", path, labels)
     more = {"podManagementPolicy": "Parallel", "volumeClaimTemplates": group.get("volumeClaimTemplates") or []}
-    yield Child("StatefulSet", name, _replicated(replicas, leader, labels, **more), "leader")
+    yield Child("StatefulSet", name, _replicated(replicas, leader, labels, **more), "leader", version="apps/v1")
     for index in range(replicas if size > 1 else 0):
         labels = {f"{_LWS}name": name, f"{_LWS}group-index": str(index)}
         worker = _template(group, "workerTemplate", path, labels)
         workers = _replicated(size - 1, worker, labels, ordinals={"start": 1}, **more)
-        yield Child("StatefulSet", f"{name}-{index}", workers, "worker")
+        yield Child("StatefulSet", f"{name}-{index}", workers, "worker", version="apps/v1")
 
 
 def _ray_cluster(name: str, spec: Manifest) -> Iterator[Child]:

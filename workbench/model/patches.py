@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from workbench.model.errors import InputError
+from workbench.model.errors import InputError, suggest
+from workbench.model.podspec import CONTAINER_LISTS
 from workbench.model.schema import Manifest
 
 # The lists that are merged, and the field by which their items pair off. Any other list is replaced.
@@ -115,6 +116,11 @@ def _merge_lists(target: Manifest, patch: Manifest, field: str, path: str) -> An
             items = [None if name == change[key] else each for name, each in zip(names, items, strict=True)]
             continue
         if change[key] not in names:
+            if field in CONTAINER_LISTS and not change.get("image"):
+                known = (
+                    suggest(change[key], list(map(str, names))) or f"; it has {', '.join(map(str, names)) or 'none'}"
+                )
+                raise InputError(f"{where}image: a new container needs one, and none is named {change[key]!r}{known}")
             names.append(change[key])
             items.append(None)
         place = names.index(change[key])

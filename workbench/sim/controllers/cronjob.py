@@ -99,7 +99,7 @@ class CronJobs(_JobWatcher):
         """When each that has had no Job is first due."""
         self._awaited: set[Key] = set()
         self.api.observe("CronJob", self._observe)
-        self.api.watch("CronJob", lambda old, new: self.queue.add(key(new)) if new else None)
+        self.api.watch("CronJob", self._on_cron_job)
 
     def _observe(self, old: Resource | None, new: Resource | None) -> None:
         if new and not old:
@@ -112,6 +112,20 @@ class CronJobs(_JobWatcher):
             self._awaited.discard(key(old))
             self._runtimes.pop(key(old), None)
             self.queue.cancel(key(old))
+
+    def _on_cron_job(self, old: Resource | None, new: Resource | None) -> None:
+        if old and new and any(old.spec.get(name) != new.spec.get(name) for name in ("schedule", "timeZone")):
+            # A new schedule gets no sync before its next time, so a time that it has just missed is not made up for.
+            self._wake_at(key(new), new.typed.spec.times.first_after(self._now()))
+        elif new:
+            self.queue.add(key(new))
+
+    def _wake_at(self, name: Key, due: datetime | None) -> None:
+        if due and self.api.get(name):
+            wait = since(self._now(), due) + _MARGIN
+            if due == self._first[name] and wait <= _DAY + _MARGIN:
+                self._awaited.add(name)
+            self.queue.add_after(name, wait, background=name not in self._awaited)
 
     def on_job(self, job: Resource) -> None:
         if owner_key(job)[0] == "CronJob":
@@ -141,11 +155,7 @@ class CronJobs(_JobWatcher):
             return
         if due := spec.times.last_between(self._earliest(owner), self._now()):
             yield from self._run(owner, due, active)
-        if self.api.get(name) and (due := spec.times.first_after(self._earliest(owner))):
-            wait = since(self._now(), due) + _MARGIN
-            if due == self._first[name] and wait <= _DAY + _MARGIN:
-                self._awaited.add(name)
-            self.queue.add_after(name, wait, background=name not in self._awaited)
+        self._wake_at(name, spec.times.first_after(self._earliest(owner)))
 
     def _earliest(self, owner: Resource) -> datetime:
         """What was due by then is done, or past its deadline."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from workbench.model.errors import InputError
 from workbench.model.kinds import Key, part, parts
-from workbench.model.operators import OPERATORS, ROLE_LABELS, STAND_IN, Child, count
+from workbench.model.operators import CHILD_KINDS, OPERATORS, ROLE_LABELS, Child, count
 from workbench.model.patches import as_merge_patch
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
@@ -15,7 +15,6 @@ from workbench.sim.apiserver import pod_key
 from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.directory import key, owner_key
 
-_VERSIONS = {"Job": "batch/v1", "ReplicaSet": STAND_IN, "StatefulSet": "apps/v1"}
 _ENDINGS = ("Completed", "Succeeded", "Failed")
 _HOPELESS = 200
 """After so many restarts, a JobSet is taken to go on for ever."""
@@ -52,7 +51,7 @@ class Operators(Controller):
         for kind in OPERATORS:
             self.api.observe(kind, self._observe)
             self.api.watch(kind, lambda old, new: self.queue.add(key(new or old)))
-        for kind in _VERSIONS:
+        for kind in CHILD_KINDS:
             self.api.watch(kind, self._on_child)
         self.api.watch("Pod", self._on_pod)
 
@@ -128,12 +127,10 @@ class Operators(Controller):
                 raise InputError(f"it would make the {name[0]} {name[2]}, and one of that name is not its own")
             return
         metadata = {"name": child.name, "namespace": owner.namespace, **mine}
-        self.api.create(
-            {"apiVersion": _VERSIONS[child.kind], "kind": child.kind, "metadata": metadata, "spec": child.spec}
-        )
+        self.api.create({"apiVersion": child.version, "kind": child.kind, "metadata": metadata, "spec": child.spec})
         for pod in list(self._families[key(owner)].unfinished.values()):
             if next(filter(None, map(pod.labels.get, ROLE_LABELS)), None) == child.role:
-                self.api.patch(pod_key(pod), {"metadata": _owned_by(_VERSIONS[child.kind], name)})
+                self.api.patch(pod_key(pod), {"metadata": _owned_by(child.version, name)})
 
     def _has_reached(self, brood: _Brood, role: str, state: str) -> bool:
         for name in brood.by_role.get(role, ()):
