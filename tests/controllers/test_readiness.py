@@ -128,3 +128,4 @@ def test_a_static_pod_keeps_no_node_of_a_pool():
     pool = {"apiVersion": "workbench/v1", "kind": "NodePool", "metadata": {"name": "p"}, "spec": spec}
     run = play([pool, node(labels={"workbench/node-pool": "p"}), owned(pod(nodeName="n1"), "Node", "n1")])
     assert seconds(run.nodes.end) == [600]
+    assert run.workloads.verdict.tolist() == ["ok"]

@@ -121,9 +121,9 @@ def _row(owner: Owner, lives: Sequence[Life], held: Verdict | None) -> Row:
     alive = [life for life in lives if life.ended is None and not life.pod.terminating]
     done = [life.ended for life in lives if life.end_reason == "completed" and life.ended is not None]
     job = owner.resource.typed if owner.resource and owner.key[0] == "Job" else None
-    sizes = owner.sizes or [
-        (owner.created, len(alive) if owner.resource and owner.key[0] == "DaemonSet" else _peak(lives))
-    ]
+    # A static pod's owner is its node, and neither it nor a DaemonSet's pod is missed once the node has gone.
+    per_node = owner.key[0] == "Node" or (owner.resource and owner.key[0] == "DaemonSet")
+    sizes = owner.sizes or [(owner.created, len(alive) if per_node else _peak(lives))]
     desired, ready, finished = sizes[-1][1], sum(life.ready for life in alive), owner.deleted
     if job:
         desired = job.spec.wanted(max(len(done) + job.status.succeeded * (owner.ended is None), 0))
