@@ -12,7 +12,7 @@ from workbench.studies.reports.page import essay
 NOTEBOOKS = {path.stem: path for path in sorted((Path(__file__).parents[3] / "notebooks").glob("*.ipynb"))}
 
 WITHOUT_ANSWER_OR_ALT_TEXT_YET = {
-    *("backoff", "benchmark", "fairness", "flush", "gangs", "jobs", "learning"),
+    *("backoff", "benchmark", "fairness", "flush", "jobs", "learning"),
     *("my_cluster", "packing", "races", "releases", "tuning", "wake"),
 }
 
