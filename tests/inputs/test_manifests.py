@@ -70,8 +70,6 @@ def test_kinds_that_nothing_uses_are_counted_and_others_are_kept(read):
 def test_another_projects_kind_is_not_taken_for_ours(read):
     others = of_kind("Node", "longhorn.io/v1beta2"), of_kind("VerticalPodAutoscaler", "autoscaling.k8s.io/v1")
     assert names(read(*others)) == ["Node.longhorn.io x", "VerticalPodAutoscaler x"]
-    with pytest.warns(wb.ModelWarning, match=r"Rollout \(1\): .* no controller here makes its pods"):
-        read(of_kind("Rollout", "argoproj.io/v1alpha1", spec={"template": bare(pod())}))
 
 
 def test_generated_names_are_numbered(read):

@@ -58,6 +58,49 @@ def test_a_slow_rollout_is_played_to_its_end():
     assert fit([node(), web(replicas=3)], slow, until="1h").fits is False
 
 
+@pytest.mark.parametrize(
+    ("cluster", "release"),
+    [
+        (web(replicas=3), web(image="new", replicas=3, minReadySeconds=3000, strategy=NO_GAP)),
+        (
+            workload("Deployment", pods={"cpu": 4, "terminationGracePeriodSeconds": 3600}),
+            web(4, "new", strategy={"type": "Recreate"}),
+        ),
+        (workload("Deployment", pods={"runtime": 60}), job(pods={"runtime": 7200}, parallelism=6, completions=6)),
+    ],
+)
+def test_a_long_silence_is_not_taken_for_the_end(cluster, release):
+    assert fit([node(), cluster], release).fits is True
+
+
+@pytest.mark.parametrize(("workers", "fits"), [(3, True), (4, False)])
+def test_an_operators_kind_that_we_model_gets_an_answer(workers, fits):
+    group = {"groupName": "w", "replicas": workers, "template": template("w")}
+    head = {"template": template("h")}
+    ray = thing("RayCluster", version="ray.io/v1", headGroupSpec=head, workerGroupSpecs=[group])
+    assert fit([node()], ray).fits is fits
+
+
+@pytest.mark.filterwarnings("ignore:admission refused")
+@pytest.mark.parametrize("counted", ["jobs.batch", "cronjobs.batch", "deployments.apps", "replicasets.apps"])
+def test_a_quota_on_objects_stops_a_release(counted):
+    cron = thing("CronJob", version="batch/v1", schedule="@daily", jobTemplate={"spec": job()["spec"]})
+    answer = fit([node(), thing("ResourceQuota", hard={f"count/{counted}": 0})], [web(), cron])
+    assert (answer.fits, answer.workloads.cause.dropna().tolist()) == (False, ["quota"])
+
+
+@pytest.mark.filterwarnings("ignore:the nodes report")
+def test_a_cluster_is_judged_by_the_release_that_its_nodes_report():
+    old = node()
+    old["status"]["nodeInfo"] = {"kubeletVersion": "v1.30.4-eks-1"}
+    assert [fit([old], web(), policy=each).run.info["policy"]["release"] for each in (None, "1.34")] == ["1.30", "1.34"]
+
+
+def test_a_namespace_must_be_a_name():
+    with pytest.raises(wb.InputError, match="namespace: expected"):
+        fit([node()], web(), namespace="My Shop")
+
+
 def test_a_release_that_pushes_others_out_does_not_fit():
     urgent = workload("Deployment", "urgent", {"cpu": 4, "priorityClassName": "high"})
     high = {"kind": "PriorityClass", "metadata": {"name": "high"}, "value": 9}
@@ -66,6 +109,7 @@ def test_a_release_that_pushes_others_out_does_not_fit():
     assert len(answer.victims) == 2
 
 
+@pytest.mark.filterwarnings("ignore:admission refused")
 def test_the_namespace_brings_its_quota_and_must_not_contradict_the_file():
     quota = thing("ResourceQuota", hard={"pods": "1"})
     quota["metadata"]["namespace"] = "shop"

@@ -1,8 +1,11 @@
 """Each workload's verdict names its cause, and is unknown only if something that we lack could change it."""
 
+import json
+
 import pytest
 from builders import node, patch, pod
 from controllers.owners import budget, job, owned, play, template, workload
+from jobs import queues
 
 import workbench as wb
 
@@ -36,7 +39,7 @@ def row(objects, events=(), name="web", **options):
 def test_losing_a_zone_names_anti_affinity():
     web = row([*ZONED, workload("Deployment", pods=APART, replicas=6)], LOSE_A)
     assert (web.verdict, web.cause, web.desired, web.ready) == ("short", "anti-affinity", 6, 4)
-    assert web.reason.startswith("2 pods fit nowhere. On 4 nodes: anti-affinity (it shuns a pod with app=web")
+    assert web.reason.startswith("2 pods are unschedulable. On 4 nodes: anti-affinity (it shuns a pod with app=web")
 
 
 @pytest.mark.parametrize("until", ["70s", "5m"])
@@ -72,7 +75,7 @@ def test_a_stuck_rollout_is_short_though_every_old_pod_is_ready():
     update = patch(9, "Deployment", "web", spec={"template": template("web", 3, image="new")})
     web = row([node(), workload("Deployment", pods={"cpu": 3})], [update])
     assert (web.verdict, web.ready) == ("short", 1)
-    assert web.reason.startswith("Its rollout is stuck: 1 pod still of an old template. 1 pod fits nowhere.")
+    assert web.reason.startswith("Its rollout is stuck: 1 pod still of an old template. 1 pod is unschedulable.")
 
 
 @pytest.mark.parametrize("strategy", [{"type": "OnDelete"}, {"rollingUpdate": {"partition": 1}}])
@@ -91,6 +94,7 @@ def test_a_failed_job_says_what_took_its_pods():
     assert card.index("failed: Job default/web") < card.index("pods preempted: 1 of Job") < card.index("attempts")
 
 
+@pytest.mark.filterwarnings("ignore:a drain is held up")
 def test_a_budget_that_blocks_a_drain_is_named():
     web = row([node(), workload("Deployment"), budget(minAvailable=1)], [{"at": 9, "drain": "n1"}])
     assert (web.verdict, web.reason) == ("ok", "PodDisruptionBudget web (minAvailable 1) blocks the drain of n1.")
@@ -117,6 +121,9 @@ VERTICAL = thing(
         ([workload("Deployment", pods={"nodeSelector": {"team": "x"}}), karpenter()], "short", "team=x"),
         ([workload("Deployment", pods={"volumes": CLAIM}), karpenter()], "short", "not found"),
         ([workload("DaemonSet", pods={"cpu": 8}), karpenter()], "short", "too little cpu"),
+        ([TOO_BIG, karpenter() | {"spec": {"limits": {"cpu": 4}}}], "short", "too little cpu"),
+        ([TOO_BIG, karpenter() | {"spec": {"limits": {"cpu": 8}}}], "unknown", "Karpenter"),
+        ([TOO_BIG, thing("MachineAutoscaler", version="autoscaling.openshift.io/v1beta1")], "unknown", "Autoscaler"),
         ([SIX, autoscaler(2)], "unknown", "may scale it down to 2"),
         ([SIX, autoscaler(5)], "short", "too little cpu"),
         ([TOO_BIG, VERTICAL], "unknown", "may change its requests"),
@@ -126,6 +133,7 @@ VERTICAL = thing(
         ([thing("Rollout", "web", "argoproj.io/v1alpha1", template=template("web"))], "unknown", "Rollout"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:no profile serves", "ignore:Job. spec.managedBy")
 def test_only_what_could_change_a_verdict_makes_it_unknown(objects, verdict, words):
     web = row([node(), *objects])
     assert web.verdict == verdict
@@ -189,3 +197,75 @@ def test_explain_repeats_a_refusal_that_only_the_dump_knows():
 def test_explain_says_nothing_of_a_workload_that_has_its_pods():
     running = owned(pod(labels={"app": "web"}, nodeName="n1"), "ReplicaSet", "web")
     assert repr(wb.explain(wb.Scenario([node(), workload("ReplicaSet"), running]))) == "No pod is pending."
+
+
+def test_a_managed_autoscaler_shows_only_by_its_status(tmp_path):
+    metadata = {"name": "cluster-autoscaler-status", "namespace": "kube-system"}
+    status = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"status": "private"}}
+    (tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": [node(), TOO_BIG, status]}))
+    scenario = wb.read(tmp_path / "dump.json")
+    assert "private" not in str(scenario.objects)
+    assert wb.simulate(scenario).workloads.verdict.tolist() == ["unknown"]
+
+
+def dumped(name, kind, on="n1", **metadata):
+    made = owned(pod(name, 0, labels={"app": "web"}, nodeName=on), kind, "web") | {"status": {"phase": "Running"}}
+    return made | {"metadata": made["metadata"] | metadata}
+
+
+@pytest.mark.parametrize("kind", ["ReplicaSet", "CloneSet", "DaemonSet"])
+@pytest.mark.parametrize("event", [{"drain": "n1"}, {"lose": "n1"}])
+def test_an_owner_that_the_dump_lacks_is_ok_once_its_pods_are_elsewhere(kind, event):
+    pods = [dumped(name, kind, name, generateName="web-") for name in ("n1", "n2")]
+    web = row([node("n1"), node("n2"), *pods], [{"at": 5, **event}], until="10m")
+    wanted = 1 if kind == "DaemonSet" and "lose" in event else 2
+    assert (web.verdict, web.desired, web.ready) == ("ok", wanted, wanted)
+
+
+@pytest.mark.parametrize(("replicas", "verdict"), [(1, "ok"), (3, "unknown")])
+def test_a_foreign_kind_wants_its_replicas(replicas, verdict):
+    clones = thing("CloneSet", "web", "apps.kruise.io/v1alpha1", replicas=replicas, template=template("web"))
+    web = row([node(), clones, dumped("a", "CloneSet")])
+    assert (web.verdict, web.desired, web.ready) == (verdict, replicas, 1)
+
+
+def test_a_kind_that_only_describes_pods_is_no_workload():
+    runtime = thing("ServingRuntime", version="serving.kserve.io/v1alpha1", containers=[{"name": "c", "image": "x"}])
+    assert play([node(), runtime]).workloads.empty
+
+
+@pytest.mark.parametrize(
+    ("hard", "schedule", "verdict", "words"),
+    [
+        ({}, "0 5 * * *", "ok", "no Job"),
+        ({}, "*/5 * * * *", "short", "4 pods are unschedulable. On 1 node"),
+        ({"count/jobs.batch": 0}, "*/5 * * * *", "short", "exceeded quota"),
+    ],
+)
+def test_a_cronjob_has_a_verdict_with_or_without_jobs(hard, schedule, verdict, words):
+    jobs = {"spec": job(pods={"cpu": 8, "runtime": 9})["spec"]}
+    cron = thing("CronJob", "web", "batch/v1", schedule=schedule, jobTemplate=jobs)
+    web = row([node(), cron, thing("ResourceQuota", hard=hard)], until="22m")
+    assert (web.verdict, words in web.reason) == (verdict, True)
+
+
+@pytest.mark.filterwarnings("ignore:.*queue-name")
+def test_what_waits_in_kueue_is_short_and_what_it_has_admitted_is_ok():
+    label = {f"{queues.K}/queue-name": "default"}
+    web = workload("Deployment", replicas=3)
+    web["metadata"]["labels"] = label
+    web["spec"]["template"]["metadata"]["labels"] |= label
+    for cpus, verdict, cause in (2, "short", "job queue"), (3, "ok", "none"):
+        run = queues.play([*queues.team("default", cpus), web, queues.job("default/big", cpu=9)])
+        rows = run.workloads.set_index("kind").fillna({"cause": "none"})
+        assert rows.loc["Deployment", ["verdict", "cause", "ready"]].tolist() == [verdict, cause, cpus]
+        assert rows.loc["Job", ["verdict", "cause"]].tolist() == ["short", "job queue"]
+        assert "quota for cpu" in rows.reason["Job"]
+
+
+def test_a_statefulsets_max_unavailable_is_mentioned_only_in_a_rollout(recwarn):
+    objects = [node(), workload("StatefulSet", updateStrategy={"rollingUpdate": {"maxUnavailable": 2}})]
+    play(objects)
+    assert not recwarn
+    with pytest.warns(wb.ModelWarning, match="maxUnavailable"):
+        play(objects, [patch(9, "StatefulSet", "web", spec={"template": template("web", image="new")})])

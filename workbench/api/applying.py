@@ -1,11 +1,13 @@
 """From the manifests of a release to the events that apply them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias
 
 from workbench.inputs import read
 from workbench.inputs.catalogue import settle_kind
+from workbench.inputs.contents import is_idle_hook
 from workbench.model.applied import applied, origin_of, with_origin
 from workbench.model.errors import InputError
 from workbench.model.kinds import ADMITTED_FIRST, SCHEMAS, Document, Key, key_of, located, part, source_of
@@ -16,13 +18,17 @@ from workbench.sim.world import World
 
 Release: TypeAlias = Scenario | str | PathLike[str] | Manifest | Sequence[str | PathLike[str]] | Sequence[Manifest]
 
+_NAMESPACE = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+
 
 def read_release(release: Release, namespace: str | None) -> dict[Key, Manifest]:
     """Its objects, each in its namespace. Those that admission reads come first, as Helm installs them."""
+    if namespace and not _NAMESPACE.fullmatch(str(namespace)):
+        raise InputError(f"namespace: expected up to 63 small letters, digits and hyphens, not {namespace!r}")
     scenario = release if isinstance(release, Scenario) else _read(release)
     if scenario.events or scenario.config:
         raise InputError("apply: expected only Kubernetes objects; give events and a configuration with the cluster")
-    placed = Scenario(_placed(each, namespace) for each in scenario.objects).objects
+    placed = Scenario(_placed(each, namespace) for each in scenario.objects if not is_idle_hook(each)).objects
     ordered = sorted(placed, key=lambda each: each["kind"] not in ADMITTED_FIRST)
     return {key_of(each): each for each in ordered}
 
@@ -66,11 +72,14 @@ def changes(world: World, cluster: Scenario, release: Mapping[Key, Manifest]) ->
         yield Change(now, "patch", key, patch, source_of(wanted))
 
 
-def first_jobs(release: Mapping[Key, Manifest]) -> Iterator[Change]:
+def first_jobs(release: Mapping[Key, Manifest]) -> dict[Key, Change]:
     """A Job from each CronJob, as ``kubectl create job --from`` makes one."""
+    jobs = {}
     for (kind, namespace, name), cron in release.items():
         if kind == "CronJob" and not part(cron, "spec").get("suspend"):
             template, owner = part(cron, "spec", "jobTemplate"), {"kind": kind, "name": name, "controller": True}
             metadata = part(template, "metadata") | {"name": f"{name}-once", "namespace": namespace}
-            job = {"kind": "Job", "metadata": metadata | {"ownerReferences": [owner]}, "spec": template.get("spec")}
-            yield Change(0, "create", key_of(job), job, source_of(cron))
+            metadata["ownerReferences"] = [owner]
+            job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": template.get("spec")}
+            jobs[kind, namespace, name] = Change(0, "create", key_of(job), job, source_of(cron))
+    return jobs

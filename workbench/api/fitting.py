@@ -11,7 +11,8 @@ from workbench.api.policy.policy import Policy
 from workbench.api.run import Run
 from workbench.api.settling import at_rest, place_all, roll_out, suspended
 from workbench.api.simulation import Simulation
-from workbench.api.verdicts.judge import Judge, blank_row, is_for_an_operator, row_key, unplayed
+from workbench.api.verdicts.foreign import asks_for_pods, unplayed
+from workbench.api.verdicts.judge import Judge, blank_row, row_key
 from workbench.api.verdicts.reasons import refused
 from workbench.api.verdicts.summary import endings
 from workbench.api.verdicts.words import counted, some
@@ -71,7 +72,7 @@ class Fit:
             tells = row["verdict_before"] and row["verdict"] != "ok"
             lines.append(f"  {headline(row)}{before if tells else ''}")
         if not any(row["applied"] for row in self.rows):
-            lines.append("  It has no workload.")
+            lines.append("  It has no workload of its own.")
         if self.victims:
             lines.append(f"It preempts or evicts {counted(len(self.victims), 'pod')}: {some(self.victims, most=10)}.")
         if self.fits and self.seconds is not None:
@@ -127,7 +128,8 @@ def fit(
     simulation._warned = without._warned
     start = simulation._world.clock.now
     applied = list(changes(simulation._world, cluster, {key: suspended(each) for key, each in release.items()}))
-    for step in applied, list(first_jobs(release)):
+    jobs = first_jobs(release)
+    for step in filter(None, [applied, list(jobs.values())]):
         for change in step:
             simulation._apply(change)
         if span is None:
@@ -135,7 +137,7 @@ def fit(
     if span is not None:
         simulation._play(start + span)
     without._play(simulation._world.clock.now)
-    return _compared(simulation, without, applied, start / SECOND)
+    return _compared(simulation, without, applied, {job.key: cron for cron, job in jobs.items()}, start / SECOND)
 
 
 def _rows(simulation: Simulation, run: Run) -> list[Row]:
@@ -143,18 +145,21 @@ def _rows(simulation: Simulation, run: Run) -> list[Row]:
     return [*run._arrow["workloads"].to_pylist(), *judge.lone_pods()]
 
 
-def _compared(simulation: Simulation, without: Simulation, applied: list[Change], start: float) -> Fit:
+def _compared(
+    simulation: Simulation, without: Simulation, applied: list[Change], first: dict[Key, Key], start: float
+) -> Fit:
+    """``first`` has the Job that was made from each CronJob, and that CronJob."""
     run, baseline = simulation.result(), without.result()
     release = {change.key for change in applied}
     found = {row_key(row): row for row in _rows(simulation, run)}
     for key in (change.key for change in applied if "spec" in change.body):
-        if is_for_an_operator(simulation._world.api.get(key)):
+        if asks_for_pods(simulation._world.api.get(key)):
             found[key] = found.get(key, blank_row(key, start)) | unplayed(key[0])
+    owners = {key: key for key in release} | first
     for key, message in simulation._world.api.refusals.items():
-        if key in release and key not in found:
-            found[key] = blank_row(
-                key, start, "short", cause=refused(message).cause, reason=f"It is refused: {message}."
-            )
+        if key in owners and not (key in found and simulation._world.api.get(key)):
+            reason = f"Admission refuses the {key[0]}: {message}."
+            found[owners[key]] = blank_row(owners[key], start, "short", cause=refused(message).cause, reason=reason)
     rows, already = [], []
     for row in beside(found.values(), _rows(without, baseline)):
         if (own := row_key(row) in release) or is_worse(row):

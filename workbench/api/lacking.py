@@ -5,7 +5,8 @@ import warnings
 from workbench.api.policy.policy import Policy
 from workbench.api.settling import at_rest, place_all
 from workbench.api.simulation import Simulation
-from workbench.api.verdicts.judge import mentions, row_key, top_owner
+from workbench.api.verdicts.foreign import mentions
+from workbench.api.verdicts.judge import row_key, top_owner
 from workbench.model.errors import ModelWarning
 from workbench.model.kinds import key_of, part, parts
 from workbench.model.scenario import Scenario

@@ -1,5 +1,7 @@
 """Playing a cluster until its workloads have come to rest, though it might never end by itself."""
 
+from collections.abc import Callable
+
 from workbench.api.simulation import Simulation
 from workbench.model.kinds import Document, part, source_of
 from workbench.model.scenario import Scenario
@@ -26,20 +28,30 @@ def place_all(simulation: Simulation) -> None:
     """Play the scenario's events, and let the pods that its workloads lack be made, be placed and start."""
     events = simulation._playback.start.scenario.events
     simulation._play(events[-1].at_ns if events else 0)
-    _until_still(simulation, _MINUTE, 60 * _MINUTE)
+    _until_still(simulation, _MINUTE, 60 * _MINUTE, _is_starting)
 
 
 def roll_out(simulation: Simulation) -> None:
     """A controller whose pod was refused tries again within 17 minutes."""
-    _until_still(simulation, 20 * _MINUTE, 7 * 24 * 60 * _MINUTE)
+    _until_still(simulation, 20 * _MINUTE, 7 * 24 * 60 * _MINUTE, _has_more_to_come)
 
 
-def _until_still(simulation: Simulation, quiet: Nanoseconds, longest: Nanoseconds) -> None:
+def _until_still(
+    simulation: Simulation, quiet: Nanoseconds, longest: Nanoseconds, is_busy: Callable[[World], bool]
+) -> None:
     world = simulation._world
     end, before = world.clock.now + longest, None
-    while world.clock.now < end and ((now := _state(world)) != before or _is_starting(world)):
+    while world.clock.now < end:
+        now = None if is_busy(world) else _state(world)
+        if now is not None and now == before:
+            return
         before = now
         simulation._play(world.clock.now + quiet)
+
+
+def _has_more_to_come(world: World) -> bool:
+    """As for a run without an end, unless some workload would replace its pods for ever."""
+    return _is_starting(world) if world.endless else world.clock.foreground > 0
 
 
 def _state(world: World) -> object:

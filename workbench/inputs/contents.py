@@ -12,7 +12,7 @@ from workbench.inputs.privacy import Censor, public_config
 from workbench.inputs.pruning import Pruner
 from workbench.model.applied import LAST_APPLIED, ROLLED, Origin, template_hash, with_origin
 from workbench.model.errors import InputError, suggest
-from workbench.model.kinds import Document, Key, key_of, located, make_key, part, source_of
+from workbench.model.kinds import AUTOSCALER_STATUS, Document, Key, key_of, located, make_key, part, source_of
 from workbench.model.kueue import CONFIG_GROUP, named
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
@@ -72,7 +72,7 @@ class Contents:
         """Prunes an item of a list while the file is read. What is wrong with it is left for `add` to say."""
         item = _typed(item, owner)
         with suppress(InputError):
-            if _kind(item, "") not in ("Scenario", _CONFIG) and "items" not in item and not _kueue_config(item):
+            if _kind(item, "") not in ("Scenario", _CONFIG) and "items" not in item and not _is_telling(item):
                 return self._pruned(item, "")
         return item
 
@@ -94,9 +94,12 @@ class Contents:
             self._add_all(document.get("items"), document, source, f"{place} items".strip())
         elif text := _kueue_config(document):
             self._add_all(parse_documents(text.encode(), f"{where}: {_KUEUE_FILE}"), {}, source, _KUEUE_FILE)
+        elif _is_autoscaler_status(document):
+            metadata = dict(zip(["namespace", "name"], AUTOSCALER_STATUS[1:], strict=True))
+            self.objects.append(Document.of({"apiVersion": "v1", "kind": kind, "metadata": metadata}, source))
         elif kind in UNUSED:
             self._skipped[kind] += 1
-        elif _is_idle_hook(document):
+        elif is_idle_hook(document):
             self._skipped["Helm hook"] += 1
         else:
             self.objects.append(self._object(document, source, where))
@@ -205,12 +208,21 @@ def _typed(item: Any, owner: Manifest) -> Any:
     return item
 
 
-def _is_idle_hook(manifest: Manifest) -> bool:
+def is_idle_hook(manifest: Manifest) -> bool:
     """``helm template`` prints a chart's tests and other hooks, though no install or upgrade makes them."""
     hooks = part(manifest, "metadata", "annotations").get("helm.sh/hook")
     if not isinstance(hooks, str) or "uid" in manifest["metadata"]:
         return False
     return "install" not in hooks.lower() and "upgrade" not in hooks.lower()
+
+
+def _is_telling(document: Manifest) -> bool:
+    """The ConfigMaps that are not skipped."""
+    return bool(_kueue_config(document)) or _is_autoscaler_status(document)
+
+
+def _is_autoscaler_status(document: Manifest) -> bool:
+    return document.get("kind") == "ConfigMap" and part(document, "metadata").get("name") == AUTOSCALER_STATUS[2]
 
 
 def _kueue_config(document: Manifest) -> str:

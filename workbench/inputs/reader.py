@@ -1,13 +1,11 @@
 """From paths to a scenario."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
 from workbench.inputs.arrivals import read_table, warn_of_oversized
-from workbench.inputs.catalogue import CONTROLLERS
 from workbench.inputs.contents import Contents
 from workbench.inputs.parsers.documents import read_documents
 from workbench.inputs.parsers.files import title
@@ -16,7 +14,7 @@ from workbench.inputs.replay import replayed
 from workbench.inputs.selection import choose
 from workbench.inputs.swf import is_swf, read_swf
 from workbench.model.errors import InputError, warn
-from workbench.model.kinds import Key, part
+from workbench.model.kinds import Key
 from workbench.model.scenario import Change, Scenario
 from workbench.model.selectors import parse_selector
 from workbench.model.units import Duration, named_duration
@@ -82,7 +80,6 @@ def read(
         namespaces = namespace.split(",") if isinstance(namespace, str) else namespace or ()
         wanted = filter(None, map(str.strip, namespaces))
         scenario, others = choose(scenario, wanted, labels, keep_running=keep_running, history=history)
-    _warn_of_foreign_controllers(scenario)
     return replayed(scenario, window, others) if history else scenario
 
 
@@ -161,10 +158,3 @@ def _gather(
         contents.events += log.events
         contents.about |= log.about
     return contents.scenario()
-
-
-def _warn_of_foreign_controllers(scenario: Scenario) -> None:
-    others = (each for each in scenario.objects if each["kind"] not in CONTROLLERS)
-    kinds = Counter(each["kind"] for each in others if "containers" in part(each, "spec", "template", "spec"))
-    for kind, count in kinds.items():
-        warn(f"{kind} ({count}): it has a pod template, but no controller here makes its pods")

@@ -12,7 +12,7 @@ from workbench.model import admission, kueue
 from workbench.model.affinity import Affinity
 from workbench.model.errors import InputError
 from workbench.model.features import Features, drop_disabled
-from workbench.model.kinds import SCHEMAS, UNMODELLED, key_of, merge_patch
+from workbench.model.kinds import SCHEMAS, key_of, merge_patch
 from workbench.model.node import Node, NodeSpec, NodeStatus
 from workbench.model.pod import RUNTIME, Pod, PodSignature
 from workbench.model.podspec import PodSpec, PodStatus, Volume
@@ -135,8 +135,6 @@ class Decoder:
         metadata = validate(Metadata, manifest["metadata"], "metadata", self._note)
         schema = kueue.KINDS[kind] if kueue.is_kueues(manifest) else SCHEMAS.get(kind)
         typed = validate(schema, manifest, note=self._note) if schema else None
-        if self._note and kind in UNMODELLED:
-            self._note(f"{kind}: {UNMODELLED[kind]}")
         if (complete := self._with_defaults(manifest)) != manifest:
             metadata = validate(Metadata, complete["metadata"])
             typed = validate(schema, complete) if schema else None

@@ -47,8 +47,8 @@ CLUSTER_SCOPED = frozenset(
     ClusterQueue Cohort ResourceFlavor WorkloadPriorityClass""".split()  # noqa: SIM905
 )
 
-UNMODELLED: dict[str, str] = {}
-"""Kinds that would change a result on a real cluster, and what we leave out."""
+AUTOSCALER_STATUS = "ConfigMap", "kube-system", "cluster-autoscaler-status"
+"""Where the cloud runs Cluster Autoscaler, this is the only sign of it."""
 
 # Admission reads these, so at time 0 they exist before all else.
 ADMITTED_FIRST = (

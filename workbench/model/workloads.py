@@ -187,10 +187,6 @@ class StatefulSetSpec(ReplicaSetSpec):
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()
     persistent_volume_claim_retention_policy: Retention = Field(default_factory=Retention)
 
-    def left_out(self) -> Iterator[str]:
-        if self.update_strategy.rolling_update.max_unavailable != 1:
-            yield "spec.updateStrategy.rollingUpdate.maxUnavailable is not modelled, so pods are updated one by one"
-
 
 class StatefulSet(Object):
     ignored = "status"

@@ -14,6 +14,7 @@ from workbench.model.kueue import QUEUE_NAME
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.tables import SCHEMAS
+from workbench.sim.controllers.absent_owners import DISRUPTED, keeps_name
 
 Row: TypeAlias = dict[str, Any]
 Verdict: TypeAlias = tuple[str, str | None]
@@ -75,6 +76,9 @@ class Owners:
                 owner.sizes.append((now, size))
             if new.kind == "Job" and owner.ended is None and new.typed.status.ending:
                 owner.ended = now
+
+    def created(self, name: Key) -> float:
+        return self._by_key[name][-1].created
 
     def _find(self, kind: str, namespace: str, name: str, time: float) -> Owner:
         known = self._by_key.get((kind, namespace, name))
@@ -168,8 +172,12 @@ def _shortfall(alive: Sequence[Life], desired: int) -> str:
 
 def _peak(lives: Sequence[Life]) -> int:
     """The most pods that existed at once. That stands for what an owner of an unknown kind wants."""
+    first = min((life.created for life in lives), default=0)
+    at_first = sum(life.created == first for life in lives)
+    # The replacement of such a pod comes while it is still terminating.
+    lives = [life for life in lives if life.end_reason not in DISRUPTED or keeps_name(life.pod)]
     steps = [(life.created, 1) for life in lives] + [(life.ended, -1) for life in lives if life.ended is not None]
-    peak = level = 0
+    peak, level = at_first, 0
     for _, step in sorted(steps):
         level += step
         peak = max(peak, level)

@@ -59,7 +59,7 @@ class Blockers:
         return lines + [f"on {counted(self.unlisted, 'other node')}: other blockers"] * bool(self.unlisted)
 
     def sentences(self, most: int) -> str:
-        parts = [f"{each}." for each in self.everywhere]
+        parts = [f"{each.detail[0].upper()}{each.detail[1:]}." for each in self.everywhere if each.detail]
         for group in self.groups[:most]:
             parts.append(f"On {counted(group.count, 'node')}: {' + '.join(map(str, group.blockers))}.")
         if rest := self.unlisted + sum(group.count for group in self.groups[most:]):

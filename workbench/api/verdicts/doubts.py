@@ -7,11 +7,12 @@ from typing import Any
 
 from workbench.api.verdicts.blockers import Blockers
 from workbench.model.errors import InputError
-from workbench.model.kinds import Key, part, parts
+from workbench.model.kinds import AUTOSCALER_STATUS, Key, part, parts
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest, validate
 from workbench.model.selectors import Requirement, Taint, untolerated
+from workbench.model.units import thousandths
 from workbench.scheduler.plugins.taint_toleration import HARD
 from workbench.scheduler.plugins.volumes.claims import all_claims
 from workbench.sim.apiserver import ApiServer
@@ -23,6 +24,10 @@ _NODE_MARKS = {
     "cluster-autoscaler.kubernetes.io/scale-down-disabled": "Cluster Autoscaler",
     "DeletionCandidateOfClusterAutoscaler": "Cluster Autoscaler",
     "ToBeDeletedByClusterAutoscaler": "Cluster Autoscaler",
+}
+_KINDS = {
+    **dict.fromkeys(["NodeClaim", "EC2NodeClass", "AKSNodeClass"], "Karpenter"),
+    **dict.fromkeys(["ClusterAutoscaler", "MachineAutoscaler", "ProvisioningRequest"], "Cluster Autoscaler"),
 }
 _PROGRAMS = {"cluster-autoscaler": "Cluster Autoscaler", "karpenter": "Karpenter"}
 _WELL_KNOWN = ("kubernetes.io", "k8s.io", "karpenter.sh", "k8s.aws", "azure.com", "amazonaws.com")
@@ -45,9 +50,8 @@ class Doubts:
         """For a pod that fits nowhere."""
         if blockers.everywhere:
             return None
-        return (
-            (None if blockers.pinned else self._new_nodes(pod)) or self._extender(pod, blockers) or self._storage(pod)
-        )
+        new_nodes = None if blockers.pinned else self._new_nodes(pod)
+        return new_nodes or self._extender(pod, blockers) or self._storage(pod)
 
     # Nodes that may come.
 
@@ -59,17 +63,18 @@ class Doubts:
     @cached_property
     def _provisioner(self) -> str | None:
         """A sign of one whose pools the input lacks."""
+        return next((name for name in self._signs() if not (name == "Karpenter" and self._pools)), None)
+
+    def _signs(self) -> Iterator[str]:
+        yield from (_KINDS[each.kind.partition(".")[0]] for each in self._objects(*_KINDS))
+        if self._api.objects.get("ConfigMap", {}).get(AUTOSCALER_STATUS):
+            yield "Cluster Autoscaler"
         for node in self._api.objects["Node"].values():
-            for mark in (*node.labels, *node.annotations, *(taint.key for taint in node.taints)):
-                if (name := _NODE_MARKS.get(mark)) and not (name == "Karpenter" and self._pools):
-                    return name
-        for spec in {id(pod.spec): pod.spec for pod in self._api.pods.values()}.values():
-            for path in (each.image.partition("@")[0].rsplit(":", 1)[0].split("/") for each in spec.containers):
-                if (name := _PROGRAMS.get(path[-1]) or _PROGRAMS.get(path[-2:][0])) and not (
-                    name == "Karpenter" and self._pools
-                ):
-                    return name
-        return None
+            marks = *node.labels, *node.annotations, *(taint.key for taint in node.taints)
+            yield from filter(None, map(_NODE_MARKS.get, marks))
+        for image in dict.fromkeys(each.image for pod in self._api.pods.values() for each in pod.spec.containers):
+            path = image.partition("@")[0].split("/")
+            yield from filter(None, (_PROGRAMS.get(each.partition(":")[0]) for each in path[-2:]))
 
     def _new_nodes(self, pod: Pod) -> str | None:
         if pool := next((each for each in self._pools if _might_serve(each, pod)), None):
@@ -109,6 +114,10 @@ class Doubts:
 
     def about_size(self, workload: Key, desired: int, ready: int, *, lacks_room: bool) -> str | None:
         """An autoscaler's metrics may ask for no more pods than are ready, or for smaller ones."""
+        if workload[0] == "RayCluster" and 0 < ready < desired:
+            cluster = self._api.get(workload)
+            if cluster and cluster.spec.get("enableInTreeAutoscaling"):
+                return "Ray's autoscaler may scale it down"
         for scaler in self._scalers.get(workload, ()):
             title = f"the metrics of {scaler.kind} {scaler.name}"
             if scaler.kind == "VerticalPodAutoscaler":
@@ -123,11 +132,16 @@ class Doubts:
 
 
 def _might_serve(pool: Resource, pod: Pod) -> bool:
-    """False only if the pool's taints or labels rule the pod out."""
+    """False only if the pool's taints, limits or labels rule the pod out."""
     spec = part(pool.spec, "template", "spec") or pool.spec
     labels = part(pool.spec, "template", "metadata", "labels") or part(pool.spec, "labels")
     with suppress(InputError):
         if untolerated([validate(Taint, each) for each in parts(spec, "taints")], pod.spec.tolerations, *HARD):
+            return False
+        limits = {
+            name: thousandths(amount) for name, amount in part(pool.spec, "limits").items() if name in pod.requests
+        }
+        if any(pod.requests[name] * (1 if name == "cpu" else 1000) > most for name, most in limits.items()):
             return False
         fields = (
             {name: each.get(name) for name in ("key", "operator", "values")} for each in parts(spec, "requirements")

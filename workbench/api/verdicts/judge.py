@@ -1,18 +1,20 @@
 """From the counts in the table of workloads to verdicts with reasons."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import pyarrow as pa
 
-from workbench.api.verdicts import reasons
+from workbench.api.verdicts import foreign, reasons
 from workbench.api.verdicts.doubts import Doubts
 from workbench.api.verdicts.reasons import Reason
 from workbench.api.verdicts.rollouts import Rollouts, kept_on_purpose
 from workbench.api.verdicts.summary import endings
 from workbench.api.verdicts.words import counted, some
-from workbench.model.kinds import SCHEMAS as KNOWN, Key, make_key
+from workbench.model.admission import was_admitted
+from workbench.model.kinds import Key, make_key
+from workbench.model.kueue import QUEUE_NAME
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
@@ -21,12 +23,11 @@ from workbench.model.units import SECOND
 from workbench.model.verdicts import Row
 from workbench.model.workloads import DRAIN, LOST
 from workbench.sim.apiserver import ApiServer, pod_key
-from workbench.sim.controllers.directory import key, owner_key
+from workbench.sim.controllers.directory import key, node_key, owner_key
 from workbench.sim.jobs.gatekeeper import Obstacle
 from workbench.sim.world import World
 
 _LONGEST_CHAIN = 10
-_DEEPEST_TEMPLATE = 8
 _LOSSES = ("preempted", "evicted", "failed")
 _HELD = "not admitted: "
 
@@ -46,33 +47,9 @@ def row_key(row: Row) -> Key:
     return make_key(row["kind"], namespace, name)
 
 
-def mentions(value: object, fields: Sequence[str], depth: int = _DEEPEST_TEMPLATE) -> bool:
-    """Whether one of these fields is set, anywhere in a spec."""
-    if isinstance(value, dict) and any(value.get(field) for field in fields):
-        return True
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth > 0 and any(mentions(each, fields, depth - 1) for each in inner)
-
-
-def is_for_an_operator(found: object, signs: Sequence[str] = ("containers", "replicas", "instances")) -> bool:
-    """Whether it seems to ask for pods, of a controller that we lack."""
-    if not isinstance(found, Resource) or found.kind in KNOWN or found.spec.get("replicas") == 0:
-        return False
-    return mentions(found.spec, signs)
-
-
 def blank_row(name: Key, created: float, verdict: str = "ok", **fields: object) -> Row:
     own = {"kind": name[0], "workload": "/".join(name[1:]), "verdict": verdict, "created": created}
     return dict.fromkeys(SCHEMAS["workloads"].names) | {"desired": 0, "ready": 0} | own | fields
-
-
-def unplayed(kind: str) -> Row:
-    """The verdict on an object whose pods are for a controller that we lack."""
-    return {
-        "verdict": "unknown",
-        "cause": "unknown controller",
-        "reason": f"The controller of a {kind} is not modelled.",
-    }
 
 
 class Judge:
@@ -85,19 +62,21 @@ class Judge:
     def workloads(self) -> pa.Table:
         tables = self._tables
         rows = tables["workloads"].to_pylist()
-        if not (rows := rows + list(self._unknown_kinds(rows))):
-            return tables["workloads"]
+        rows += self._cron_jobs(rows)
         lost = endings(tables, *_LOSSES) if any(row["verdict"] == "failed" for row in rows) else Counter()
         for row in rows:
             name = row_key(row)
+            if row["verdict"] == "unknown" and self._is_past_its_queue(row, name):
+                row |= {"verdict": "ok", "reason": None}
             if row["verdict"] == "failed":
                 job = self._api.get(name) if name[0] == "Job" else None
                 own = +Counter({how: lost["/".join(name), how] for how in _LOSSES})
                 _tell(row, [reasons.failed(job, row["reason"], own)])
             elif row["verdict"] == "unknown" or (row["reason"] or "").startswith(_HELD):
                 row["cause"] = "job queue"
-            elif row["finished"] is None:
+            elif row["finished"] is None or (name[0] == "CronJob" and name in self._refusals):
                 self._judge(row, name)
+        rows += self._foreign(rows)
         return pa.Table.from_pylist(sorted(rows, key=lambda row: row["created"]), SCHEMAS["workloads"])
 
     def lone_pods(self) -> list[Row]:
@@ -119,15 +98,23 @@ class Judge:
                 self._settle(rows[name], [reasons.refused(message)])
         return list(rows.values())
 
-    def _unknown_kinds(self, rows: list[Row]) -> Iterator[Row]:
-        """Objects that have a pod template, and of whose pods we know nothing."""
-        kinds = [kind for kind in self._api.objects if kind not in (*KNOWN, "Node", "Pod")]
-        others = [each for kind in kinds for each in self._api.objects[kind].values() if not each.metadata.owner]
-        listed = set(map(row_key, rows)) if others else set()
-        for each in others:
-            if key(each) not in listed and is_for_an_operator(each, ["containers"]):
-                replicas = each.spec.get("replicas")
-                yield blank_row(key(each), 0.0, desired=replicas if type(replicas) is int else 0) | unplayed(each.kind)
+    def _unlisted(self, rows: list[Row], kinds: Iterable[str]) -> list[Resource]:
+        """The top-level objects of these kinds that have no row, since they have had no pod."""
+        found = [each for kind in kinds for each in self._api.objects.get(kind, {}).values() if not each.metadata.owner]
+        listed = set(map(row_key, rows)) if found else set()
+        return [each for each in found if key(each) not in listed]
+
+    def _cron_jobs(self, rows: list[Row]) -> list[Row]:
+        names = map(key, self._unlisted(rows, ["CronJob"]))
+        return [blank_row(name, self._world.owners.created(name), reason="it has had no Job") for name in names]
+
+    def _foreign(self, rows: list[Row]) -> list[Row]:
+        return [
+            blank_row(key(each), self._world.owners.created(key(each)), desired=foreign.replicas(each))
+            | foreign.unplayed(each.kind)
+            for each in self._unlisted(rows, filter(foreign.is_foreign, self._api.objects))
+            if foreign.asks_for_pods(each, ["containers"])
+        ]
 
     @cached_property
     def _pods(self) -> Mapping[Key, list[Pod]]:
@@ -140,6 +127,15 @@ class Judge:
         for name, pods in by_owner.items():
             by_top[top_owner(self._api, name)] += pods
         return by_top
+
+    @cached_property
+    def _nodes_served(self) -> Mapping[Key, set[str]]:
+        """For each owner, the nodes that are still there of those that ever had a pod of its."""
+        served: defaultdict[Key, set[str]] = defaultdict(set)
+        for pod in self._world.recorder.pods.values():
+            if pod.node_name and self._api.get(node_key(pod.node_name)):
+                served[owner_key(pod)].add(pod.node_name)
+        return served
 
     @cached_property
     def _refusals(self) -> Mapping[Key, str]:
@@ -160,12 +156,16 @@ class Judge:
         """A pod on a lost node serves nobody, even before Kubernetes has noticed."""
         return self._world.context.directory.is_ready(pod) and pod.node_name not in self._marked[LOST]
 
+    def _is_past_its_queue(self, row: Row, name: Key) -> bool:
+        """For a kind that our Kueue does not admit: whether the real one did, or each pod is queued by itself."""
+        pods, queues = self._pods.get(name, ()), bool(self._world.jobs.gatekeeper)
+        past = (was_admitted(pod.written) or (queues and QUEUE_NAME in pod.labels) for pod in pods)
+        return bool(pods) and all(past) and not (row["reason"] or "").startswith(_HELD)
+
     def _judge(self, row: Row, name: Key) -> None:
         owner, pods = self._api.objects.get(name[0], {}).get(name), self._pods.get(name, [])
         owner = owner if isinstance(owner, Resource) else None
-        if owner and (wanted := self._rollouts.wanted_nodes(owner)) is not None:
-            pods = [pod for pod in pods if not pod.node_name or pod.node_name in wanted]
-            row |= {"desired": len(wanted), "verdict": "ok", "reason": None}
+        pods = self._count_wanted(row, name, owner, pods)
         active = [pod for pod in pods if not pod.terminating]
         unready = [pod for pod in active if not self._is_ready(pod)]
         row["ready"] = len(active) - len(unready)
@@ -174,9 +174,9 @@ class Judge:
         if owner and outdated and (setting := kept_on_purpose(owner, outdated)):
             notes.append(Reason("old pods", f"{counted(len(outdated), 'pod')} kept the old template, since {setting}."))
             outdated = []
-        if row["verdict"] == "ok" and not (
-            unready or outdated or (row["ready"] < row["desired"] and not row["reason"])
-        ):
+        # A reason that goes with `ok`, such as that it is suspended, excuses the pods that it lacks.
+        lacks = row["ready"] < row["desired"] and not row["reason"]
+        if row["verdict"] == "ok" and not (unready or outdated or lacks or name in self._refusals):
             _tell(row, notes)
             return
         found = [reasons.refused(self._refusals[name])] if name in self._refusals else []
@@ -186,9 +186,24 @@ class Judge:
         if owner and outdated:
             state = "paused" if owner.spec.get("paused") else "stuck" if _stands(found) else "under way"
             lead = f"Its rollout is {state}: {counted(len(outdated), 'pod')} still of an old template."
-        self._settle(
-            row, found or [self._otherwise(row, owner, lead)], lead if found else "", notes, scales=not outdated
-        )
+        if not found:
+            found, lead = [self._otherwise(row, owner, lead)], ""
+        self._settle(row, found, lead, notes, scales=not outdated)
+
+    def _count_wanted(self, row: Row, name: Key, owner: Resource | None, pods: list[Pod]) -> list[Pod]:
+        """Set `desired` where its pods' history does not tell it. Gives those of the pods that count."""
+        nodes = self._rollouts.wanted_nodes(owner) if owner else None
+        if owner is None and name[0] == "DaemonSet":
+            nodes = self._nodes_served.get(name, set()) - self._marked[LOST]
+            row["desired"] = len(nodes) + sum(not pod.node_name for pod in pods)
+        elif nodes is not None:
+            row["desired"] = len(nodes)
+        elif owner and (replicas := foreign.replicas(owner)):
+            row["desired"] = replicas
+        else:
+            return pods
+        row |= {"verdict": "ok", "reason": None}
+        return [pod for pod in pods if nodes is None or not pod.node_name or pod.node_name in nodes]
 
     def _about(self, unready: Sequence[Pod]) -> Iterator[Reason]:
         pending = [pod for pod in unready if not pod.node_name]
@@ -207,10 +222,8 @@ class Judge:
             return Reason("no controllers", "No controller runs, so its pods are not made.")
         if owner and owner.kind == "Job" and owner.typed.spec.managed_elsewhere:
             return Reason("unknown controller", "Its pods are not made.", f"{owner.spec['managedBy']} manages it")
-        if owner is None or owner.kind not in KNOWN:
-            return Reason(
-                "unknown controller", "A pod of its is gone.", f"the controller of a {row['kind']} may make it"
-            )
+        if owner is None or owner.kind not in foreign.MODELLED:
+            return Reason("unknown controller", "A pod is missing.", f"the controller of the {row['kind']} may make it")
         return Reason("not yet made", "Its controller has not made the next pod yet.")
 
     def _settle(

@@ -15,7 +15,7 @@ from workbench.model.workloads import LOST
 from workbench.sim.controllers.directory import node_key, readiness
 from workbench.sim.world import World
 
-_MOST_SORTS, _MOST_GROUPS = 3, 3
+_MOST_SORTS, _MOST_TOLD, _MOST_GROUPS = 20, 3, 3
 _REFUSALS = {
     "quota": ("quota",),
     "missing class": ("no PriorityClass", "no RuntimeClass"),
@@ -39,7 +39,7 @@ class Reason(NamedTuple):
 
 def refused(message: str) -> Reason:
     cause = next((cause for cause, signs in _REFUSALS.items() if any(sign in message for sign in signs)), "admission")
-    return Reason(cause, f"Admission refuses its next pod (FailedCreate): {message}.")
+    return Reason(cause, f"Its controller gets FailedCreate: {message}.")
 
 
 def failed(job: Resource | None, reason: str | None, endings: Counter[str]) -> Reason:
@@ -54,8 +54,8 @@ def failed(job: Resource | None, reason: str | None, endings: Counter[str]) -> R
     return Reason("deadline" if reason == "DeadlineExceeded" else cause, "".join(parts) + ".")
 
 
-def _subject(pods: Sequence[Pod], one: str, several: str) -> str:
-    return f"{counted(len(pods), 'pod')} {one if len(pods) == 1 else several}"
+def _pods_are(number: int) -> str:
+    return f"{counted(number, 'pod')} {'is' if number == 1 else 'are'}"
 
 
 def about_pending(world: World, doubts: Doubts, pods: Sequence[Pod]) -> Iterator[Reason]:
@@ -64,33 +64,32 @@ def about_pending(world: World, doubts: Doubts, pods: Sequence[Pod]) -> Iterator
     for pod in pods:
         likeness = pod.signature.owner, *pod.requests.items(), world.why_untried(pod), bool(pod.nominated_node_name)
         sorts.setdefault(likeness, []).append(pod)
+    told: Counter[Reason] = Counter()
     for like in sorted(sorts.values(), key=len, reverse=True)[:_MOST_SORTS]:
-        yield _pending(world, doubts, like)
+        told[_pending(world, doubts, like[0])] += len(like)
+    for reason, number in told.most_common(_MOST_TOLD):
+        yield reason._replace(text=f"{_pods_are(number)} {reason.text}")
 
 
-def _pending(world: World, doubts: Doubts, pods: Sequence[Pod]) -> Reason:
-    pod = pods[0]
+def _pending(world: World, doubts: Doubts, pod: Pod) -> Reason:
+    """Its text follows "2 pods are"."""
     if (scheduler := pod.spec.scheduler_name) not in world.scheduler.algorithms:
-        text = f"{_subject(pods, 'names', 'name')} the scheduler {scheduler}."
-        return Reason("other scheduler", text, "that scheduler may place it")
+        return Reason("other scheduler", f"for the scheduler {scheduler}.", "that scheduler may place it")
     if untried := world.why_untried(pod):
-        doubt = "a controller may remove the gate" if pod.spec.scheduling_gates else None
-        return Reason("gate", f"{_subject(pods, 'is', 'are')} {untried}.", doubt)
+        return Reason("gate", f"{untried}.", "a controller may remove the gate" if pod.spec.scheduling_gates else None)
     if pod.nominated_node_name:
-        return Reason(
-            "not yet placed", f"{_subject(pods, 'waits', 'wait')} for victims to leave {pod.nominated_node_name}."
-        )
+        return Reason("not yet placed", f"waiting for victims to leave {pod.nominated_node_name}.")
     # The cache counts a pod that is being bound, so it would stand in its own way.
     if pod.uid in world.scheduler.cache.placed:
-        return Reason("not yet placed", f"{_subject(pods, 'is', 'are')} being bound, or held by a Permit plugin.")
+        return Reason("not yet placed", "being bound, or held by a Permit plugin.")
     blockers = find_blockers(world.scheduler, pod)
     if blockers.everywhere or not blockers.open:
-        text = f"{_subject(pods, 'fits', 'fit')} nowhere. {blockers.sentences(_MOST_GROUPS)}"
+        text = f"unschedulable. {blockers.sentences(_MOST_GROUPS)}"
         return Reason(blockers.cause, text, doubts.about_placing(pod, blockers))
     queued = world.scheduler.queue.queued.get(pod.uid)
-    told = f" Its last attempt gave: {message}" if (message := queued.message if queued else pod.failure) else ""
+    told = f" The last attempt gave: {message}" if (message := queued.message if queued else pod.failure) else ""
     passes = f"though the built-in filters pass {counted(blockers.open, 'node')}"
-    return Reason("not yet placed", f"{_subject(pods, 'is', 'are')} still pending, {passes}.{told}")
+    return Reason("not yet placed", f"still pending, {passes}.{told}")
 
 
 def about_bound(world: World, pods: Sequence[Pod]) -> Iterator[Reason]:
@@ -100,7 +99,7 @@ def about_bound(world: World, pods: Sequence[Pod]) -> Iterator[Reason]:
         sorts.setdefault(_unready(world, pod), []).append(pod)
     for (cause, text), like in sorts.items():
         nodes = some(list(dict.fromkeys(str(pod.node_name) for pod in like)))
-        yield Reason(cause, f"{_subject(like, 'is', 'are')} {text} ({nodes}).")
+        yield Reason(cause, f"{_pods_are(len(like))} {text} ({nodes}).")
 
 
 def _unready(world: World, pod: Pod) -> tuple[str, str]:

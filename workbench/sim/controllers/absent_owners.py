@@ -12,11 +12,11 @@ from workbench.sim.controllers.base import Controller
 from workbench.sim.controllers.directory import owner_key
 from workbench.sim.controllers.templates import Names
 
-_DISRUPTED = ("evicted", "preempted")
+DISRUPTED = ("evicted", "preempted")
 _BOUND_TO_NODE = ("DaemonSet", "Node")
 
 
-def _keeps_name(pod: Pod) -> bool:
+def keeps_name(pod: Pod) -> bool:
     """Such a pod can come back only once it is gone. Any other is replaced as soon as its deletion starts."""
     kind = owner_key(pod)[0]
     generated = pod.written["metadata"].get("generateName") or kind in ("Job", "ReplicaSet", "ReplicationController")
@@ -32,9 +32,9 @@ class AbsentOwners(Controller):
 
     def _observe(self, old: Pod | None, new: Pod | None) -> None:
         pod = new or old
-        if not (old and pod and pod.end_reason in _DISRUPTED and pod.signature.owner):
+        if not (old and pod and pod.end_reason in DISRUPTED and pod.signature.owner):
             return
-        due = new is None if _keeps_name(pod) else not old.terminating
+        due = new is None if keeps_name(pod) else not old.terminating
         if due and self._has_no_controller(pod):
             self._lost[owner_key(pod)].append(pod)
             self.context.replaced(owner_key(pod), pod.created_ns)
@@ -63,7 +63,7 @@ class AbsentOwners(Controller):
         written = pod.written["metadata"]
         metadata = {name: written[name] for name in ("generateName", "labels", "ownerReferences") if name in written}
         name = pod.name
-        if not _keeps_name(pod):
+        if not keeps_name(pod):
             names = self._names.setdefault(owner, Names(owner))
             while self.api.get(("Pod", pod.namespace, name := names.next(written.get("generateName", f"{owner[2]}-")))):
                 pass
