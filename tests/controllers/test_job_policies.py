@@ -50,3 +50,10 @@ def test_a_deleted_pod_has_failed_from_1_25(release, pods):
     event = {"at": 5, "delete": {"kind": "Pod", "selector": "app=job"}}
     run = play([node(), job(pods={"runtime": 9}, backoffLimit=0)], [event], policy=wb.Policy.kubernetes(release))
     assert len(run.pods) == pods
+
+
+@pytest.mark.parametrize(("grace", "replaced"), [(5, 35), (30, 30)])
+def test_an_evicted_index_backs_off_from_its_pods_end_if_that_comes_in_time(grace, replaced):
+    indexed = job(pods={"terminationGracePeriodSeconds": grace}, completions=1, completionMode="Indexed")
+    indexed["spec"]["backoffLimitPerIndex"] = 1
+    assert seconds(play([node(), indexed], [{"at": 20, "drain": "n1"}]).pods.created) == [0, replaced]

@@ -11,8 +11,10 @@ import random
 import sys
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import workbench as wb
+from workbench.sim.controllers.workload import _ready_since
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from builders import node
@@ -24,7 +26,7 @@ STEP = 12
 """Seconds between a cluster's events. Its pods are counted just before each."""
 SLACK = 2
 """The real controllers may be so many seconds ahead of the model's, or behind."""
-TIES = 12
+TRIES = 40
 
 
 class Cluster:
@@ -153,9 +155,10 @@ class Cluster:
         return {"patch": {"kind": kind, "namespace": self.name, "name": name, "strategic": {"spec": spec}}}
 
 
-def scenario(clusters):
+def scenario(clusters, delay=lambda: 0):
     objects = [each for cluster in clusters for each in cluster.objects]
-    events = sorted((each for cluster in clusters for each in cluster.events), key=lambda each: each["at"])
+    events = [each | {"at": each["at"] + delay()} for cluster in clusters for each in cluster.events]
+    events.sort(key=lambda each: each["at"])
     # With no healthy node left, the node controller would evict nothing.
     spare = node("spare", labels={ZONE: "spare"})
     high = {"kind": "PriorityClass", "metadata": {"name": "high"}, "value": 10}
@@ -174,11 +177,27 @@ def count(pods, app, time):
     return len(made), made.count((True, False)), made.count((False, False))
 
 
+def rehearse(cluster, seed):
+    """With other ties and, unless the seed is 0, with the delays of a busy machine."""
+    draw = random.Random(seed)
+    costs = {name: draw.choice([0.002, 0.01, 0.05, 0.15]) for name in ("api_call", "watch_delay") if seed}
+    draw.shuffle(cluster.objects)  # A DaemonSet takes its nodes in any order.
+    story = scenario([cluster], lambda: draw.uniform(0, 0.5) if seed else 0)
+    blur = [draw.randrange(300_000_000) if seed else 0 for _ in range(97)]
+
+    def roughly_since(pod):
+        """The real times are whole seconds, so a scale-down takes any of the pods that came together."""
+        return (since := _ready_since(pod)) and since - blur[pod.uid % len(blur)]
+
+    with patch("workbench.sim.controllers.workload._ready_since", roughly_since):
+        return wb.simulate(story, wb.Policy.kubernetes().replace(**costs), seed=seed, record="pods")
+
+
 def differences(cluster, real):
-    """Another draw among tied nodes takes another course, so the closest of a few counts."""
+    """Ties and races decide the course, so the closest of the model's tries counts."""
     real, found = lives(real, cluster), []
-    for tie in range(TIES):
-        model = lives(wb.simulate(scenario([cluster]), seed=tie, record="pods"), cluster)
+    for seed in range(TRIES):
+        model = lives(rehearse(cluster, seed), cluster)
         parted = [
             f"{app} at {time:g} s: real {count(real, app, time)}, model {count(model, app, time)}"
             for time in (each - 0.1 for each in cluster.times)

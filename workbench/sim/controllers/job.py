@@ -43,6 +43,8 @@ class _Progress:
     """By index, the failures that count towards ``backoffLimitPerIndex``."""
     last_failure: dict[int, tuple[Nanoseconds, int]] = field(default_factory=dict)
     """By index, its time and how many there have been, with those that do not count."""
+    last_failed: dict[int, int] = field(default_factory=dict)
+    """By index, the pod's uid."""
     first_open: int = 0
     index_of: dict[int, int] = field(default_factory=dict)
     """By uid. Not reading each pod's labels at each sync saves a tenth of the time at a parallelism of 1,500."""
@@ -69,9 +71,16 @@ class _Progress:
         index, dumped = _index(pod), pod.annotations.get(_INDEX_FAILURES, "")
         self.strikes[index] = max(self.strikes[index], int(dumped) if dumped.isdecimal() else 0) + (action != "Ignore")
         self.last_failure[index] = time, max(self.last_failure.get(index, (0, 0))[1] + 1, self.strikes[index])
+        self.last_failed[index] = pod.uid
         if index not in self.indexes and (action == "FailIndex" or self.strikes[index] > limit):
             self.failed_indexes.add(index)
             self.setbacks = 0
+
+    def stopped(self, pod: Pod, time: Nanoseconds) -> None:
+        """It was counted when its deletion began, but an index's back-off starts again from its end."""
+        self.settled.remove(pod.uid)
+        if self.last_failed.get(index := _index(pod)) == pod.uid:
+            self.last_failure[index] = time, self.last_failure[index][1]
 
     def count_dumped(self, pod: Pod) -> None:
         """The Job's status may or may not count this finished pod, and may count others that are gone."""
@@ -129,7 +138,7 @@ class Jobs(Workload):
         if pod.finished or pod.uid in self.directory.disowned:
             return
         if new is None and pod.uid in progress.settled:
-            progress.settled.remove(pod.uid)
+            progress.stopped(pod, self.clock.now)
         elif new is None:
             progress.ended.append((self.clock.now, pod))
         elif new.terminating and pod.uid not in progress.settled:
