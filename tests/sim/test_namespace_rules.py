@@ -5,6 +5,8 @@ from builders import create, delete, node, patch, pod
 from controllers.owners import job, play, running, seconds, workload
 
 import workbench as wb
+from workbench.model.kinds import merge_patch
+from workbench.model.readiness import READY_AFTER
 
 NODES = [node("n1", cpu=64, labels={"tier": "gold"}, capacity={"nvidia.com/gpu": 8}), node("n2", cpu=64)]
 
@@ -215,3 +217,20 @@ def test_an_empty_word_asks_for_the_default():
 def test_a_slip_in_a_rule_is_bad_input(rule, message):
     with pytest.raises(wb.InputError, match=message):
         play([rule])
+
+
+@pytest.mark.parametrize(
+    ("owner", "ready", "second"),
+    [
+        (workload("Deployment", replicas=2), 0, 20.1),
+        (workload("Deployment", replicas=2), 6, 51.2),
+        (workload("StatefulSet", replicas=2, podManagementPolicy="Parallel"), 6, 51.2),
+        (job(parallelism=2, completions=2), 0, 14),
+        (job(parallelism=2, completions=2), 6, 24),
+    ],
+)
+def test_each_change_of_status_is_one_more_refusal_as_timed_on_the_real_controllers(owner, ready, second):
+    slow = merge_patch(owner, {"spec": {"template": {"metadata": {"annotations": {READY_AFTER: f"{ready}s"}}}}})
+    cap = {"kind": "ResourceQuota", "metadata": {"name": "cap"}, "spec": {"hard": {"pods": 1}}}
+    run = play([node(), cap, slow], [patch(13, "ResourceQuota", "cap", spec={"hard": {"pods": 2}})])
+    assert run.pods.created.tolist() == pytest.approx([0, second], abs=0.5)

@@ -88,7 +88,9 @@ class Controller:
         self.context, self.policy, self.note = context, context.policy, context.note
         self.clock, self.api, self.directory = context.clock, context.api, context.directory
         self.queue: WorkQueue[Key] = self.queue_type(self.clock, on_ready=self._wake_worker)
-        self.retries = Retries(self.clock, self.api, ControllerDefault(), self.queue.add)
+        self.retries = Retries(self.clock, self.api, ControllerDefault(), self.retry)
+        # Upstream has one timer for a key, so of a retry and any other wait only the earlier counts.
+        self.queue.on_timer = lambda key: self.retries.cancel(key)
         self._tokens = TokenBucket(self.policy.controller_qps, self.policy.controller_burst)
         self._idle = self.workers
 
@@ -105,6 +107,10 @@ class Controller:
     def answerable(self, key: Key) -> Key:
         """The object that an error in this one's sync names."""
         return key
+
+    def retry(self, key: Key) -> None:
+        self.queue.cancel(key)
+        self.queue.add(key)
 
     def catch_up(self) -> None:
         """Do all that is queued, with no time passing."""

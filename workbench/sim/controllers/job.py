@@ -105,7 +105,7 @@ class Jobs(Workload):
         # While failed pods went through the work queue's back-off, so did refused ones.
         shared = self.policy.job_backoff == "work_queue"
         delays = (self.policy.job_initial_backoff, self.policy.job_max_backoff) if shared else (SECOND, 60 * SECOND)
-        self.retries = QuotaRetries(self.clock, self.api, delays, self.queue.add, self.policy.controller_qps)
+        self.retries = QuotaRetries(self.clock, self.api, delays, self.retry, self.policy.controller_qps)
         self._progress: dict[Key, _Progress] = {}
         self.api.observe("Job", self._observe_job)
         self.api.observe("Pod", self._observe_pod)

@@ -43,8 +43,8 @@ class QuotaRetries(Retries):
         self._lines: dict[Shortage, _Line] = {}
         self._places: dict[Key, tuple[_Line, Nanoseconds]] = {}
 
-    def succeeded(self, key: Key) -> None:
-        super().succeeded(key)
+    def cancel(self, key: Key) -> None:
+        super().cancel(key)
         if key in self._places:
             self._leave(key)
 

@@ -32,8 +32,12 @@ class Retries:
         if self._limiter.requeues(key):
             self._limiter.forget(key)
             self._api.refusals.pop(key, None)
-            if timer := self._timers.pop(key, None):
-                self._clock.cancel(timer)
+            self.cancel(key)
+
+    def cancel(self, key: Key) -> None:
+        """Drop its next retry. The back-off stands."""
+        if timer := self._timers.pop(key, None):
+            self._clock.cancel(timer)
 
     def _wait_for(self, key: Key) -> None:
         if timer := self._timers.get(key):

@@ -35,6 +35,8 @@ class Workload(Controller):
         self.families = self.directory.families
         self._templates: dict[Key, Template] = {}
         self._names: dict[Key, Names] = {}
+        self._reported: dict[Key, tuple[int, int]] = {}
+        """The pods, and the ready ones, of each owner whose last sync was refused."""
         self._heritage = Heritage(self.api)
         self.context.owner_kinds.add(self.owns)
         self._selectors = Selectors()
@@ -51,11 +53,12 @@ class Workload(Controller):
             self.queue.add(key(new))
 
     def on_pod(self, owner: Key, old: Pod | None, new: Pod | None) -> None:
-        """One of the owner's pods changed."""
+        """One of the owner's pods changed or, with neither version, the status that counts them."""
         self.queue.add(owner)
 
     def forget(self, owner: Key) -> None:
         self._templates.pop(owner, None)
+        self._reported.pop(owner, None)
         self.queue.cancel(owner)
         self.retries.succeeded(owner)
 
@@ -63,7 +66,19 @@ class Workload(Controller):
         owner, strays = self.api.get(name), self._strays.pop(name, ())
         if owner and not owner.metadata.deletion_timestamp:
             self.adopt(owner, filter(None, map(self.api.pods.get, strays)))
-            yield from self.manage(owner, self.families[name])
+            try:
+                yield from self.manage(owner, self.families[name])
+            except Forbidden:
+                self._report_refusal(name)
+                raise
+            self._reported.pop(name, None)
+
+    def _report_refusal(self, name: Key) -> None:
+        """A new status comes back as an event, whose sync is refused too and so doubles the back-off."""
+        status = len(self.families[name].active), len(self.families[name].ready)
+        if self._reported.get(name) != status:
+            self._reported[name] = status
+            self.on_pod(name, None, None)
 
     def _observe_owner(self, old: Resource | None, new: Resource | None) -> None:
         if new is None:

@@ -59,6 +59,8 @@ class WorkQueue(Generic[K]):
     def __init__(self, clock: Clock, on_ready: Callable[[], None] = lambda: None) -> None:
         self._clock, self._on_ready = clock, on_ready
         self.limiter: Exponential = ControllerDefault()
+        self.on_timer: Callable[[K], None] = lambda key: None
+        """Told of a key whose timer has run out."""
         self.shutting_down = False
         self.processing: set[K] = set()
         self._fifo: deque[K] = deque()
@@ -105,6 +107,7 @@ class WorkQueue(Generic[K]):
 
     def _fire(self, key: K) -> None:
         del self._timers[key]
+        self.on_timer(key)
         self.add(key)
 
     def cancel(self, key: K) -> None:
