@@ -15,7 +15,7 @@ COMPILED = {
     "scheduler/cache": "cache columns memos rows summaries tags terms",
     "scheduler/caching": "algorithm loads plugins",
     "scheduler/framework": "binding diagnosis events filtering outcome preemption profile scoring search waiting_pods",
-    "scheduler/queue": "heap hints queued_pod rules scheduling_queue ticker unschedulable_pods",
+    "scheduler/queue": "heap hints pod_group_queue queued_pod rules scheduling_queue ticker unschedulable_pods",
     "sim": "apiserver clock journal kubelet player quiescence recorder world",
 }
 SETUP = """import sys

@@ -50,7 +50,7 @@ def test_a_misplaced_field_of_a_node_is_refused(path):
         Decoder().decode(put(node(), path, {}))
 
 
-@pytest.mark.parametrize("field", ["workloadRef", "schedulingGroup", "restartPolicyScope", "hostNetworkMode"])
+@pytest.mark.parametrize("field", ["workloadRef", "restartPolicyScope", "hostNetworkMode"])
 def test_a_field_from_a_later_release_is_only_noted(field):
     notes = []
     Decoder(notes.append).decode(pod(**{field: "x"}))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from workbench.model.scenario import Scenario
 from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.cache.memos import Bounded
 from workbench.scheduler.plugins.dynamic_resources import Attempt, DynamicResources
-from workbench.scheduler.schedule_one import Algorithm
+from workbench.scheduler.schedule_one import Algorithm, ScheduleResult
 from workbench.scheduler.scheduler import Scheduler
 from workbench.sim.controllers.directory import owner_key
 from workbench.sim.world import World
@@ -89,7 +90,7 @@ class Explanation(Mapping[str, PodExplanation]):
         if lines := first.blockers.lines():
             preempts = [f"It would preempt {some(first.victims, most=10)} on {first.nominated}."] * bool(first.victims)
             return "\n  ".join([f"{who} fits nowhere", *lines, *preempts, f"The scheduler says: {first.message}"])
-        alone = ", if it is placed first" * (len(names) > 1 and not (first.message or first.untried))
+        alone = ", if it is placed first" * (len(names) > 1 and not (first.message or first.untried or first.group))
         table = first._table_lines() if len(self._groups) <= _MOST_TABLES else []
         return "\n  ".join([f"{who} {first.verdict}{alone}", *table])
 
@@ -167,7 +168,7 @@ def _grouped(pods: list[Pod], judged: list[PodExplanation]) -> list[list[str]]:
     for pod, each in zip(pods, judged, strict=True):
         # The pods of a StatefulSet or a DaemonSet each have a signature of their own.
         likeness = (each.owner, *pod.requests.items(), pod.spec.tolerations) if each.owner else (pod.signature,)
-        place = each._nodes.feasible.tobytes(), each.nominated
+        place = each._nodes.feasible.tobytes(), each.nominated, each.group and each._nodes.chosen
         groups.setdefault((*likeness, each.message, each.untried, *place), []).append(each)
     ranked = sorted(groups.values(), key=lambda group: (not group[0].message, not group[0].untried, -len(group)))
     return [[each.pod for each in group] for group in ranked]
@@ -192,16 +193,22 @@ def _judge_all(world: World, pods: list[Pod]) -> Iterator[PodExplanation]:
     scheduler = world.scheduler
     names = [node.name for node in scheduler.cache.nodes]
     shared: dict[PodSignature, PodExplanation] = {}
+    members: dict[int, PodExplanation] = {}
     for pod in pods:
         nominated = pod.nominated_node_name or pod.uid in scheduler.cache.nominations
         if untried := world.why_untried(pod):
             yield PodExplanation(pod.key, untried=untried, owner=_owner(world, pod))
+        elif key := pod.signature.pod_group:
+            if pod.uid not in members:
+                members |= _explained_together(key, scheduler, names)
+            yield replace(members[pod.uid], owner=_owner(world, pod))
         elif pod.signature in shared and not nominated:
             yield replace(shared[pod.signature], pod=pod.key)
         else:
             algorithm = scheduler.new_algorithm(scheduler.algorithms[pod.spec.scheduler_name].profile)
             algorithm.exhaustive = True
-            explained = replace(_explained(pod, scheduler, algorithm, names), owner=_owner(world, pod))
+            explained = _explained(pod, scheduler, algorithm.schedule_pod(pod), names)
+            explained = replace(explained, owner=_owner(world, pod))
             if not nominated and _is_cacheable(algorithm, pod):
                 shared[pod.signature] = explained
             yield explained
@@ -215,8 +222,27 @@ def _is_cacheable(algorithm: Algorithm, pod: Pod) -> bool:
     return {plugin.name for point in points for plugin in profile.points[point]}.isdisjoint(profile.uncacheable(pod))
 
 
-def _explained(pod: Pod, scheduler: Scheduler, algorithm: Algorithm, names: list[str]) -> PodExplanation:
-    result = algorithm.schedule_pod(pod)
+def _explained_together(key: str, scheduler: Scheduler, names: list[str]) -> dict[int, PodExplanation]:
+    """By uid: a pod group's members, each as its cycle finds it, with those before it on their nodes."""
+    cycle = scheduler.pod_group_cycle
+    assert cycle
+    pods = [each.pod for each in cycle.queue.groups[key].in_order() if not each.pod.terminating]
+    algorithm = scheduler.new_member_algorithm(scheduler.algorithms[pods[0].spec.scheduler_name].profile)
+    algorithm.exhaustive = True
+    worked_out = replace(cycle, algorithms={algorithm.profile.name: algorithm}).work_out(key, pods)
+    victims = [victim.key for outcome in worked_out.outcomes for victim in outcome.victims or ()]
+    explained = {}
+    for pod, outcome, result in zip_longest(pods, worked_out.outcomes, worked_out.placement.tried):
+        own = _explained(pod, scheduler, result, names) if result else PodExplanation(pod.key)
+        # The blockers are looked for in the cluster as it is, without the members that went first.
+        nodes = own._nodes if pod is pods[0] else replace(own._nodes, find_blockers=None)
+        nominated = outcome.nominating.node if outcome.message else own.nominated
+        evicts = victims if nominated else []
+        explained[pod.uid] = PodExplanation(pod.key, nodes, outcome.message, nominated, evicts, group=key)
+    return explained
+
+
+def _explained(pod: Pod, scheduler: Scheduler, result: ScheduleResult, names: list[str]) -> PodExplanation:
     outcome = result.outcome
     feasible = np.zeros(len(names), bool)
     scores = {}
@@ -225,7 +251,7 @@ def _explained(pod: Pod, scheduler: Scheduler, algorithm: Algorithm, names: list
         size = len(result.cycle.feasible)
         scores = {plugin: np.broadcast_to(_compact(values), size) for plugin, values in result.cycle.scores.items()}
     verdicts = result.diagnosis.verdicts if result.diagnosis else []
-    chosen = outcome.node if algorithm.policy.tie_break != "random" else None
+    chosen = outcome.node if result.cycle.profile.policy.tie_break != "random" else None
     blockers = partial(find_blockers, scheduler, pod, verdicts) if outcome.result == "unschedulable" else None
     attempt = result.cycle.states[DynamicResources.name].get(DynamicResources.name)
     devices = attempt.devices if isinstance(attempt, Attempt) else None

@@ -78,6 +78,8 @@ class PodExplanation:
     """Why the scheduler would make no attempt at all."""
     owner: str | None = None
     """Its top-level owner, as ``Kind/namespace/name``."""
+    group: str | None = None
+    """The pod group that it was judged with, as ``namespace/name``."""
 
     @property
     def blockers(self) -> Blockers:
@@ -119,6 +121,9 @@ class PodExplanation:
         """The outcome in a line."""
         if self.untried:
             return f"is not tried: {self.untried}"
+        if self.message and self.group:
+            preempts = f" The group would preempt {', '.join(self.victims)}, and put it on {self.nominated}."
+            return f"is not placed with its pod group {self.group}: {self.message}{preempts * bool(self.victims)}"
         if self.message:
             preempts = f" It would preempt {', '.join(self.victims)} on {self.nominated}." if self.victims else ""
             return f"fits nowhere: {self.message}{preempts}"

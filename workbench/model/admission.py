@@ -8,6 +8,7 @@ from typing import TypeAlias
 from workbench.model.affinity import PREFERRED, REQUIRED
 from workbench.model.errors import Forbidden, MissingClass, suggest
 from workbench.model.kinds import merge_patch, part
+from workbench.model.pod_groups import is_pod_group
 from workbench.model.podspec import PodSpec
 from workbench.model.requests import combined
 from workbench.model.resource import Resource
@@ -154,6 +155,10 @@ def defaults(manifest: Manifest, classes: Classes, born: Mapping[str, Nanosecond
         case "Job" if spec.get("parallelism") is None:
             completions = 1 if spec.get("completions") is None else spec["completions"]
             return {"spec": {"parallelism": 1, "completions": completions}}
+        case "PodGroup" if is_pod_group(manifest) and isinstance(spec, dict) and spec.get("priority") is None:
+            resolved = {"priorityClassName": spec.get("priorityClassName")}
+            _resolve_priority(resolved, classes["PriorityClass"])
+            return {"spec": {name: resolved[name] for name in ("priority", "priorityClassName")}}
         case "Namespace":
             return {"metadata": {"labels": {"kubernetes.io/metadata.name": manifest["metadata"]["name"]}}}
         case "PersistentVolumeClaim" if spec.get("storageClassName") is None:

@@ -8,7 +8,7 @@ from copy import copy
 from datetime import datetime
 from typing import Any, TypeAlias, cast
 
-from workbench.model import admission, kueue
+from workbench.model import admission, kueue, pod_groups
 from workbench.model.affinity import Affinity
 from workbench.model.errors import InputError
 from workbench.model.features import Features, drop_disabled
@@ -133,12 +133,24 @@ class Decoder:
     def resource(self, manifest: Manifest) -> Resource:
         kind, namespace, name = key_of(manifest)
         metadata = validate(Metadata, manifest["metadata"], "metadata", self._note)
+        if pod_groups.is_pod_group(manifest):
+            return self._pod_group(manifest, namespace, metadata)
         schema = kueue.KINDS[kind] if kueue.is_kueues(manifest) else SCHEMAS.get(kind)
         typed = validate(schema, manifest, note=self._note) if schema else None
         if (complete := self._with_defaults(manifest)) != manifest:
             metadata = validate(Metadata, complete["metadata"])
             typed = validate(schema, complete) if schema else None
         return Resource(kind, namespace, name, metadata, complete, typed)
+
+    def _pod_group(self, manifest: Manifest, namespace: str, metadata: Metadata) -> Resource:
+        typed = None
+        if self._features.pod_groups:
+            pod_groups.check(manifest, self._note)
+            manifest = self._with_defaults(manifest)
+            typed = pod_groups.check(manifest, None)
+        elif self._note:
+            self._note(pod_groups.IGNORED)
+        return Resource(pod_groups.POD_GROUP, namespace, metadata.name, metadata, manifest, typed)
 
     def defaults(self, manifest: Manifest) -> Manifest:
         """A merge patch with the defaults of an object other than a pod."""

@@ -28,6 +28,7 @@ class Features:
     dynamic_resources: bool = True
     declared_features: bool = False
     toleration_comparisons: bool = False
+    pod_groups: bool = False
 
 
 def drop_disabled(spec: Manifest, features: Features, note: Note | None) -> Manifest:
@@ -53,6 +54,7 @@ def _disabled(spec: Manifest, features: Features) -> Iterator[tuple[Manifest, st
         ("sidecars", spec.get("initContainers"), "initContainers.", ["restartPolicy"]),
         ("pod_level_resources", [spec], "", ["resources"]),
         ("dynamic_resources", [spec], "", ["resourceClaims"]),
+        ("pod_groups", [spec], "", ["schedulingGroup"]),
         ("min_domains", spreads, "topologySpreadConstraints.", ["minDomains"]),
         ("spread_node_policies", spreads, "topologySpreadConstraints.", ["nodeAffinityPolicy", "nodeTaintsPolicy"]),
         ("spread_label_keys", spreads, "topologySpreadConstraints.", ["matchLabelKeys"]),

@@ -31,9 +31,13 @@ class PodSignature:
     scheduler_name: str = field(init=False, repr=False)
     scheduling_gates: tuple[str, ...] = field(init=False, repr=False)
     has_claims: bool = field(init=False, repr=False)
+    pod_group: str | None = field(init=False, repr=False)
+    """As ``namespace/name``."""
 
     def __post_init__(self) -> None:
         self.has_claims = bool(self.spec.resource_claims)
+        group = self.spec.scheduling_group
+        self.pod_group = f"{self.namespace}/{group.pod_group_name}" if group else None
         self.scheduler_name = self.spec.scheduler_name
         self.scheduling_gates = tuple(gate.name for gate in self.spec.scheduling_gates)
 

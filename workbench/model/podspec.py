@@ -112,6 +112,10 @@ class PodClaim(Model):
         return self
 
 
+class SchedulingGroup(Model):
+    pod_group_name: str = Field(min_length=1)
+
+
 @cache
 def _no_affinity() -> Affinity:
     return Affinity()
@@ -133,6 +137,7 @@ class PodSpec(Model):
     topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     volumes: tuple[Volume, ...] = ()
     scheduling_gates: tuple[Gate, ...] = ()
+    scheduling_group: SchedulingGroup | None = None
     scheduler_name: str = "default-scheduler"
     priority: Int32 = 0
     priority_class_name: str = ""

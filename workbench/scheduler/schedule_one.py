@@ -28,6 +28,7 @@ from workbench.scheduler.framework.search import Search
 from workbench.scheduler.framework.status import PluginFailure, Status
 from workbench.scheduler.framework.waiting_pods import WaitingPods
 from workbench.scheduler.queue.hints import QueueingHintMap
+from workbench.scheduler.queue.pod_group_queue import QueuedPodGroup
 from workbench.scheduler.queue.queued_pod import QueuedPod
 from workbench.scheduler.queue.scheduling_queue import SchedulingQueue
 from workbench.scheduler.settings import CyclePolicy
@@ -246,6 +247,7 @@ class Loop:
     """Of the scheduling cycle whose time is passing. Until it has, whoever steers may put in another."""
     before_pop: Callable[[], bool] | None = None
     """If this says True, the loop ends before its next pop. Whoever steers then starts it again."""
+    schedule_one_pod_group: Callable[[QueuedPodGroup], Process] | None = None
 
     def wake(self) -> None:
         """Start the loop, once all else that is due now has happened."""
@@ -262,6 +264,9 @@ class Loop:
             if queued is None:
                 self.queue.waiter = self.wake
                 return
+            if self.schedule_one_pod_group and isinstance(queued, QueuedPodGroup):
+                yield from self.schedule_one_pod_group(queued)
+                continue
             pod = queued.pod
             if pod.terminating or pod.uid in self.cache.placed:  # skipPodSchedule
                 self.queue.done(queued)

@@ -4,7 +4,7 @@ Upstream: scheduler.go.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from workbench.model.features import Features
 from workbench.model.pod import Pod
@@ -26,10 +26,13 @@ from workbench.scheduler.framework.preemption import Evictor
 from workbench.scheduler.framework.profile import Profile
 from workbench.scheduler.framework.search import Search
 from workbench.scheduler.framework.waiting_pods import WaitingPods
+from workbench.scheduler.pod_group_handlers import PodGroupHandlers
 from workbench.scheduler.profiles import Profiles
+from workbench.scheduler.queue.pod_group_queue import PodGroupQueue
 from workbench.scheduler.queue.rules import QueueRules
 from workbench.scheduler.queue.scheduling_queue import SchedulingQueue
 from workbench.scheduler.schedule_one import Algorithm, Loop
+from workbench.scheduler.schedule_one_pod_group import PodGroupCycle
 from workbench.scheduler.settings import CyclePolicy
 
 
@@ -61,7 +64,9 @@ class Scheduler:
         self._caching = caching
         self.cache = cache = Cache(shortcuts=caching)
         self.profiles = Profiles(config.profiles, config.cycle)
-        self.queue = queue = SchedulingQueue(config.rules, self.profiles, Nodes(cache), clock, observers.moved)
+        parts = config.rules, self.profiles, Nodes(cache), clock, observers.moved
+        queue = PodGroupQueue(*parts, cache.pod_groups) if config.features.pod_groups else SchedulingQueue(*parts)
+        self.queue = queue
         self.search = Search(cache, seed, lambda: queue.cycle)
         self.waiting_pods = waiting = WaitingPods(clock)
         self.algorithms: dict[str, Algorithm] = {}
@@ -72,11 +77,21 @@ class Scheduler:
         self.loop = Loop(
             config.cycle, self.algorithms, queue, cache, waiting, evictor, handlers, client, clock, observers
         )
+        self.pod_group_cycle = self._connect_pod_groups(queue, api) if isinstance(queue, PodGroupQueue) else None
         if config.cycle.gate_until_evicted:
             api.watch("Pod", evictor.on_pod, SCHEDULER)
         api.watch("Pod", handlers.on_pod, SCHEDULER)
         api.watch("Node", handlers.on_node, SCHEDULER)
         api.watch("*", handlers.on_object, SCHEDULER)
+
+    def _connect_pod_groups(self, queue: PodGroupQueue, api: ApiServer) -> PodGroupCycle:
+        cycle = PodGroupCycle(self.loop, queue, {})
+        self.loop.schedule_one_pod_group = cycle.schedule_one_pod_group
+        handlers = PodGroupHandlers(self.cache.pod_groups, queue)
+        self.cache.on_placement.append(handlers.on_placement)
+        api.watch("Pod", handlers.on_pod, SCHEDULER)
+        api.watch("*", handlers.on_object, SCHEDULER)
+        return cycle
 
     def start_plugins(self) -> None:
         """Call this when the watches have listed the nodes and other objects, and before they list any pod."""
@@ -89,10 +104,11 @@ class Scheduler:
                 plugin.handle = Handle(plugin.name, self._seed, loop.clock, loop.client, cache, *parts)
                 plugin.start()
         self.profiles.build_queueing_hint_maps(share_hints=self._caching)
+        kind = CachingAlgorithm if self._caching else Algorithm
         for profile in self.config.profiles:
-            self.algorithms[profile.name] = self.new_algorithm(
-                profile, CachingAlgorithm if self._caching else Algorithm
-            )
+            self.algorithms[profile.name] = self.new_algorithm(profile, kind)
+            if self.pod_group_cycle:
+                self.pod_group_cycle.algorithms[profile.name] = self.new_member_algorithm(profile, kind)
 
     def new_algorithm(self, profile: Profile, kind: type[Algorithm] = Algorithm) -> Algorithm:
         hint_map = self.profiles.hint_maps[profile.name]
@@ -100,6 +116,11 @@ class Scheduler:
         if profile.policy.batching:
             algorithm.batch = Batch(self.cache, self.loop.clock, lambda: self.queue.cycle)
         return algorithm
+
+    def new_member_algorithm(self, profile: Profile, kind: type[Algorithm] = Algorithm) -> Algorithm:
+        """For the members of a pod group, which preempts as a whole."""
+        points = {**profile.points, "postFilter": ()}
+        return self.new_algorithm(replace(profile, points=points, policy=replace(profile.policy, batching=False)), kind)
 
     def diagnose(self, pod: Pod) -> Diagnosis:
         """The filters' verdicts alone. Asking changes no later decision."""

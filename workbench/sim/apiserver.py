@@ -14,6 +14,7 @@ from workbench.model.features import Features
 from workbench.model.kinds import ADMITTED_FIRST, Key, key_of, located, merge_patch, part, source_of
 from workbench.model.node import Node
 from workbench.model.pod import Pod
+from workbench.model.pod_groups import PodGroup, check_update
 from workbench.model.readiness import startup_time
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest, Note
@@ -181,6 +182,8 @@ class ApiServer:
             new: AnyObject = _patched_pod(old, self.decoder.pod(manifest, patched=True), merge, self._clock.now)
         else:
             new = self.decoder.decode(manifest)
+            if isinstance(new, Resource) and isinstance(old.typed, PodGroup):
+                check_update(old.typed, new.typed)
         if key[1] in self.namespaces.rules and not isinstance(new, Node):
             self.namespaces.check(new, old)
         if key[0] in self.webhooks and (changed := self.webhooks[key[0]](old, new)):
@@ -297,6 +300,7 @@ def _patched_pod(old: Pod, new: Pod, merge: Manifest, now: Nanoseconds) -> Pod:
     for field, before, after in (
         ("nodeName", old.node_name or new.node_name, new.node_name),
         ("schedulerName", old.spec.scheduler_name, new.spec.scheduler_name),
+        ("schedulingGroup", old.signature.pod_group, new.signature.pod_group),
         ("priority", old.priority, new.priority),
         ("priorityClassName", old.spec.priority_class_name, new.spec.priority_class_name),
     ):

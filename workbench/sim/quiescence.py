@@ -1,6 +1,8 @@
 """Tells when the scheduler has nothing left to try, which is what ends a run without ``until``."""
 
 from workbench.model.pod import Pod
+from workbench.model.pod_groups import PodGroup
+from workbench.model.resource import Resource
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.scheduler.environment import SCHEDULER
 from workbench.scheduler.queue.queued_pod import ACTIVE, GATED, UNSCHEDULABLE, QueuedPod
@@ -29,13 +31,18 @@ class Quiescence:
         self._unsettled: list[QueuedPod] = []
         api.watch("Pod", self._on_pod, SCHEDULER)
         api.watch("Node", self._on_change, SCHEDULER)
-        api.watch("*", self._on_change, SCHEDULER)
+        api.watch("*", self._on_object, SCHEDULER)
 
     def _on_change(self, old: object, new: object) -> None:
         self._changed_in = self.scheduler.queue.cycle
         self._changed_at = self._clock.now
         self._renewed.clear()
         self._released.clear()
+
+    def _on_object(self, old: Resource | None, new: Resource | None) -> None:
+        """A pod group's status only tells of its last attempt."""
+        if not (old and new and isinstance(new.typed, PodGroup) and old.spec == new.spec):
+            self._on_change(old, new)
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
         old = None if old and old.finished else old

@@ -198,6 +198,11 @@ class World:
         if pod.spec.scheduler_name not in self.scheduler.algorithms:
             return f"no profile serves schedulerName {pod.spec.scheduler_name}"
         if queued and queued.queue_name is GATED:
+            if group := self.scheduler.cache.pod_groups.get(pod.signature.pod_group or ""):
+                if group.spec is None:
+                    return f"waiting for the PodGroup {pod.signature.pod_group}, which does not exist"
+                if len(group.members) < group.min_count:
+                    return f"gated by GangScheduling: its gang has {len(group.members)} of {group.min_count} pods"
             gates = "".join(f" {gate.name}" for gate in pod.spec.scheduling_gates)
             return f"gated by {queued.rejected_by.gate}{gates and ':'}{gates}"
         return "it is being deleted" if pod.terminating else None

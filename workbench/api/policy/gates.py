@@ -38,8 +38,16 @@ GATES = {
     "StorageCapacityScoring": Gate("score_storage_capacity", 33),
     "VolumeLimitScaling": Gate("require_csi_driver", 35),
     "DynamicResourceAllocation": Gate("dynamic_resources", 26, 34),
+    "GenericWorkload": Gate("pod_groups", 37),
 }
-UNMODELLED_GATES = ("SchedulerAsyncAPICalls", "InPlacePodVerticalScalingSchedulerPreemption")
+UNMODELLED_GATES = (
+    "SchedulerAsyncAPICalls",
+    "InPlacePodVerticalScalingSchedulerPreemption",
+    "CompositePodGroup",
+    "PodGroupPreemptionPolicy",
+    "WorkloadWithJob",
+    "TopologyAwareWorkloadScheduling",
+)
 """Off by default in every release here."""
 _IDLE_GATES = ("SchedulerPreQueueingHints", "InterPodAffinityHostnameFastPath")
 """They only save time."""
@@ -57,6 +65,8 @@ def read_gates(gates: str | Mapping[str, bool], release: str, note: Note) -> tup
     """The switches that the gates set, and the gates that we do not model."""
     switches, others = {}, {}
     for gate, on in _pairs(gates).items():
+        if on and gate == "TopologyAwareWorkloadScheduling":
+            raise InputError(f"feature gates: {gate}: topology-aware placement of pod groups is not modelled")
         if gate in GATES:
             _check_settable(gate, on, release, note)
             switches[GATES[gate].switch] = on
@@ -85,6 +95,8 @@ def _pairs(gates: str | Mapping[str, bool]) -> dict[str, bool]:
 
 def _check_settable(gate: str, on: bool, release: str, note: Note) -> None:
     preset, switch = DEFAULTS | RELEASES[release].switches, GATES[gate].switch
+    if switch == "pod_groups" and on and release in ("1.35", "1.36"):
+        raise InputError(f"feature gates: {gate}: {release} has an earlier form of pod groups; only 1.37's is modelled")
     if switch not in settable(release) and on != preset[switch]:
         state = "is locked on in" if preset[switch] else "does not exist in"
         raise InputError(f"feature gates: {gate} {state} {release}; in Python, try policy.replace({switch}={on})")

@@ -15,6 +15,7 @@ FACTS = {
 
 ENABLED_BY = {
     "DynamicResources": "dynamic_resources",
+    "GangScheduling": "pod_groups",
     "NodeDeclaredFeatures": "declared_features",
     "NodePreferAvoidPods": "prefer_avoid_pods",
     **dict.fromkeys(("EBSLimits", "GCEPDLimits", "AzureDiskLimits"), "in_tree_limits"),

@@ -20,8 +20,9 @@ from workbench.api.policy.releases import DEFAULT, FOLLOWERS, RELEASES, release_
 from workbench.model.errors import InputError, suggest, warn
 from workbench.model.events import On
 from workbench.model.features import Features
-from workbench.model.kinds import source_of
+from workbench.model.kinds import part, source_of
 from workbench.model.pod import Pod
+from workbench.model.pod_groups import is_pod_group
 from workbench.model.scenario import Scenario
 from workbench.model.schema import Manifest, validate
 from workbench.model.units import SECOND, go_duration
@@ -123,6 +124,9 @@ class Policy:
         """
         release, why = release_of(scenario) if release is None else (release, None)
         policy = cls.kubernetes(release, config=config or scenario.config, feature_gates=feature_gates)
+        served = any(is_pod_group(each) and part(each, "metadata").get("uid") for each in scenario.objects)
+        if why and served and "pod_groups" in settable(release) and "pod_groups" not in policy._set:
+            policy = policy.replace(pod_groups=True)  # only with its gate does an API server have a PodGroup
         return dataclasses.replace(policy, _why_this_release=why)
 
     def __repr__(self) -> str:
@@ -337,6 +341,8 @@ def configure(policy: Policy, wrap: Callable[[Plugin], Plugin] = lambda plugin: 
     values |= own_rules
     if admission_policy(policy).by_function:
         values["pre_enqueue"] = True  # a pod waits for admission behind a gate, even in a release that has none
+    if values["pod_groups"] and values["background_requeue"]:
+        raise InputError("background_requeue: a pod group takes its members back at once, so it needs this off")
     tie_break = values["tie_break"]
     own_tie_break = _first_by_name if tie_break == "first" else users_rule(tie_break, "tie_break", "a tie", _tied)
     if (policy.config or {}).get("extenders"):

@@ -17,6 +17,7 @@ from workbench.model.selectors import LabelSelector
 from workbench.scheduler.cache.columns import GUARD, Array, Column, Columns, OfNode, OfPod, zero
 from workbench.scheduler.cache.devices import DeviceLedger
 from workbench.scheduler.cache.memos import Memos, one_label
+from workbench.scheduler.cache.pod_group_state import PodGroupState
 from workbench.scheduler.cache.promises import BySize, Tagged, tagged
 from workbench.scheduler.cache.rows import Rows
 from workbench.scheduler.cache.tags import PodsBySignature
@@ -74,6 +75,10 @@ class Cache:
         self.devices = DeviceLedger(self.nodes, self.rows, self.pods_on, self.on_placement)
         self.gpus_are_shared = False
         """Whether any pod so far has asked for a share of a GPU."""
+        self.pod_groups: dict[str, PodGroupState] = {}
+        """By ``namespace/name``."""
+        self.on_trial = False
+        """Whether the pods that come and go now will be put back before time moves on."""
         self.terms = TermIndex()
         self.columns = Columns()
         self.columns_by_key = self.columns.by_key

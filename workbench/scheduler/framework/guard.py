@@ -16,7 +16,7 @@ from workbench.scheduler.framework.status import REJECTS, SUCCESS, Status
 
 _OTHERS = ("start", "events", "cacheable", "depends_on", "add_pod", "remove_pod", "normalize_score", "unreserve")
 _GROUPED_SORT = ("sort_key", "sort_group", "group_key")
-METHODS = tuple(dict.fromkeys([*POINTS.values(), *_GROUPED_SORT, *_OTHERS, "choose_device"]))
+METHODS = tuple(dict.fromkeys([*POINTS.values(), *_GROUPED_SORT, *_OTHERS, "choose_device", "placement_feasible"]))
 
 
 class Wrapper(Plugin):
@@ -210,6 +210,7 @@ def checked_events(answer: Iterable[On], arguments: tuple[Any, ...]) -> list[On]
 
 _CHECKS: dict[str, Check] = {
     **dict.fromkeys(["pre_enqueue", "pre_score", "reserve", "permit", "pre_bind", "bind"], _status),
+    "placement_feasible": _status,
     "sort_group": _hashable,
     "post_filter": _post_filter,
     "pre_filter": _pre_filter,

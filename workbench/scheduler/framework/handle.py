@@ -19,6 +19,7 @@ from workbench.model.units import SECOND, Duration, nanoseconds
 from workbench.scheduler.cache.cache import Cache
 from workbench.scheduler.cache.devices import DeviceLedger
 from workbench.scheduler.cache.nodes import NodeInfo, Nodes
+from workbench.scheduler.cache.pod_group_state import PodGroupState
 from workbench.scheduler.cache.terms import Term
 from workbench.scheduler.client import Client, Merge, Slow
 from workbench.scheduler.environment import SCHEDULER, Clock, Process
@@ -132,6 +133,21 @@ class Handle:
     def gpus_are_shared(self) -> bool:
         """Whether any pod so far has asked for a share of a GPU."""
         return self._cache.gpus_are_shared
+
+    # Pod groups.
+
+    @property
+    def has_pod_groups(self) -> bool:
+        return bool(self._cache.pod_groups)
+
+    def pod_group(self, pod: Pod) -> PodGroupState | None:
+        """The state of the group that it names, if it names one."""
+        key = pod.signature.pod_group
+        return self._cache.pod_groups.get(key) if key else None
+
+    def scheduled_pods(self, group: PodGroupState) -> builtins.list[Pod]:
+        """Its assumed and bound members as they are now, oldest first."""
+        return [self._cache.placed[uid] for uid in sorted(group.scheduled)]
 
     # Preemption.
 

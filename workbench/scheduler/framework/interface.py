@@ -16,6 +16,7 @@ from workbench.scheduler.framework.diagnosis import Diagnosis, Histogram, unavai
 from workbench.scheduler.framework.handle import Handle
 from workbench.scheduler.framework.plugin import Configured, CycleState, DependsOn, Plugin, PluginArgs
 from workbench.scheduler.framework.status import SKIPPED, UNRESOLVABLE, UNSCHEDULABLE, Refusals, Status
+from workbench.scheduler.framework.victims import Budgets, Victim
 from workbench.scheduler.queue.queued_pod import QueuedPod
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "UNRESOLVABLE",
     "UNSCHEDULABLE",
     "Array",
+    "Budgets",
     "BySize",
     "Configured",
     "CycleState",
@@ -49,6 +51,7 @@ __all__ = [
     "Slow",
     "Status",
     "Term",
+    "Victim",
     "WhatIf",
     "has_room",
     "narrowed",

@@ -155,6 +155,9 @@ class Plugin:
     def choose_device(self, pod: Pod, state: CycleState, nodes: Nodes) -> int | None:
         """For a pod with a share of a GPU: its column in ``nodes.devices()``, which holds only the chosen node."""
 
+    def placement_feasible(self, pod: Pod, scheduled: int, remaining: int) -> Status | None:
+        """Asked about a pod group's first member, before and after each is tried. A refusal fails the group."""
+
     def reserve(self, pod: Pod, state: CycleState, node: str) -> Status | None:
         """The pod now takes room on the node."""
 

@@ -4,6 +4,7 @@ from workbench.scheduler.framework.interface import Plugin
 from workbench.scheduler.plugins.default_binder import DefaultBinder
 from workbench.scheduler.plugins.default_preemption import DefaultPreemption
 from workbench.scheduler.plugins.dynamic_resources import DynamicResources
+from workbench.scheduler.plugins.gang_scheduling import GangScheduling
 from workbench.scheduler.plugins.image_locality import ImageLocality
 from workbench.scheduler.plugins.in_tree_limits import AzureDiskLimits, EBSLimits, GCEPDLimits
 from workbench.scheduler.plugins.inter_pod_affinity import InterPodAffinity
@@ -49,6 +50,7 @@ DEFAULT_WEIGHTS: dict[type[Plugin], int] = {
     NodePreferAvoidPods: 10000,
     DefaultBinder: 1,
     NodeDeclaredFeatures: 1,
+    GangScheduling: 1,
 }
 """In the order of the default profile. No release has them all."""
 

@@ -22,6 +22,7 @@ from workbench.scheduler.framework.interface import (
     KEEP_NOMINATION,
     UNSCHEDULABLE,
     Array,
+    Budgets,
     Configured,
     CycleState,
     DependsOn,
@@ -33,8 +34,10 @@ from workbench.scheduler.framework.interface import (
     Nodes,
     PluginArgs,
     Status,
+    Victim,
     unavailable,
 )
+from workbench.scheduler.plugins.group_victims import select_victims
 
 _BUDGET = "PodDisruptionBudget"
 _NOT_HELPFUL = ("Preemption is not helpful for scheduling",)
@@ -202,6 +205,9 @@ class DefaultPreemption(Configured):
 
         With 500 pods that preempt, that makes a run eight times as fast.
         """
+        if self.handle.has_pod_groups:
+            found = select_victims(pod, diagnosis, rows, self.handle)
+            return list(map(_finding, diagnosis.nodes.subset(rows).names, found))
         if self.handle.is_nominated(pod) or not diagnosis.is_local():
             return self._select_victims(pod, diagnosis, rows)
         known: dict[int, tuple[int, Finding]] = state.setdefault("findings", {})
@@ -257,18 +263,18 @@ class DefaultPreemption(Configured):
 
     def _line_up(self, node: NodeInfo, pod: Pod, generation: int) -> Residents:
         """Upstream: filterPodsWithPDBViolation."""
-        allowed: dict[Resource, int] = {}
-        marked = []
-        for other in sorted((each for each in node.pods if each.priority < pod.priority), key=_importance):
-            violating = False
-            for budget in self.handle.selecting(_BUDGET, other):
-                allowed.setdefault(budget, budget.typed.status.disruptions_allowed)
-                if _charges(budget, other):
-                    allowed[budget] -= 1
-                    violating |= allowed[budget] < 0
-            marked.append((other, violating))
+        budgets = Budgets(self.handle)
+        lower = sorted((each for each in node.pods if each.priority < pod.priority), key=_importance)
+        marked = [(other, budgets.evict(other)) for other in lower]
         marked.sort(key=lambda each: not each[1])
-        return Residents(node.name, generation, set(allowed), marked, Line([other for other, _ in marked]), {})
+        line = Line([other for other, _ in marked])
+        return Residents(node.name, generation, set(budgets.allowed), marked, line, {})
+
+
+def _finding(node: str, found: list[Victim] | Status) -> Finding:
+    if isinstance(found, Status):
+        return found.reasons
+    return Candidate.of(node, [each for victim in found for each in victim.marked]) if found else _NO_VICTIMS
 
 
 def _count_lower(nodes: Nodes, pod: Pod) -> Array:
@@ -279,9 +285,3 @@ def _count_lower(nodes: Nodes, pod: Pod) -> Array:
 def _reach(budgets: Iterable[Resource]) -> set[tuple[str, str, str]]:
     selectors = ((budget, budget.typed.spec.selector) for budget in budgets)
     return {(budget.namespace, budget.name, selector.identity) for budget, selector in selectors if selector}
-
-
-def _charges(budget: Resource, pod: Pod) -> bool:
-    """Of a budget that selects the pod."""
-    typed = budget.typed
-    return bool(pod.labels) and not typed.spec.selector.empty and pod.name not in typed.status.disrupted_pods

@@ -60,14 +60,16 @@ class Attempt:
     """The allocated claims that have kept the pod off a node."""
     chosen: dict[Resource, Manifest] = field(default_factory=dict)
     """The allocations that are yet to be written."""
+    tried: dict[str, dict[Resource, Manifest]] = field(default_factory=dict)
+    """By node: what Reserve chose. A pod group reserves twice, and its later members move the prospects on."""
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def allocations(self, node: str) -> dict[Resource, Manifest]:
         """What the waiting claims would get on a feasible node."""
-        if self.prospects is None:
-            return {}
+        if self.prospects is None or node in self.tried:
+            return self.tried.get(node, {})
         supply, picks = self.prospects.found[node]
         return {
             claim: allocation(supply, [pick for pick in picks if pick.claim == place])
@@ -220,9 +222,10 @@ class DynamicResources(Configured):
         attempt = state.get(self.name)
         if attempt is None or attempt.prospects is None:
             return None
-        if node not in attempt.prospects.found:
+        if node not in attempt.prospects.found and node not in attempt.tried:
             return Status.error("claim allocation not found for node")
-        attempt.chosen = attempt.allocations(node)
+        attempt.tried[node] = attempt.allocations(node)
+        attempt.chosen = dict(attempt.tried[node])
         for claim, chosen in attempt.chosen.items():
             results = (each for each in chosen["devices"]["results"] if not each.get("adminAccess"))
             self.handle.devices.assume(claim, tuple((each["driver"], each["pool"], each["device"]) for each in results))

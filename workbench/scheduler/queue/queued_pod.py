@@ -22,6 +22,8 @@ class QueuedPod:
     def __init__(self, pod: Pod, now: Nanoseconds, no_rejectors: Rejectors) -> None:
         self.pod = pod
         self.uid = pod.uid
+        self.size = 1
+        """How many pods it stands for. Only a pod group has more."""
         self.queue_name = ACTIVE
         """Where it is: in one of the three queues, gated, or in flight."""
         self.attempts = 0

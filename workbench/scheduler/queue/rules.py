@@ -48,6 +48,8 @@ class Failure:
     """This one included."""
     backlog: int
     """The other pods in the three queues, gated ones too."""
+    size: int = 1
+    """For a pod group: its pending members, of which ``pod`` is the first."""
 
 
 @dataclass(slots=True)

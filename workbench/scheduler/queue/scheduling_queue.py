@@ -31,7 +31,7 @@ from workbench.scheduler.queue.rules import Change, Failure, Flush, InFlight, Ow
 from workbench.scheduler.queue.ticker import Ticker
 from workbench.scheduler.queue.unschedulable_pods import PreCheck, UnschedulablePods
 
-_FAILURE: Final = "ScheduleAttemptFailure"
+FAILURE: Final = "ScheduleAttemptFailure"
 _UID: Final = attrgetter("uid")
 
 
@@ -134,19 +134,19 @@ class SchedulingQueue:
         self.queued[queued.uid] = queued
         if queued.errors and rules.errors_back_off:
             if rules.pop_from_backoff and (plugin := self._plugins.gating_plugin(queued.pod)):
-                self._gate(queued, plugin, _FAILURE)
+                self._gate(queued, plugin, FAILURE)
             else:
-                self._move_to_backoff(queued, _FAILURE)
+                self._move_to_backoff(queued, FAILURE)
             return
         events = self._in_flight_events
         if events and events[-1].cycle >= queued.cycle:
             strategy = self._judge_events_in_flight(queued, pod_scheduling_cycle)
             if strategy is not SKIP:
-                self._requeue_with_strategy(queued, strategy, _FAILURE, signal=rules.requeue_wakes_loop)
+                self._requeue_with_strategy(queued, strategy, FAILURE, signal=rules.requeue_wakes_loop)
                 return
         queued.queue_name = UNSCHEDULABLE
         self._unschedulable.add(queued)
-        self._moved((queued.uid, queued.failed_ns, UNSCHEDULABLE, _FAILURE))
+        self._moved((queued.uid, queued.failed_ns, UNSCHEDULABLE, FAILURE))
         if self._flush_timer.next is None or rules.flush_gated != "never":
             self._plan_flush(queued)
 
@@ -165,7 +165,7 @@ class SchedulingQueue:
         if rejectors.names or rules.errors_back_off:
             queued.rejected_by = rejectors
         failures = (queued.errors or queued.rejections) if rules.count_errors_apart else queued.attempts
-        seconds = rules.backoff(Failure(queued.pod, failures, len(self.queued)))
+        seconds = rules.backoff(Failure(queued.pod, failures, len(self.queued), queued.size))
         expiration = now + int(seconds * 1e9 + 0.5)
         if rules.whole_second_backoff and expiration > now:
             expiration += rules.backoff_flush_period - expiration % rules.backoff_flush_period

@@ -1,6 +1,7 @@
 """The rules of real releases. They have the form of a user's, so any of them can be copied into a cell."""
 
 from collections.abc import Callable
+from math import sqrt
 
 from workbench.model.events import FORCE_ACTIVATE
 from workbench.scheduler.queue.hints import AFTER_BACKOFF, IMMEDIATELY, SKIP, QueueingStrategy
@@ -9,13 +10,19 @@ from workbench.scheduler.queue.rules import Failure, Flush, InFlight, OwnUpdate,
 
 
 def exponential_backoff(initial: float, maximum: float) -> Callable[[Failure], float]:
-    """Each failure doubles the backoff, up to a cap.
+    """Each failure doubles the backoff, up to a cap. That of a pod group grows with the root of its size.
 
     Upstream: backoff_queue.go, calculateBackoffDuration.
     """
     # A pod can fail millions of times; the cap is reached long before 62 doublings.
-    durations = [min(initial * 2**doublings, maximum) for doublings in range(63)]
-    return lambda failure: durations[failure.failures - 1 if failure.failures < 63 else 62]
+    durations = [initial * 2**doublings for doublings in range(63)]
+
+    def backoff(failure: Failure) -> float:
+        duration: float = durations[failure.failures - 1 if failure.failures < 63 else 62]
+        cap = maximum if failure.size == 1 else maximum * sqrt(failure.size)
+        return duration if duration < cap else cap
+
+    return backoff
 
 
 def wake_by_hints(wakeup: Wakeup) -> dict[QueuedPod, QueueingStrategy]:

@@ -17,6 +17,7 @@ from workbench.scheduler.framework.guard import is_users
 from workbench.scheduler.framework.plugin import DependsOn, Plugin
 from workbench.scheduler.framework.profile import Profile
 from workbench.sim.attribution.admission import AdmissionObserver
+from workbench.sim.attribution.gangs import GangJudge
 from workbench.sim.attribution.ledger import BINDING, IGNORED, PERMIT, Ledger
 from workbench.sim.attribution.likeness import Likeness
 from workbench.sim.attribution.room import FREE, Judge, Room, filters_of, has_own_filters, only
@@ -71,7 +72,7 @@ class Observer:
         self._family_of: dict[int, Hashable] = {}
         self._profiles: dict[Hashable, Profile] = {}
         self._journal: list[tuple[Pod, int]] = []
-        self._cache.on_placement.append(lambda pod, sign: self._journal.append((pod, sign)))
+        self._cache.on_placement.append(self._on_placement)
         self._filled: list[int] = []
         self._changed = dict.fromkeys(self._cache.known)
         """The pods that may have changed group."""
@@ -83,6 +84,10 @@ class Observer:
         profiles = (each.profile for each in self._scheduler.algorithms.values())
         self._likeness = None if has_own_filters(profiles) else Likeness(self._cache)
         world.api.watch("Pod", lambda old, new: self._changed.setdefault((new or old).uid), SCHEDULER)
+
+    def _on_placement(self, pod: Pod, sign: int) -> None:
+        if not self._cache.on_trial:
+            self._journal.append((pod, sign))
 
     def step(self, until: float, timers: int) -> bool:
         """`World.step`, with a look at the cluster before time moves on."""
@@ -116,7 +121,8 @@ class Observer:
         if self._likeness and self._likeness.refresh():
             changed.update(dict.fromkeys(self._family_of))
         joined = [uid for uid in changed if self._regroup(uid)]
-        if cache.generation != self._generation or holding != self._holding:
+        regrouped = cache.pod_groups and changed
+        if cache.generation != self._generation or holding != self._holding or regrouped:
             self._judge_all(anew=bool(holding or self._holding) or cache.node_generation != self._node_generation)
         for uid in joined:
             self._welcome(uid)
@@ -178,15 +184,16 @@ class Observer:
         filters = filters_of(profile)
         asked = [plugin for plugin in filters if self._ask_all or not is_users(plugin)]
         shared = [plugin for plugin in asked if plugin.depends_on(pod) is not DependsOn.ANYTHING]
-        each = self._judge(profile, asked) if len(shared) < len(filters) else None
+        each = self._judge(pod, profile, asked) if len(shared) < len(filters) else None
         self._individuals |= each is not None
-        return Family(self._judge(profile, shared), each, Group(-1))
+        return Family(self._judge(pod, profile, shared), each, Group(-1))
 
-    def _judge(self, profile: Profile, plugins: Sequence[Plugin]) -> Judge:
+    def _judge(self, pod: Pod, profile: Profile, plugins: Sequence[Plugin]) -> Judge:
         key = profile.name, *(plugin.name for plugin in plugins)
         if key not in self._profiles:
             self._profiles[key] = only(profile, plugins)
-        return Judge(self._scheduler, self._profiles[key])
+        in_gang = pod.signature.pod_group and "GangScheduling" in profile.plugins
+        return (GangJudge if in_gang else Judge)(self._scheduler, self._profiles[key])
 
     # Whether a group has room.
 
