@@ -1,4 +1,4 @@
-"""Pod groups in the queue and in their cycle. The first seven stories are those of upstream's TestPodGroupScheduling."""
+"""Pod groups in the queue and in their cycle. The first seven stories are from upstream's TestPodGroupScheduling."""
 
 import pytest
 from builders import create, delete, node, patch, pod
@@ -69,8 +69,9 @@ def test_a_basic_group_preempts_for_the_members_that_are_left():
 def test_each_member_of_a_gang_that_fails_is_told_why():
     run = play([node(cpu=1), *gang()])
     lacking = "minCount (3) cannot be satisfied: 1 scheduled, 1 remaining"
+    no_victims = "pod group preemption: No preemption victims found for incoming preemptor"
     assert run.pods.message.tolist() == [
-        f"pod group is unschedulable, {lacking}, pod group preemption: No preemption victims found for incoming preemptor",
+        f"pod group is unschedulable, {lacking}, {no_victims}",
         "0/1 nodes are available: 1 Insufficient cpu.",
         lacking,
     ]

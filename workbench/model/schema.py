@@ -35,7 +35,8 @@ HOMES = {
     for home, fields in {
         "a pod's spec, beside containers": """activeDeadlineSeconds affinity hostNetwork initContainers nodeName
             nodeSelector overhead preemptionPolicy priority priorityClassName runtimeClassName schedulerName
-            schedulingGates schedulingGroup terminationGracePeriodSeconds tolerations topologySpreadConstraints volumes""",
+            schedulingGates schedulingGroup terminationGracePeriodSeconds tolerations topologySpreadConstraints
+            volumes""",
         "a pod's spec": "containers",
         "a container": "ports resources",
         "a container's resources": "limits requests",
