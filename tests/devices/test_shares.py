@@ -118,6 +118,15 @@ def test_a_table_keeps_its_fractions():
     assert run.pods.bound.notna().all()
 
 
+def test_a_generated_size_may_be_a_share_and_the_load_counts_it():
+    scenario = wb.workloads.batch_cluster({"g": {"count": 4, "gpu": 2}}, sizes={"s": {"gpu": 0.25}}, load=0.5, hours=2)
+    run = wb.simulate(scenario)
+    assert set(run.pods.requests.str.get(GPU)) == {0.25}
+    assert run.measures().utilisation_gpu == pytest.approx(0.5, abs=0.1)
+    with pytest.raises(wb.InputError, match="whole GPUs or a part of one"):
+        wb.workloads.batch_cluster(sizes={"s": {"gpu": 1.5}})
+
+
 def test_the_trace_keeps_its_shares_on_request(tmp_path):
     header = "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,creation_time,deletion_time,scheduled_time\n"
     (tmp_path / "pods.csv").write_text(header + "a,1000,1,1,460,,LS,0,100,0\nb,1000,1,1,540,,LS,1,100,1\n")

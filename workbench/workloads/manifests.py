@@ -8,7 +8,7 @@ from workbench.model.node import HOSTNAME
 from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change
 from workbench.model.schema import Manifest
-from workbench.model.shares import GPU as GPU, GPU_MILLI
+from workbench.model.shares import GPU as GPU, GPU_MILLI, WHOLE
 from workbench.model.units import Nanoseconds, go_duration
 
 PODS_PER_NODE = 110
@@ -62,6 +62,9 @@ def node(name: str, amounts: Amounts, labels: Mapping[str, str], taints: Iterabl
 
 
 def pod_spec(requests: Amounts) -> Manifest:
+    """Less than one GPU is a share of one."""
+    if 0 < requests.get(GPU, 0) < 1:
+        requests = {**requests, GPU: 0, GPU_MILLI: round(requests[GPU] * WHOLE)}
     resources = {"requests": quantities({name: amount for name, amount in requests.items() if name != "pods"})}
     if limits := {name: str(requests[name]) for name in (GPU, GPU_MILLI) if requests.get(name)}:
         # The API server refuses an extended resource that has no equal limit.

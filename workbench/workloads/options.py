@@ -4,7 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
 from workbench.model.errors import InputError
 from workbench.model.jobs import NAMESPACE
@@ -85,6 +93,14 @@ class Size(Resources):
     share: Share = 1
     runtime: Period | None = None
     spec: Manifest = {}
+    gpu: float = Field(default=0, ge=0)  # type: ignore[assignment]
+
+    @field_validator("gpu")
+    @classmethod
+    def _whole_or_a_share(cls, gpu: float) -> float:
+        if gpu % 1 and gpu > 1:
+            raise InputError(f"expected whole GPUs or a part of one, not {gpu:g}")
+        return thousandths(gpu) / 1000 if gpu % 1 else int(gpu)
 
 
 def _count(value: Any, most: int, mapped_to: str) -> int:
