@@ -196,10 +196,11 @@ def test_caching_and_forks_change_nothing():
     assert forked.fork().run().attempts.equals(plain.attempts)
 
 
-def test_a_new_claim_is_shown_only_to_its_own_pod(monkeypatch):
+def test_pods_that_wait_for_their_claims_are_not_asked_about_those_of_others(monkeypatch):
     from workbench.scheduler.plugins import DynamicResources
 
     asked, hint = [], DynamicResources._claim_could_help
     monkeypatch.setattr(DynamicResources, "_claim_could_help", lambda *given: asked.append(1) or hint(*given))
-    play([node(), cards(), template(), *(user(f"p{number}") for number in range(100))])
-    assert len(asked) < 300
+    pods = play([node(), cards(devices=100), template(), *(user(f"p{number}", runtime=0.1) for number in range(100))])
+    assert pods.bound.notna().all()
+    assert len(asked) < 600

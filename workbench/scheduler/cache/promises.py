@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from workbench.model.pod import Pod
 
@@ -26,14 +26,20 @@ def tagged(tag: Hashable, of_pod: Callable[[Pod], int]) -> Callable[[Pod], int]:
     return marked
 
 
+Whom: TypeAlias = Callable[[Pod, str, Any, Any], list[Pod] | None]
+
+
 class Narrowed(partial[bool]):
     """A hint that can say which pods of a signature a change may concern, so that it is not asked about the rest."""
 
-    whom: Callable[[Pod, Any, Any], list[Pod] | None]
+    whom: Whom
 
 
-def narrowed(hint: Callable[[Pod, Any, Any], bool], whom: Callable[[Pod, Any, Any], list[Pod] | None]) -> Narrowed:
-    """Promise that, of the pods with this one's signature, only ``whom(pod, old, new)`` get a yes. None means any."""
+def narrowed(hint: Callable[[Pod, Any, Any], bool], whom: Whom) -> Narrowed:
+    """Promise that only ``whom(pod, gate, old, new)`` get a yes, or any if that is None.
+
+    It speaks for the pods with this one's signature that the plugin ``gate`` holds back, or none if that is empty.
+    """
     marked = Narrowed(hint)
     marked.whom = whom
     return marked

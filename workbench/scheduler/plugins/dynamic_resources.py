@@ -106,8 +106,10 @@ class DynamicResources(Configured):
         changed = old is None or old.status != new.status
         return (_was_deallocated(old, new) or (own and changed)) and self.pre_enqueue(pod) is None
 
-    def _whom_a_claim_concerns(self, pod: Pod, old: Resource | None, new: Resource) -> list[Pod] | None:
-        if _was_deallocated(old, new) or any(each.resource_claim_name == new.name for each in pod.spec.resource_claims):
+    def _whom_a_claim_concerns(self, pod: Pod, gate: str, old: Resource | None, new: Resource) -> list[Pod] | None:
+        """Freed devices are of no use to the pods that still wait for their claims, which can be thousands."""
+        freed = gate != self.name and _was_deallocated(old, new)
+        if freed or any(each.resource_claim_name == new.name for each in pod.spec.resource_claims):
             return None
         owner = new.metadata.owner and self.handle.get("Pod", new.metadata.owner[1], new.namespace)
         return [owner] if owner else []

@@ -57,7 +57,7 @@ class UnschedulablePods:
                 elif conditions and not all(is_shared(first.pod) for is_shared in conditions):
                     concerned: Iterable[QueuedPod] = group
                     if len(hints) == 1 and isinstance(hint := hints[0].hint, Narrowed):
-                        concerned = self._among(group, hint.whom(first.pod, old, new))
+                        concerned = self._among(group, hint.whom(first.pod, rejectors.gate, old, new))
                     for queued in concerned:
                         if strategy := ask(hints, queued.pod, old, new):
                             hinted[queued] = strategy
