@@ -2,6 +2,8 @@
 
 from builders import node, pod
 
+from workbench.model.devices import FINALIZER
+
 DRIVER = "gpu.example.com"
 GPU = "nvidia.com/gpu"
 
@@ -45,6 +47,23 @@ def demands(*wants, same=None):
 
 def claim(name="c", *wants, same=None):
     return thing("ResourceClaim", name, spec=demands(*wants, same=same))
+
+
+def allocated(name, where="n1", consumers=(), owner=None):
+    """As a dump has it."""
+    manifest = claim(name)
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [where]}]}
+    results = [{"request": "r0", "driver": DRIVER, "pool": where, "device": "d0"}]
+    manifest["metadata"]["finalizers"] = [FINALIZER]
+    if owner:
+        manifest["metadata"]["ownerReferences"] = [
+            {"apiVersion": "v1", "kind": "Pod", "name": owner, "controller": True}
+        ]
+    manifest["status"] = {
+        "allocation": {"devices": {"results": results}, "nodeSelector": {"nodeSelectorTerms": [term]}},
+        "reservedFor": [{"resource": "pods", "name": each, "uid": each} for each in consumers],
+    }
+    return manifest
 
 
 def template(*wants):

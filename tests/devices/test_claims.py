@@ -3,10 +3,9 @@ from itertools import permutations
 
 import pytest
 from builders import create, delete, node, patch
-from device_builders import CLASS, DRIVER, cards, claim, template, thing, user, want
+from device_builders import CLASS, DRIVER, allocated, cards, claim, template, thing, user, want
 
 import workbench as wb
-from workbench.model.devices import FINALIZER
 
 
 def judged(*objects, policy=None):
@@ -20,23 +19,6 @@ def picks(*objects):
 def play(objects, events=(), policy=None, **options):
     run = wb.simulate(wb.Scenario([CLASS, *objects], events), policy, **options)
     return run.pods.set_index(run.pods.pod.str.removeprefix("default/"))
-
-
-def allocated(name, where="n1", consumers=(), owner=None):
-    """As a dump has it."""
-    manifest = claim(name)
-    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [where]}]}
-    results = [{"request": "r0", "driver": DRIVER, "pool": where, "device": "d0"}]
-    manifest["metadata"]["finalizers"] = [FINALIZER]
-    if owner:
-        manifest["metadata"]["ownerReferences"] = [
-            {"apiVersion": "v1", "kind": "Pod", "name": owner, "controller": True}
-        ]
-    manifest["status"] = {
-        "allocation": {"devices": {"results": results}, "nodeSelector": {"nodeSelectorTerms": [term]}},
-        "reservedFor": [{"resource": "pods", "name": each, "uid": each} for each in consumers],
-    }
-    return manifest
 
 
 def test_an_earlier_request_gives_way_to_a_later_one():

@@ -44,6 +44,10 @@ class Ledger:
         self.nodes: dict[str, NodeSpan] = {}
         self.owners: list[tuple[float, str, Manifest]] = []
         """Each change of a workload: its time, its type, and the object."""
+        self.claims: list[tuple[str, Manifest]] = []
+        """Each change of a claim for devices: its type, and the object."""
+        self.slices: list[tuple[float, str, Manifest]] = []
+        """As for workloads."""
         self.changed = 0.0
         """When the cluster last changed. The scheduler's report of a failure is no change."""
         self._sent: dict[tuple[str, Key], float] = {}
@@ -74,6 +78,19 @@ class Ledger:
     def see_owner(self, change: str, manifest: Manifest) -> None:
         now = time.time()
         self.owners.append((self._sent.pop(("create", key_of(manifest)), now), change, manifest))
+
+    def see_claim(self, change: str, manifest: Manifest) -> None:
+        self.changed = time.time()
+        self.claims.append((change, manifest))
+
+    def see_slice(self, change: str, manifest: Manifest) -> None:
+        """Its node's GPUs may have changed, so the node begins a new span."""
+        now = self.changed = time.time()
+        self.slices.append((now, change, manifest))
+        if span := self.nodes.get(name := manifest["spec"].get("nodeName")):
+            span.end = now
+            self.nodes[name] = NodeSpan(span.manifest, now)
+            self.spans.append(self.nodes[name])
 
     def see_node(self, change: str, manifest: Manifest) -> None:
         key = key_of(manifest)

@@ -16,6 +16,7 @@ from workbench.lab.nodes import Nodes
 from workbench.lab.plane import SCHEDULER, ControlPlane
 from workbench.lab.script import Script
 from workbench.lab.writer import Writer
+from workbench.model import devices
 from workbench.model.schema import Manifest
 
 _KUBELET_THREADS = 4
@@ -52,6 +53,9 @@ class Player:
         kinds = {change.key[0] for change in (*self._script.setup, *self._script.events)}
         for kind in CONTROLLERS & (kinds | {_CHILDREN.get(kind) for kind in kinds}):
             self._spawn(partial(self._follow, kind, self.ledger.see_owner))
+        if kinds.intersection(devices.KINDS) and self._plane.client.serves(devices.CLAIM):
+            self._spawn(partial(self._follow, devices.CLAIM, self.ledger.see_claim))
+            self._spawn(partial(self._follow, devices.SLICE, self.ledger.see_slice))
         for _ in range(_KUBELET_THREADS):
             self._spawn(self._serve_timers)
         for done, change in enumerate(self._script.setup):

@@ -1,6 +1,6 @@
 """Joins what the watches and the scheduler's log showed into a run's tables."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import asdict
 from operator import itemgetter
 from typing import Any
@@ -11,7 +11,10 @@ from workbench.lab.ledger import Ledger, NodeSpan, PodLife
 from workbench.lab.log import SchedulerLog, Stay
 from workbench.model.decoder import Decoder
 from workbench.model.kinds import parts
+from workbench.model.resource import Resource
+from workbench.model.schema import Manifest
 from workbench.model.tables import SCHEMAS, table_amounts
+from workbench.sim.device_records import DeviceRecords
 from workbench.sim.owners import Life, Owners
 
 Row = dict[str, Any]
@@ -21,18 +24,20 @@ class Recorder:
     def __init__(self, zero: float, end: float) -> None:
         self._zero, self._end = zero, end
         self._decoder = Decoder()
+        self._devices = DeviceRecords()
+        self._latest: dict[str, Resource] = {}
+        """By uid: the slices and claims, as far as they have been replayed."""
         self._lives: list[Life] = []
         self._rows: dict[str, list[Row]] = {name: [] for name in ("pods", "residents", "nodes", "attempts", "moves")}
 
     def tables(self, ledger: Ledger, log: SchedulerLog) -> dict[str, pa.Table]:
         """What happened before time 0 is put at time 0, and what happened after the end is left out."""
         stays = self._match(ledger, log)
+        self._add_nodes(ledger)
+        self._hold_claims(ledger)
         for uid, life in enumerate(ledger.pods.values(), 1):
             if self._time(life.created) is not None:
                 self._add_pod(uid, life, stays.get(life))
-        for span in ledger.spans:
-            if self._time(span.start) is not None and self._time(span.end) != 0:
-                self._add_node(span)
         for name, column in (("pods", "created"), ("attempts", "time"), ("moves", "time")):
             self._rows[name].sort(key=itemgetter(column))
         workloads, owners = self._owners(ledger).table(self._lives, lambda owner: None)
@@ -40,6 +45,31 @@ class Recorder:
             row["owner"] = owners.get(row["uid"])
         tables = {name: pa.Table.from_pylist(rows, SCHEMAS[name]) for name, rows in self._rows.items()}
         return tables | {"workloads": workloads}
+
+    def _add_nodes(self, ledger: Ledger) -> None:
+        slices = deque(ledger.slices)
+        for span in ledger.spans:
+            while slices and slices[0][0] <= max(span.start, self._zero):
+                self._devices.see_slice(*self._versions(*slices.popleft()[1:]))
+            if self._time(span.start) is not None and self._time(span.end) != 0:
+                self._add_node(span)
+
+    def _hold_claims(self, ledger: Ledger) -> None:
+        lives = enumerate(ledger.pods.values(), 1)
+        uids = {life.uid: uid for uid, life in lives if self._time(life.bound) is not None}
+        for change, manifest in ledger.claims:
+            old, new = self._versions(change, manifest)
+            self._devices.see_claim(old, new)
+            for consumer in new.typed.status.reserved_for if new else ():
+                if new and consumer.uid in uids:
+                    self._devices.hold(uids[consumer.uid], new)
+
+    def _versions(self, change: str, manifest: Manifest) -> tuple[Resource | None, Resource | None]:
+        """The object before and after a change."""
+        old = self._latest.pop(uid := manifest["metadata"]["uid"], None)
+        if change != "DELETED":
+            self._latest[uid] = self._decoder.resource(manifest)
+        return old, self._latest.get(uid)
 
     def _owners(self, ledger: Ledger) -> Owners:
         owners = Owners()
@@ -72,7 +102,8 @@ class Recorder:
 
     def _add_pod(self, uid: int, life: PodLife, stay: Stay | None) -> None:
         pod = self._decoder.pod(life.manifest, uid)
-        requests, ended, bound = table_amounts(pod.requests), self._time(life.ended), self._time(life.bound)
+        requests = table_amounts(self._devices.requests(pod))
+        ended, bound = self._time(life.ended), self._time(life.bound)
         row: Row = {
             "uid": uid,
             "pod": pod.key,
@@ -90,6 +121,7 @@ class Recorder:
             "memory": requests.get("memory", 0.0),
             "requests": requests,
             "labels": dict(pod.labels),
+            "devices": self._devices.names(pod),
         }
         if stay:
             self._add_stay(row, stay)
@@ -120,7 +152,7 @@ class Recorder:
             row |= {"state": "in_flight", "in_flight_since": stay.attempts[-1].time, "bound": None}
 
     def _add_node(self, span: NodeSpan) -> None:
-        node = self._decoder.node(span.manifest)
+        node = self._devices.with_published_gpus(self._decoder.node(span.manifest))
         allocatable = table_amounts(node.allocatable)
         self._rows["nodes"].append(
             {

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from workbench.model.devices import CLAIM, SLICE, claim_names
 from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.real_waits import with_real_waits
+from workbench.model.resource import Resource
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.scheduler.framework.outcome import Outcome
 from workbench.scheduler.queue.queued_pod import IN_FLIGHT, QueuedPod
@@ -56,7 +58,9 @@ class Recorder:
         self.move: Callable[[Iterable[Any]], None] = (self.moves.recent if detailed else deque(maxlen=0)).extend
         self.attempt: Callable[[Sequence[Any]], None] = self.attempts.recent.extend if detailed else self._count
         self._api = api
-        self._devices = DeviceRecords(api, self._on_slices)
+        self._devices = DeviceRecords()
+        api.observe(SLICE, self._on_slice)
+        api.observe(CLAIM, self._devices.see_claim)
         api.observe("Pod", self._on_pod)
         api.observe("Node", self._on_node)
 
@@ -76,7 +80,7 @@ class Recorder:
             if new.node_name and new.uid not in self._bound:
                 self._bound[new.uid] = self._clock.now
                 if new.signature.has_claims:
-                    self._devices.bound(new)
+                    self._hold_claims(new)
                 if old is None:
                     self._residents.add(new.uid)
 
@@ -90,7 +94,17 @@ class Recorder:
             self._open[new.name] = [self._devices.with_published_gpus(new), self._clock.now, None]
             self._nodes.append(self._open[new.name])
 
-    def _on_slices(self, name: str) -> None:
+    def _hold_claims(self, pod: Pod) -> None:
+        for name in claim_names(pod):
+            if claim := self._api.get((CLAIM, pod.namespace, name)):
+                self._devices.hold(pod.uid, claim)
+
+    def _on_slice(self, old: Resource | None, new: Resource | None) -> None:
+        self._devices.see_slice(old, new)
+        for each in filter(None, (old, new)):
+            self._count_gpus(each.typed.spec.node_name)
+
+    def _count_gpus(self, name: str) -> None:
         if (row := self._open.get(name)) is None:
             return
         node = self._api.get(("Node", "", name))
