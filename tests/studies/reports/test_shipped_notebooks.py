@@ -13,7 +13,7 @@ NOTEBOOKS = {path.stem: path for path in sorted((Path(__file__).parents[3] / "no
 
 WITHOUT_ANSWER_OR_ALT_TEXT_YET = {
     *("backoff", "benchmark", "fairness", "flush", "jobs", "learning"),
-    *("my_cluster", "packing", "races", "releases", "tuning", "wake"),
+    *("packing", "races", "releases", "tuning", "wake"),
 }
 
 
