@@ -22,6 +22,7 @@ from workbench.model.resource import Metadata, Object, Resource
 from workbench.model.schema import Manifest, Model, Note, validate
 from workbench.model.shares import GPU_DEVICE, take_share
 from workbench.model.units import SECOND, Nanoseconds, nanoseconds, scheduler_units
+from workbench.model.workloads import Job, JobSpec
 
 AnyObject: TypeAlias = Pod | Node | Resource
 
@@ -57,6 +58,7 @@ class Decoder:
         self._born: dict[str, Nanoseconds] = {}
         self._admitted: dict[Hashable, tuple[Manifest, PodSpec]] = {}
         self._requests: dict[Hashable, tuple[PodSpec, Mapping[str, int], Mapping[str, int], int]] = {}
+        self._job_specs: dict[str, tuple[Manifest, JobSpec]] = {}
         self._sizes: dict[Hashable, Mapping[str, int]] = {}
         self._signatures: dict[Hashable, PodSignature] = {}
         # Pods from a generator or a dump share their parts, and the first serves as a model for the rest.
@@ -130,13 +132,20 @@ class Decoder:
             declared_features=status.declared_features if self._features.declared_features else (),
         )
 
-    def resource(self, manifest: Manifest) -> Resource:
+    def resource(self, manifest: Manifest, old: Resource | None = None) -> Resource:
+        """``old`` is the version that it replaces."""
         kind, namespace, name = key_of(manifest)
-        metadata = validate(Metadata, manifest["metadata"], "metadata", self._note)
+        if old and old.manifest["metadata"] is manifest["metadata"]:
+            metadata = old.metadata
+        else:
+            metadata = validate(Metadata, manifest["metadata"], "metadata", self._note)
         if pod_groups.is_pod_group(manifest):
             return self._pod_group(manifest, namespace, metadata)
         schema = kueue.KINDS[kind] if kueue.is_kueues(manifest) else SCHEMAS.get(kind)
-        typed = validate(schema, manifest, note=self._note) if schema else None
+        if schema is Job and type(manifest.get("spec")) is dict:
+            manifest, typed = self._job(manifest, metadata)
+        else:
+            typed = validate(schema, manifest, note=self._note) if schema else None
         if (complete := self._with_defaults(manifest)) != manifest:
             metadata = validate(Metadata, complete["metadata"])
             typed = validate(schema, complete) if schema else None
@@ -151,6 +160,14 @@ class Decoder:
         elif self._note:
             self._note(pod_groups.IGNORED)
         return Resource(pod_groups.POD_GROUP, namespace, metadata.name, metadata, manifest, typed)
+
+    def _job(self, manifest: Manifest, metadata: Metadata) -> tuple[Manifest, Any]:
+        """A queued Job is written four times, and many are alike. Sharing their specs saves a fifth of such a run."""
+        text = self._text(manifest["spec"])
+        written, checked = self._job_specs.get(text) or (manifest["spec"], manifest["spec"])
+        typed = validate(Job, {**manifest, "metadata": metadata, "spec": checked}, note=self._note)
+        self._job_specs[text] = written, typed.spec
+        return {**manifest, "spec": written}, typed
 
     def defaults(self, manifest: Manifest) -> Manifest:
         """A merge patch with the defaults of an object other than a pod."""

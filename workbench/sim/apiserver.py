@@ -136,11 +136,16 @@ class ApiServer:
         if isinstance(new, Pod) and self.loading:
             self.decoder.infer_classes(new)
         if key[0] in self.webhooks and (changed := self.webhooks[key[0]](None, new)):
-            new = self.decoder.decode(changed, new.uid if isinstance(new, Pod) else 0, self._clock.now)
+            new = self._rewritten(new, changed)
         if isinstance(new, Pod) and new.node_name and not (self.loading or manifest.get("status")):
             self._start_up(new)
         self._commit(key, None, new, self.costs.watch_delay)
         return new
+
+    def _rewritten(self, new: Any, manifest: Manifest) -> AnyObject:
+        if isinstance(new, Pod):
+            return self.decoder.pod(manifest, new.uid, new.created_ns)
+        return self.decoder.resource(manifest, new)
 
     def _admit(self, new: Any, existed: bool) -> Any:
         if isinstance(new, Pod) and was_admitted(new.written):
@@ -166,7 +171,8 @@ class ApiServer:
 
     def update(self, key: Key, manifest: Manifest) -> None:
         """Replace an object other than a pod. This is for the owner of its webhook, which is not asked."""
-        self._commit(key, self.objects[key[0]][key], self.decoder.decode(manifest), self.costs.watch_delay)
+        old = self.objects[key[0]][key]
+        self._commit(key, old, self.decoder.resource(manifest, old), self.costs.watch_delay)
 
     def patch(self, key: Key, merge: Manifest) -> None:
         old = self.objects[key[0]][key]
@@ -181,13 +187,13 @@ class ApiServer:
         if isinstance(old, Pod):
             new: AnyObject = _patched_pod(old, self.decoder.pod(manifest, patched=True), merge, self._clock.now)
         else:
-            new = self.decoder.decode(manifest)
+            new = self.decoder.resource(manifest, old) if isinstance(old, Resource) else self.decoder.node(manifest)
             if isinstance(new, Resource) and isinstance(old.typed, PodGroup):
                 check_update(old.typed, new.typed)
         if key[1] in self.namespaces.rules and not isinstance(new, Node):
             self.namespaces.check(new, old)
         if key[0] in self.webhooks and (changed := self.webhooks[key[0]](old, new)):
-            new = self.decoder.decode(changed)
+            new = self._rewritten(new, changed)
         if isinstance(new, Pod) and new.finished and not old.finished:
             self.delete(key, "failed" if manifest["status"]["phase"] == "Failed" else "completed")
         else:

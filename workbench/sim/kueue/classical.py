@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from heapq import merge
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
-from workbench.sim.kueue.cluster_queue import ClusterQueue
-from workbench.sim.kueue.preemption import Claim, Victim, fewest, order, remove, restore
+from workbench.sim.kueue.cluster_queue import ClusterQueue, Holder
+from workbench.sim.kueue.preemption import BY_RANK, Claim, fewest, remove, restore
 from workbench.sim.kueue.quota import QuotaNode
 
 
-def classical_victims(claim: Claim) -> list[Victim]:
+def classical_victims(claim: Claim) -> list[Holder]:
     queue = claim.queue
     may_borrow = queue.spec.preemption.borrow_within_cohort.policy != "Never"
     under_nominal = all(queue.usage.get(name, 0) < queue.quota[name] for name in claim.needed)
     rightful, contested = _outside_candidates(claim, with_contested=may_borrow or under_nominal)
     own = claim.candidates(queue)
+    if not (rightful or contested or own):
+        return []
     if not (rightful or contested) or not (may_borrow or under_nominal):
         passes = [True]
     else:
@@ -22,17 +24,17 @@ def classical_victims(claim: Claim) -> list[Victim]:
     for borrowing in passes:
         allowed = [each for each in contested if not borrowing or _may_take_while_borrowing(claim, each)]
         candidates = sorted([*rightful, *allowed, *own], key=lambda each: not each.workload.evicted)
-        if candidates and (victims := _one_pass(claim, candidates, borrowing)):
+        if victims := _one_pass(claim, candidates, borrowing):
             return victims
     return []
 
 
-def _outside_candidates(claim: Claim, *, with_contested: bool) -> tuple[list[Victim], list[Victim]]:
+def _outside_candidates(claim: Claim, *, with_contested: bool) -> tuple[list[Holder], list[Holder]]:
     """A candidate is rightful if the claim fits the quota of a node below their common ancestor."""
     if claim.queue.spec.preemption.reclaim_within_cohort == "Never":
         return [], []
     owner, path = claim.queue.owner_of(claim.usage), claim.queue.path
-    found: dict[bool, list[list[Victim]]] = {True: [], False: []}
+    found: dict[bool, list[list[Holder]]] = {True: [], False: []}
     is_rightful = False
     for below, ancestor in pairwise(path):
         is_rightful |= below is owner
@@ -42,8 +44,9 @@ def _outside_candidates(claim: Claim, *, with_contested: bool) -> tuple[list[Vic
     return _merged(found[True]), _merged(found[False])
 
 
-def _merged(lists: list[list[Victim]]) -> list[Victim]:
-    return list(merge(*lists, key=lambda each: order(each.workload))) if lists else []
+def _merged(lists: list[list[Holder]]) -> list[Holder]:
+    """Each keeps its own order, which may go by past usage."""
+    return list(merge(*lists, key=BY_RANK)) if len(lists) > 1 else lists[0] if lists else []
 
 
 def _borrowers(node: QuotaNode, claim: Claim) -> Iterator[ClusterQueue]:
@@ -54,13 +57,13 @@ def _borrowers(node: QuotaNode, claim: Claim) -> Iterator[ClusterQueue]:
             yield from _borrowers(child, claim)
 
 
-def _may_take_while_borrowing(claim: Claim, candidate: Victim) -> bool:
+def _may_take_while_borrowing(claim: Claim, candidate: Holder) -> bool:
     rule, priority = claim.queue.spec.preemption.borrow_within_cohort, candidate.workload.priority
     under_threshold = rule.max_priority_threshold is None or priority <= rule.max_priority_threshold
     return rule.policy != "Never" and priority < claim.workload.priority and under_threshold
 
 
-def _one_pass(claim: Claim, candidates: list[Victim], borrowing: bool) -> list[Victim]:
+def _one_pass(claim: Claim, candidates: list[Holder], borrowing: bool) -> list[Holder]:
     queue = claim.queue
 
     def fits() -> bool:
@@ -68,8 +71,7 @@ def _one_pass(claim: Claim, candidates: list[Victim], borrowing: bool) -> list[V
 
     removed = []
     for candidate in candidates:
-        apart = takewhile(lambda node: node not in queue.path, candidate.queue.path)
-        if all(node.borrows(claim.needed) for node in apart):
+        if all(node in queue.path or node.borrows(claim.needed) for node in candidate.queue.path):
             remove(candidate)
             removed.append(candidate)
             if fits():

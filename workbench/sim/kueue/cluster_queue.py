@@ -3,6 +3,7 @@
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import count
 from operator import attrgetter
@@ -95,6 +96,16 @@ class Pending:
         return usage, workload is not self.preemptor, workload.place
 
 
+@dataclass(slots=True, eq=False)
+class Holder:
+    """A workload that holds quota, and so may be a victim."""
+
+    workload: Workload
+    queue: "ClusterQueue"
+    rank: tuple[Any, ...]
+    """The lowest is preempted first. Upstream: ordering.go, CandidatesOrdering."""
+
+
 class ClusterQueue(QuotaNode):
     """One that a LocalQueue names exists here, even if the cluster lacks it."""
 
@@ -108,18 +119,22 @@ class ClusterQueue(QuotaNode):
         """Why it admits nothing, if so."""
         self.left_out = ""
         self.pending = Pending()
-        self.admitted: dict[Workload, None] = {}
+        self.admitted: dict[Workload, Holder] = {}
         self.priorities: Counter[int] = Counter()
         """Of the admitted."""
         self.generation = 0
         """Counts the times that quota may have come free."""
+
+    @property
+    def goes_by_past_usage(self) -> bool:
+        return self.spec.admission_scope.admission_mode == "UsageBasedAdmissionFairSharing"
 
     def hold(self, workload: Workload, sign: int) -> None:
         """A workload's usage starts to count, or with a sign of -1 stops."""
         self.charge(workload.usage, sign)
         self.priorities[workload.priority] += sign
         if sign > 0:
-            self.admitted[workload] = None
+            self.admitted[workload] = Holder(workload, self, _rank(workload))
         else:
             del self.admitted[workload]
             self.generation += 1
@@ -127,6 +142,14 @@ class ClusterQueue(QuotaNode):
                 del self.priorities[workload.priority]
         if workload.past_usage:
             workload.past_usage.hold(by_resource(workload), sign)
+
+    def mark_evicted(self, workload: Workload) -> None:
+        workload.evicted = True
+        self.admitted[workload].rank = _rank(workload)
+
+
+def _rank(workload: Workload) -> tuple[Any, ...]:
+    return not workload.evicted, workload.priority, -workload.admitted_ns, workload.tie
 
 
 def by_resource(workload: Workload) -> Counter[str]:

@@ -201,7 +201,7 @@ class Kueue(Rule):
         workload = self._workloads.get(job) or self._add(job, resource)
         workload.written = resource.typed if resource else None
         if workload.flavors is not None and not job.admitted and job not in self._unstarted:
-            workload.evicted = True  # also when an edit of the Job has stopped it
+            self._queue(job.queue or "").mark_evicted(workload)  # also when an edit of the Job has stopped it
         if workload.evicted and job.state == WAITING:
             self._give_back(workload)
         if workload.flavors is not None:
@@ -231,11 +231,10 @@ class Kueue(Rule):
         job.queue = admission.cluster_queue if admission else job.queue or ""
         queue = self._queue(job.queue)
         flavors = dumps.written_flavors(job, admission) if admission else dumps.likely_flavors(job, queue)
-        self._reserve(workload, queue, flavors)
         reserved = written and written.status.holds("QuotaReserved")
-        if not job.created_ns:
-            since = reserved and reserved.last_transition_time
-            workload.admitted_ns = (seconds_before_zero(since) if since else workload.created) * SECOND
+        since = reserved and reserved.last_transition_time
+        before_zero = (seconds_before_zero(since) if since else workload.created) * SECOND
+        self._reserve(workload, queue, flavors, self._clock.now if job.created_ns else before_zero)
         if written and not admission:
             self._evict(workload, "evicted")
 
@@ -260,11 +259,8 @@ class Kueue(Rule):
         return "" if local.typed.spec.stop_policy == "None" else f"LocalQueue {name[2]} is stopped"
 
     def _usage_of(self, local: Resource) -> PastUsage | None:
-        config, scope = (
-            self._config.admission_fair_sharing,
-            self._queue(local.typed.spec.cluster_queue).spec.admission_scope,
-        )
-        if config is None or scope.admission_mode != "UsageBasedAdmissionFairSharing":
+        config = self._config.admission_fair_sharing
+        if config is None or not self._queue(local.typed.spec.cluster_queue).goes_by_past_usage:
             return None
         if key(local) not in self._past_usage:
             self._past_usage[key(local)] = PastUsage(self._clock, config, local.typed)
@@ -320,10 +316,10 @@ class Kueue(Rule):
             self._ask_for_requeue(queue)
         self._ready.review(workload)
 
-    def _reserve(self, workload: Workload, queue: ClusterQueue, flavors: list[dict[str, str]]) -> None:
+    def _reserve(self, workload: Workload, queue: ClusterQueue, flavors: list[dict[str, str]], time: int) -> None:
         job = workload.job
         self._leave_queue(workload)
-        workload.flavors, workload.usage, workload.admitted_ns = flavors, usage_of(job, flavors), self._clock.now
+        workload.flavors, workload.usage, workload.admitted_ns = flavors, usage_of(job, flavors), time
         workload.time = workload.created
         queue.hold(workload, 1)
         job.flavors = ",".join(sorted({name for chosen in flavors for name in chosen.values()})) or None
@@ -338,7 +334,7 @@ class Kueue(Rule):
 
     def _evict(self, workload: Workload, reason: str) -> None:
         if workload.flavors is not None and not workload.evicted:
-            workload.evicted = True
+            self._queue(workload.job.queue or "").mark_evicted(workload)
             self._gatekeeper.evict(workload.job, reason)
             self._review(workload)
 
@@ -381,7 +377,7 @@ class Kueue(Rule):
         if not winner.victims and workload.line and workload.job.queue == queue.name and not queue.inactive:
             if self._ready.blocking and not queue.fits(usage_of(workload.job, winner.flavors)):
                 return
-            self._reserve(workload, queue, winner.flavors)
+            self._reserve(workload, queue, winner.flavors, self._clock.now)
             if workload.past_usage:
                 workload.past_usage.penalise(by_resource(workload))
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from workbench.model.kueue import Configuration
 from workbench.sim.kueue.classical import classical_victims
-from workbench.sim.kueue.cluster_queue import ClusterQueue
+from workbench.sim.kueue.cluster_queue import ClusterQueue, Holder
 from workbench.sim.kueue.fair import fair_victims
 from workbench.sim.kueue.flavors import Assigner, Assignment
-from workbench.sim.kueue.preemption import Victim, remove, restore
+from workbench.sim.kueue.preemption import remove, restore
 from workbench.sim.kueue.quota import Amounts, QuotaNode
 from workbench.sim.kueue.workload import Workload
 
@@ -39,7 +39,7 @@ class Cycles:
         decisions = Decisions()
         heads = [head for queue in queues if (head := self._nominate(queue, decisions))]
         charged: list[tuple[ClusterQueue, Amounts]] = []
-        doomed: dict[Victim, None] = {}
+        doomed: dict[Holder, None] = {}
         for head in _tournament(heads) if self._fair else sorted(heads, key=_classical_order):
             if head.needed and not head.victims:
                 self._put_back(head, decisions, no_quota=True)
@@ -105,7 +105,7 @@ def _classical_order(head: Assignment) -> tuple[Any, ...]:
     return head.level, _by_priority(head.workload)
 
 
-def _still_fits(head: Assignment, doomed: dict[Victim, None]) -> bool:
+def _still_fits(head: Assignment, doomed: dict[Holder, None]) -> bool:
     if any(each in doomed for each in head.victims):
         return False
     remove(*doomed, *head.victims)

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from workbench.model.kueue import Strategy
-from workbench.sim.kueue.cluster_queue import ClusterQueue
-from workbench.sim.kueue.preemption import Claim, Victim, fewest, order, remove, restore
+from workbench.sim.kueue.cluster_queue import ClusterQueue, Holder
+from workbench.sim.kueue.preemption import Claim, fewest, remove, restore
 from workbench.sim.kueue.quota import QuotaNode
 from workbench.sim.kueue.tree import queues_under
 
-Candidates: TypeAlias = dict[QuotaNode, deque[Victim]]
+Candidates: TypeAlias = dict[QuotaNode, deque[Holder]]
 
 
-def fair_victims(strategies: Sequence[Strategy], claim: Claim) -> list[Victim]:
+def fair_victims(strategies: Sequence[Strategy], claim: Claim) -> list[Holder]:
     queue = claim.queue
     queues = [each for each in queues_under(queue.path[-1]) if each is queue or each.borrows(claim.needed)]
     candidates: Candidates = {each: deque(claim.candidates(each)) for each in queues}
-    removed: list[Victim] = []
+    removed: list[Holder] = []
     set_aside: Candidates = {}
 
-    def take(victim: Victim) -> bool:
+    def take(victim: Holder) -> bool:
         """Whether that is enough."""
         remove(victim)
         removed.append(victim)
@@ -62,13 +62,13 @@ def _richest(node: QuotaNode, own: ClusterQueue, candidates: Candidates) -> Clus
     def in_a_tie(child: QuotaNode) -> tuple[object, ...]:
         if not isinstance(child, ClusterQueue):
             return (False,)
-        first = candidates[child][0].workload
-        return True, not first.evicted, child is own, order(first)
+        first = candidates[child][0]
+        return True, not first.workload.evicted, child is own, first.rank
 
     return targets[max(sorted(targets, key=in_a_tie), key=QuotaNode.share)] if targets else None
 
 
-def _is_fair(strategy: Strategy, own: ClusterQueue, victim: Victim) -> bool:
+def _is_fair(strategy: Strategy, own: ClusterQueue, victim: Holder) -> bool:
     """The shares compared are those of the two children of the common ancestor."""
     ours = [node for node in own.path if node not in victim.queue.path][-1]
     theirs = [node for node in victim.queue.path if node not in own.path][-1]

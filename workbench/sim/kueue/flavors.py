@@ -8,8 +8,8 @@ from typing import NamedTuple
 from workbench.model.kueue import FlavorSpec
 from workbench.model.podspec import PodSpec
 from workbench.model.selectors import untolerated
-from workbench.sim.kueue.cluster_queue import ClusterQueue
-from workbench.sim.kueue.preemption import Claim, Search, Victim, remove, restore
+from workbench.sim.kueue.cluster_queue import ClusterQueue, Holder
+from workbench.sim.kueue.preemption import Claim, Search, remove, restore
 from workbench.sim.kueue.quota import FlavorResource
 from workbench.sim.kueue.workload import Workload, requests_of
 
@@ -25,7 +25,7 @@ class Mode(IntEnum):
 class Grade(NamedTuple):
     mode: Mode
     level: int = 0
-    victims: list[Victim] | None = None
+    victims: list[Holder] | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -36,9 +36,9 @@ class Assignment:
     level: int = 0
     flavors: list[dict[str, str]] = field(default_factory=list)
     usage: dict[FlavorResource, int] = field(default_factory=dict)
-    needed: dict[FlavorResource, list[Victim]] = field(default_factory=dict)
+    needed: dict[FlavorResource, list[Holder]] = field(default_factory=dict)
     """What only preemption could give it, each with the victims for that alone."""
-    victims: list[Victim] = field(default_factory=list)
+    victims: list[Holder] = field(default_factory=list)
     scan: dict[tuple[int, int], int] = field(default_factory=dict)
 
 

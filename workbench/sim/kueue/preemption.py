@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from operator import attrgetter
+from typing import TypeAlias
 
-from workbench.sim.kueue.cluster_queue import ClusterQueue
+from workbench.sim.kueue.cluster_queue import ClusterQueue, Holder
 from workbench.sim.kueue.quota import Amounts, FlavorResource
 from workbench.sim.kueue.workload import Workload
 
-
-class Victim(NamedTuple):
-    workload: Workload
-    queue: ClusterQueue
+BY_RANK = attrgetter("rank")
 
 
 @dataclass(slots=True)
@@ -24,7 +22,7 @@ class Claim:
     needed: Collection[FlavorResource]
     """The part of that which is not available."""
 
-    def candidates(self, queue: ClusterQueue) -> list[Victim]:
+    def candidates(self, queue: ClusterQueue) -> list[Holder]:
         """Those of one ClusterQueue that the claimant's policy allows, in the order of taking."""
         policies, own = self.queue.spec.preemption, self.workload
         policy = policies.within_cluster_queue if queue is self.queue else policies.reclaim_within_cohort
@@ -33,37 +31,34 @@ class Claim:
             return []
         if policy == "LowerPriority" and min(queue.priorities, default=own.priority) >= own.priority:
             return []
-
-        def is_allowed(other: Workload) -> bool:
-            if policy == "LowerOrNewerEqualPriority" and other.priority == own.priority:
-                return other.time > own.time
-            return policy == "Any" or other.priority < own.priority
-
-        found = [each for each in queue.admitted if is_allowed(each) and not each.usage.keys().isdisjoint(self.needed)]
-        found.sort(key=lambda each: (not each.evicted, -each.past_usage.value() if each.past_usage else 0, order(each)))
-        return [Victim(each, queue) for each in found]
+        found = [each for each in queue.admitted.values() if not each.workload.usage.keys().isdisjoint(self.needed)]
+        if policy == "LowerPriority":
+            found = [each for each in found if each.workload.priority < own.priority]
+        elif policy == "LowerOrNewerEqualPriority":
+            found = [each for each in found if (each.workload.priority, own.time) < (own.priority, each.workload.time)]
+        return sorted(found, key=_by_past_usage if queue.goes_by_past_usage else BY_RANK)
 
 
-Search: TypeAlias = Callable[[Claim], list[Victim]]
+def _by_past_usage(holder: Holder) -> tuple[object, ...]:
+    workload = holder.workload
+    return not workload.evicted, -workload.past_usage.value() if workload.past_usage else 0, holder.rank
+
+
+Search: TypeAlias = Callable[[Claim], list[Holder]]
 """Gives the victims that make a claim fit, or none. It leaves all usage as it was."""
 
 
-def order(workload: Workload) -> tuple[Any, ...]:
-    """Upstream: ordering.go, CandidatesOrdering."""
-    return not workload.evicted, workload.priority, -workload.admitted_ns, workload.tie
+def remove(*victims: Holder) -> None:
+    for each in victims:
+        each.queue.charge(each.workload.usage, -1)
 
 
-def remove(*victims: Victim) -> None:
-    for workload, queue in victims:
-        queue.charge(workload.usage, -1)
+def restore(*victims: Holder) -> None:
+    for each in victims:
+        each.queue.charge(each.workload.usage)
 
 
-def restore(*victims: Victim) -> None:
-    for workload, queue in victims:
-        queue.charge(workload.usage)
-
-
-def fewest(removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
+def fewest(removed: list[Holder], fits: Callable[[], bool]) -> list[Holder]:
     """Spare each that the claim fits beside, from the last but one. All are restored afterwards."""
     victims = removed[-1:]
     for each in reversed(removed[:-1]):
