@@ -31,7 +31,10 @@ class Metadata(Model):
     @property
     def owner(self) -> tuple[str, str] | None:
         """The kind and name of the controlling owner."""
-        return next(((each.kind, each.name) for each in self.owner_references if each.controller), None)
+        for each in self.owner_references:
+            if each.controller:
+                return each.kind, each.name
+        return None
 
 
 class Object(Model):

@@ -88,9 +88,10 @@ class Workload(Controller):
             self.forget(key(old))
             return
         spec = new.typed.spec
-        for remark in sorted({*spec.left_out()} - {*(old.typed.spec.left_out() if old else ())}):
-            self.note(f"{new.kind}: {remark}")
-        if not new.metadata.owner and getattr(spec, "replicas", 0) > 100:
+        for remark in sorted(spec.left_out()):
+            if not (old and remark in old.typed.spec.left_out()):
+                self.note(f"{new.kind}: {remark}")
+        if self.lasting and not new.metadata.owner and getattr(spec, "replicas", 0) > 100:
             self.context.replicas[key(new)] = spec.replicas
             if sum(self.context.replicas.values()) > MAX_REPLICAS:
                 raise InputError(f"spec.replicas: all workloads together are past the limit of {MAX_REPLICAS:,} pods")

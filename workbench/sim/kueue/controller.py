@@ -383,7 +383,7 @@ class Kueue(Rule):
 
     def _fall_asleep(self) -> None:
         """Kueue would go on with cycles that change nothing, until a new sample of usage reorders a blocked queue."""
-        self._cycles.number += 1
+        self._cycles.rest()
         self._idle_cycles = 0
         if self._past_usage and not self._sampling:
             for queue in self.queues.values():
