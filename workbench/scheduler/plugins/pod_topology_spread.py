@@ -181,7 +181,9 @@ class PodTopologySpread(Configured):
     def _constraints(self, pod: Pod) -> Sequence[SpreadConstraint]:
         if pod.spec.topology_spread_constraints or not self._defaults:
             return pod.spec.topology_spread_constraints
-        owner = pod.signature.owner and self.handle.get(*pod.signature.owner, pod.namespace)
+        # Each change of a kind that has been read voids the caches, and a Job has no default selector.
+        named = pod.signature.owner
+        owner = self.handle.get(*named, pod.namespace) if named and named[0] != "Job" else None
         return self._defaults_for(owner, *self.handle.selecting("Service", pod))
 
     def _rules(self, pod: Pod, when: str) -> list[SpreadConstraint]:

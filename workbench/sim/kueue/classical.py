@@ -34,6 +34,8 @@ def _outside_candidates(claim: Claim, *, with_contested: bool) -> tuple[list[Hol
     if claim.queue.spec.preemption.reclaim_within_cohort == "Never":
         return [], []
     owner, path = claim.queue.owner_of(claim.usage), claim.queue.path
+    if not with_contested and owner in (None, path[-1]):
+        return [], []
     found: dict[bool, list[list[Holder]]] = {True: [], False: []}
     is_rightful = False
     for below, ancestor in pairwise(path):

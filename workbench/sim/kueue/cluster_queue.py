@@ -86,6 +86,8 @@ class Pending:
                 heappop(heap)
 
     def head(self) -> Workload | None:
+        if not (self.preemptor or any(self._heaps.values())):
+            return None
         firsts = list(self.firsts())
         if self.preemptor and not self._is_parked(self.preemptor.line):
             firsts.append(self.preemptor)

@@ -66,7 +66,7 @@ class QuotaNode:
             for node in self.path:
                 before = node.usage.get(name, 0)
                 after = node.usage[name] = before + amount
-                if kept := node.kept.get(name):
+                if node.kept and (kept := node.kept.get(name)):
                     amount = max(after - kept, 0) - max(before - kept, 0)
 
     def unused_kept(self, name: FlavorResource) -> int:
@@ -91,14 +91,24 @@ class QuotaNode:
         return amount if ceiling is None else min(amount, ceiling)
 
     def fits(self, amounts: Amounts) -> bool:
-        return all(amount <= self.available(name) for name, amount in amounts.items())
+        # Here and below, a loop in place of all() or any() saves a thirtieth of Kueue's baseline.
+        for name, amount in amounts.items():  # noqa: SIM110
+            if amount > self.available(name):
+                return False
+        return True
 
     def owns(self, amounts: Amounts) -> bool:
         """Whether its quota holds these beside its usage, with no borrowing."""
-        return all(self.usage.get(name, 0) + amount <= self.quota[name] for name, amount in amounts.items())
+        for name, amount in amounts.items():  # noqa: SIM110
+            if self.usage.get(name, 0) + amount > self.quota[name]:
+                return False
+        return True
 
     def borrows(self, names: Iterable[FlavorResource]) -> bool:
-        return any(self.usage.get(name, 0) > self.quota[name] for name in names)
+        for name in names:  # noqa: SIM110
+            if self.usage.get(name, 0) > self.quota[name]:
+                return True
+        return False
 
     def owner_of(self, amounts: Amounts) -> "QuotaNode | None":
         """The lowest node from here up whose quota holds these. What one keeps back is not asked of the next."""
