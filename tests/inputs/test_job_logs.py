@@ -4,7 +4,7 @@ import json
 import builders
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
+from notebook_builders import workbench
 
 import workbench as wb
 from workbench.inputs import read_table
@@ -118,11 +118,9 @@ def test_a_download_that_broke_off_is_refused(log):
 
 
 def test_the_command_says_what_it_left_out(log, tmp_path):
-    from workbench.cli import app
-
     path, out = log(row(1, used=4), row(2, run=-1)), tmp_path / "out"
-    result = CliRunner().invoke(app, ["run", str(path), "--processors-per-pod", "2", "--out", str(out)])
-    assert "1 job of log.swf, as 2 pods. Left out: 1 with no run time." in result.output
+    result = workbench("run", path, "--processors-per-pod", "2", "--out", out)
+    assert "1 job of log.swf, as 2 pods. Left out: 1 with no run time." in result.stdout + result.stderr
     assert json.loads((out / "run.json").read_text())["scenario"]["left_out"] == {"with no run time": 1}
 
 

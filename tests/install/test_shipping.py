@@ -48,13 +48,12 @@ def test_init_refuses_a_file_for_a_folder(tmp_path):
     assert "cannot be written" in done.stderr
 
 
-def test_conda_forge_gives_every_dependency():
+def test_the_conda_environment_gives_every_dependency():
     wanted = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
     conda = yaml.safe_load((REPOSITORY / "environment.yml").read_text())["dependencies"]
     given = {
         re.sub("(?<=matplotlib)-base|(?<=nbconvert)-core", "", each).replace("_", "-")
-        for each in conda
-        if isinstance(each, str)
+        for each in [*conda[:-1], *conda[-1]["pip"]]
     }
     assert {each.replace("dask[distributed]", "distributed") for each in wanted} <= given
 

@@ -88,5 +88,5 @@ def test_two_processes_with_different_hash_seeds_write_the_same_bytes(tmp_path):
             command, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": hashing}, check=True, capture_output=True
         )
         written.append({path.name: path.read_bytes() for path in (tmp_path / hashing).iterdir()})
-    assert len(written[0]) == 6
+    assert written[0].keys() >= {"run.json", "pods.parquet", "attempts.parquet", "workloads.parquet"}
     assert written[0] == written[1]

@@ -13,6 +13,7 @@ from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.framework.diagnosis import Verdict
 from workbench.scheduler.framework.filtering import run_filter_plugins_with_nominated_pods, run_pre_filter_plugins
 from workbench.scheduler.framework.guard import is_users, unwrapped
+from workbench.scheduler.framework.plugin import DependsOn, Plugin
 from workbench.scheduler.framework.profile import Cycle, Profile
 from workbench.scheduler.framework.status import UNSCHEDULABLE, PluginFailure, Status
 from workbench.scheduler.scheduler import Scheduler
@@ -68,9 +69,9 @@ class Blockers:
 
 
 def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ()) -> Blockers:
-    """Ask each built-in filter on its own, about every node.
+    """Ask each filter on its own, about every node.
 
-    Asking a user's filter might change the run, so of those only what was ``heard`` in an attempt counts.
+    Asking a user's filter that is not cacheable might change the run, so only what was ``heard`` from it counts.
     """
     nodes = Nodes(scheduler.cache).everywhere
     if not len(nodes):
@@ -94,7 +95,7 @@ def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ())
         for _, status, mask, _ in diagnosis.verdicts:
             masks[name, status] = masks.get((name, status), False) | mask
     for plugins, status, mask, _ in heard:
-        if is_users(profile.plugins[plugins[0]]):
+        if not _safe_to_ask(profile.plugins[plugins[0]], pod):
             masks[plugins[0], status] = masks.get((plugins[0], status), False) | mask
     # Later filters stumble over the same missing claim.
     told = tuple(each.detail for each in everywhere)
@@ -106,11 +107,16 @@ def find_blockers(scheduler: Scheduler, pod: Pod, heard: Iterable[Verdict] = ())
     return replace(_by_node(pod, nodes, masks, candidates), everywhere=list(dict.fromkeys(everywhere)), pinned=pinned)
 
 
+def _safe_to_ask(plugin: Plugin, pod: Pod) -> bool:
+    return not is_users(plugin) or plugin.depends_on(pod) is not DependsOn.ANYTHING
+
+
 def _cycles(profile: Profile, pod: Pod) -> Iterator[tuple[str, Cycle]]:
-    """For each built-in filter, a cycle that has no other."""
+    """For each filter that is safe to ask, a cycle that has no other."""
     for plugin in dict.fromkeys([*profile.points["filter"], *profile.points["preFilter"]]):
-        if not is_users(plugin):
-            own = {point: [unwrapped(plugin)] * (plugin in profile.points[point]) for point in ("preFilter", "filter")}
+        if _safe_to_ask(plugin, pod):
+            asked = plugin if is_users(plugin) else unwrapped(plugin)
+            own = {point: [asked] * (plugin in profile.points[point]) for point in ("preFilter", "filter")}
             yield plugin.name, Cycle(replace(profile, points=own), pod, ())
 
 

@@ -192,7 +192,7 @@ class DynamicResources(Configured):
 
     def filter(self, pod: Pod, state: CycleState, nodes: Nodes) -> Refusals:
         attempt: Attempt = state[self.name]
-        rows = np.arange(len(nodes)) if nodes.rows is None else nodes.rows
+        rows = nodes.take(np.arange(len(nodes.everywhere)))
         codes = attempt.prospects.codes(rows) if attempt.prospects else np.full(len(rows), FITS)
         refusals = {status: codes == code for code, status in _REFUSALS.items()}
         if attempt.prospects and (faulty := codes == FAULTY).any():
