@@ -11,11 +11,6 @@ from workbench.studies.reports.page import essay
 
 NOTEBOOKS = {path.stem: path for path in sorted((Path(__file__).parents[3] / "notebooks").glob("*.ipynb"))}
 
-WITHOUT_ANSWER_OR_ALT_TEXT_YET = {
-    *("backoff", "benchmark", "fairness", "flush", "jobs", "learning"),
-    *("packing", "races", "releases", "tuning", "wake"),
-}
-
 
 def links(path):
     node = Notebook.read(path).node
@@ -24,7 +19,7 @@ def links(path):
     return re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)\)", "\n".join(texts))
 
 
-@pytest.mark.parametrize("name", sorted(NOTEBOOKS.keys() - WITHOUT_ANSWER_OR_ALT_TEXT_YET))
+@pytest.mark.parametrize("name", NOTEBOOKS)
 def test_it_has_an_answer_with_words_and_a_figure_and_each_figure_has_alt_text(name):
     node = Notebook.read(NOTEBOOKS[name]).node
     answer = essay(node, NOTEBOOKS[name]).select_one("h1 + .answer")
