@@ -146,6 +146,7 @@ def test_what_an_operator_would_make_is_unknown():
     monitor = thing("ServiceMonitor", version="monitoring.coreos.com/v1", endpoints=[{"port": "http"}])
     rollout = thing("Rollout", version="argoproj.io/v1alpha1", template=template("x"))
     assert [fit([node()], [web(), each]).fits for each in (database, rollout, monitor)] == [None, None, True]
+    assert fit([node()], [web(), thing("ScaledObject", version="keda.sh/v1alpha1", minReplicaCount=9)]).fits is None
     assert fit([node()], [web(9), database]).fits is False
     assert fit([node(), database], database).fits is True
 

@@ -131,6 +131,7 @@ VERTICAL = thing(
         ([workload("Deployment", pods={"schedulingGates": [{"name": "g"}]})], "unknown", "gate"),
         ([job("web", managedBy="example.com/mine")], "unknown", "example.com/mine"),
         ([thing("Rollout", "web", "argoproj.io/v1alpha1", template=template("web"))], "unknown", "Rollout"),
+        ([thing("TrainJob", "web", "trainer.kubeflow.org/v1alpha1", runtimeRef={"name": "t"})], "unknown", "TrainJob"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:no profile serves", "ignore:Job. spec.managedBy")

@@ -5,7 +5,7 @@ import warnings
 from workbench.api.policy.policy import Policy
 from workbench.api.settling import at_rest, place_all
 from workbench.api.simulation import Simulation
-from workbench.api.verdicts.foreign import mentions
+from workbench.api.verdicts.foreign import SURE_SIGNS, mentions
 from workbench.api.verdicts.judge import row_key, top_owner
 from workbench.model.errors import ModelWarning
 from workbench.model.kinds import key_of, part, parts
@@ -27,7 +27,7 @@ def lacking(scenario: Scenario, policy: Policy) -> list[str]:
         if (condition.get("type"), condition.get("status")) == ("ReplicaFailure", "True")
         for kind, namespace, name in [key_of(each)]
     ]
-    if not any(mentions(each.get("spec"), ["containers"]) for each in owners):
+    if not any(mentions(each.get("spec"), SURE_SIGNS) for each in owners):
         return told
     with warnings.catch_warnings(action="ignore", category=ModelWarning):
         return told + _played(Simulation(at_rest(scenario, events=False), policy, record="pods"))

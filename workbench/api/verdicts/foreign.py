@@ -12,6 +12,9 @@ MODELLED = frozenset([*SCHEMAS, *OPERATORS, "Node", "Pod", "Workload"])
 # These describe pods, as a WorkflowTemplate or a ServingRuntime does, and ask for none.
 _BLUEPRINTS = ("Class", "Config", "Configuration", "Policy", "Preset", "Runtime", "Template")
 _DEEPEST_TEMPLATE = 8
+_COUNTS = ("replicas", "instances", "minReplicaCount")
+SURE_SIGNS = ("containers", "runtimeRef")
+"""Fields that ask for pods, the second in Kubeflow's TrainJob. A count alone may be one of machines."""
 
 
 def mentions(value: object, fields: Sequence[str], depth: int = _DEEPEST_TEMPLATE) -> bool:
@@ -26,7 +29,7 @@ def is_foreign(kind: str) -> bool:
     return kind not in MODELLED and not kind.partition(".")[0].endswith(_BLUEPRINTS)
 
 
-def asks_for_pods(found: object, signs: Sequence[str] = ("containers", "replicas", "instances")) -> bool:
+def asks_for_pods(found: object, signs: Sequence[str] = (*SURE_SIGNS, *_COUNTS)) -> bool:
     """Whether it is of a foreign kind, and seems to."""
     if not isinstance(found, Resource) or not is_foreign(found.kind):
         return False

@@ -113,7 +113,7 @@ class Judge:
             blank_row(key(each), self._world.owners.created(key(each)), desired=foreign.replicas(each))
             | foreign.unplayed(each.kind)
             for each in self._unlisted(rows, filter(foreign.is_foreign, self._api.objects))
-            if foreign.asks_for_pods(each, ["containers"])
+            if foreign.asks_for_pods(each, foreign.SURE_SIGNS)
         ]
 
     @cached_property
