@@ -91,3 +91,24 @@ def test_a_helm_hook_takes_room_only_if_an_install_runs_it(hook, made, tmp_path)
     manifest["metadata"]["annotations"] = {"helm.sh/hook": hook}
     wb.Scenario([*NODES, manifest]).save(tmp_path / "chart.yaml")
     assert len(wb.simulate(wb.read(tmp_path / "chart.yaml")).pods) == made
+
+
+@pytest.mark.parametrize("after", ["0s", "2s"])
+def test_a_pod_that_is_bound_to_a_lost_node_gets_ready_only_once_that_recovers(after):
+    made = workload("StatefulSet", replicas=0)
+    made["spec"]["template"]["metadata"]["annotations"]["workbench/ready-after"] = after
+    events = [{"at": 1, "lose": "n1"}, change(5, "StatefulSet", replicas=2), {"at": 30, "recover": "n1"}]
+    assert seconds(play([NODES[0], made], events).pods.created) == [5, 30]
+
+
+def test_a_daemon_set_s_pods_that_are_stuck_on_a_lost_node_use_up_max_unavailable():
+    events = [{"at": 1, "lose": "n1"}, change(100, "DaemonSet", template=template("web", image="new"))]
+    run = play([*NODES, workload("DaemonSet")], events, until=600)
+    assert (len(run.pods), run.workloads.verdict.tolist()) == (3, ["short"])
+
+
+def test_a_surge_removes_the_old_pod_of_a_node_that_is_no_longer_wanted():
+    taint = patch(1, "Node", "n1", spec={"taints": [{"key": "sunset", "effect": "NoSchedule"}]})
+    events = [taint, change(10, "DaemonSet", template=template("web", image="new"))]
+    run = play([*NODES, workload("DaemonSet", updateStrategy=SURGE)], events)
+    assert sorted(running(run).node) == ["n2", "n3"]

@@ -1,7 +1,7 @@
 """The API server: the objects as they really are, and the watches that report changes a little later."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -53,6 +53,8 @@ class ApiServer:
         self._watchers: defaultdict[str, list[_Watch]] = defaultdict(list)
         self._delivered: defaultdict[str, Nanoseconds] = defaultdict(int)
         self.loading = False
+        self.silent_nodes: Container[str | None] = ()
+        """Those whose kubelet starts no pod."""
         self._note = note
         self.namespaces = NamespaceRules(clock, self.inside)
         self.webhooks: dict[str, Callable[[Any, Any], Manifest | None]] = {}
@@ -238,7 +240,8 @@ class ApiServer:
         return None
 
     def _start_up(self, pod: Pod) -> None:
-        if (delay := startup_time(pod.annotations, pod.signature.spec)) != 0:
+        delay = startup_time(pod.annotations, pod.signature.spec)
+        if delay != 0 or pod.node_name in self.silent_nodes:
             pod.unready = True
             pod.ready_ns = None if delay is None else self._clock.now + delay
 

@@ -43,6 +43,9 @@ class Kubelet:
         self._started: Counter[str] = Counter()
         self._unreported: dict[str | None, list[tuple[Pod, str]]] = {}
         """For each dead node, the ends that nobody will hear of unless it comes back."""
+        self._unstarted: dict[str | None, list[int]] = {}
+        """Likewise, the pods that would have got ready."""
+        api.silent_nodes = self._unreported
         self.busy_until: Nanoseconds = 0
         """The latest end that was set for a pod that runs only once."""
         self.completed = 0
@@ -65,6 +68,9 @@ class Kubelet:
         elif new:
             for pod, reason in self._unreported.pop(new.name, ()):
                 self._clock.after(0, partial(self.end, pod, reason))
+            for uid in self._unstarted.pop(new.name, ()):
+                if uid in self._api.pods:
+                    self._starting[uid] = self._clock.after(0, partial(self._get_ready, uid))
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
         if new is None:
@@ -88,7 +94,9 @@ class Kubelet:
 
     def _get_ready(self, uid: int) -> None:
         pod = self._api.pods[uid]
-        if pod.unready and pod.ready_ns is not None and not pod.terminating:
+        if pod.node_name in self._unreported:
+            self._unstarted.setdefault(pod.node_name, []).append(uid)
+        elif pod.unready and pod.ready_ns is not None and not pod.terminating:
             self._api.mark_ready(pod)
 
     def _runs_once(self, pod: Pod) -> bool:

@@ -66,6 +66,10 @@ class _Coverage:
     """The nodes that have an old pod and its successor."""
     ripening: dict[str, int] = field(default_factory=dict)
     """Those whose successor is ready, but not yet for ``minReadySeconds``, with its uid."""
+    lingering: set[str] = field(default_factory=set)
+    """The nodes that it no longer wants, and that still have a pod of its."""
+    stranded: dict[int, None] = field(default_factory=dict)
+    """In a surge, the old pods on those nodes, which get no successor."""
     template: Template | None = None
 
     def hand_over(self, node: str, active: list[Pod], family: Family, young: Pods) -> list[Pod]:
@@ -78,6 +82,8 @@ class _Coverage:
             self.outdated.setdefault(old[0].uid, len(self.old))
             return surplus
         self.outdated.pop(old[0].uid, None)
+        if not new:
+            self.stranded[old[0].uid] = None
         if new and (old[0].uid not in family.ready or (new[0].uid in family.ready and new[0].uid not in young)):
             return surplus + old[:1]
         if new:
@@ -151,6 +157,7 @@ class DaemonSets(Workload):
             active = [family.active[uid] for uid in sorted(uids) if uid in family.active]
             wanted = node and suits(spec, pinned, node, "NoSchedule", "NoExecute")
             (coverage.wanted.add if wanted else coverage.wanted.discard)(name)
+            (coverage.lingering.add if uids and not wanted else coverage.lingering.discard)(name)
             coverage.surging.discard(name)
             if node is None:
                 unwanted += [pod for pod in active if not pod.node_name]
@@ -171,7 +178,8 @@ class DaemonSets(Workload):
         yield from self.delete_pods(unwanted)
         if coverage.changed:
             self.queue.add(key(owner))
-        elif coverage.outdated and surges:
+        elif surges and (coverage.outdated or coverage.stranded):
+            yield from self._retire_stranded(coverage, family, young)
             yield from self._add_successors(owner, coverage, family, young)
         elif coverage.outdated and owner.typed.spec.update_strategy.type == "RollingUpdate":
             yield from self._roll(owner, coverage, family)
@@ -194,6 +202,15 @@ class DaemonSets(Workload):
         if isinstance(pod, Pod):
             coverage.pods[node].add(pod.uid)
 
+    def _retire_stranded(self, coverage: _Coverage, family: Family, young: Pods) -> Process:
+        """One that is available goes only while as many others are as there are nodes to serve."""
+        pods = [family.active[uid] for uid in coverage.stranded if uid in family.active]
+        pods = [pod for pod in pods if _target(pod) in coverage.lingering]
+        coverage.stranded = dict.fromkeys(pod.uid for pod in pods)
+        spare = max(len(family.ready) - len(young) - len(coverage.wanted), 0)
+        kept = [pod.uid for pod in pods if pod.uid in family.ready and pod.uid not in young][spare:]
+        yield from self.delete_pods([family.active[uid] for uid in sorted(coverage.stranded.keys() - kept)])
+
     def _add_successors(self, owner: Resource, coverage: _Coverage, family: Family, young: Pods) -> Process:
         """An old pod that is not available gets its successor at once, whatever the limit."""
         outdated = coverage.outdated
@@ -215,7 +232,8 @@ class DaemonSets(Workload):
             outdated.popitem(last=False)
         young = self.too_young(owner, family)
         allowed = max(share_of(limits.max_unavailable, len(coverage.wanted), up=True), 1)
-        spare = max(allowed - max(len(coverage.wanted) - len(family.ready) + len(young), 0), 0)
+        nodes = len(coverage.wanted) + len(coverage.lingering)
+        spare = max(allowed - max(nodes - len(family.ready) + len(young), 0), 0)
         doomed = sorted(filter(outdated.__contains__, [*family.unready, *young]), key=outdated.__getitem__)
         doomed += islice((uid for uid in outdated if uid in family.ready and uid not in young), spare)
         yield from self.delete_pods([family.active[uid] for uid in doomed])
