@@ -2,6 +2,12 @@ apiVersion: workbench/v1
 kind: Scenario
 until: 8.2s
 about:
+  title: Repelling pod's node changes zone
+  draft: >-
+    A bound pod's required anti-affinity keeps another pod out of its zone. The bound pod's node is then relabelled
+    into another zone, which frees the first. InterPodAffinity's hint for a node's labels reads only the waiting
+    pod's own terms, finds none, and skips, so the pod waits for the flush. The hint should queue it when a label
+    changes that is the topology key of an anti-affinity term of a pod on that node.
   release: "1.34"
   miss:
     plugin: InterPodAffinity

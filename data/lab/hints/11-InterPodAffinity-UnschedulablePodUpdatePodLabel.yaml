@@ -2,6 +2,7 @@ apiVersion: workbench/v1
 kind: Scenario
 until: 8.2s
 about:
+  title: Pod is relabelled as its own peer
   release: "1.34"
   miss:
     plugin: InterPodAffinity

@@ -2,6 +2,7 @@ apiVersion: workbench/v1
 kind: Scenario
 until: 8.2s
 about:
+  title: Repelled pod is relabelled
   release: "1.34"
   miss:
     plugin: InterPodAffinity

@@ -2,6 +2,7 @@ apiVersion: workbench/v1
 kind: Scenario
 until: 8.2s
 about:
+  title: Nominated rival is deleted
   release: "1.34"
   miss:
     plugin: InterPodAffinity

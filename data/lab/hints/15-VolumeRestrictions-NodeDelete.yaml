@@ -2,6 +2,13 @@ apiVersion: workbench/v1
 kind: Scenario
 until: 8.2s
 about:
+  title: Node of a claim's only user is deleted
+  draft: >-
+    A pod is refused because another pod uses its ReadWriteOncePod claim. When that pod's node is deleted, the
+    scheduler stops counting its claims and the filter would pass, but VolumeRestrictions does not register a node's
+    deletion. So the pod sleeps until the garbage collector deletes the orphaned pod, while a new pod with the same
+    claim is bound at once. The two should agree: either the plugin registers the event, or the claim counts as
+    taken until its pod is gone.
   release: "1.34"
   miss:
     plugin: VolumeRestrictions

@@ -2,6 +2,12 @@ apiVersion: workbench/v1
 kind: Scenario
 until: 8.2s
 about:
+  title: Node joins, for a repelled pod
+  draft: >-
+    A pod with no affinity of its own is refused because a bound pod's anti-affinity repels it from the only node.
+    An empty node then joins, where it would fit. InterPodAffinity's hint for a new node reads only the waiting
+    pod's own terms, finds none, and skips, so the pod waits for the flush. The hint cannot see which bound pod
+    repelled it, and should queue it on every new node.
   release: "1.34"
   miss:
     plugin: InterPodAffinity

@@ -2,6 +2,13 @@ apiVersion: workbench/v1
 kind: Scenario
 until: 8.2s
 about:
+  title: Last affinity peer's node loses its zone
+  draft: >-
+    A pod that matches its own required affinity may start anywhere once no matching pod is in any domain. Here its
+    only peer is in a zone with no room, so it is refused. When the peer's node loses its zone label the filter
+    would pass the pod in the other zone, but InterPodAffinity's hint queues for affinity only if the node now has
+    the key, and so it waits for the flush. The hint should also queue when a node loses the topology key of terms
+    that the pod matches itself.
   release: "1.34"
   miss:
     plugin: InterPodAffinity

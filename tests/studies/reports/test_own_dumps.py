@@ -23,8 +23,6 @@ from workbench.views.panel import Panel
 FOLDER = Path(__file__).parents[3] / "notebooks"
 TAKERS = [path.stem for path in sorted(FOLDER.glob("*.ipynb")) if "workload" in Notebook.read(path).parameters()]
 
-FAILING_ON_A_DUMP_YET = {"releases"}
-
 # No node has a zone label.
 NODES = [node("n1"), node("n2")]
 RUNNING = [pod("web", cpu=2, nodeName="n1"), pod("db", cpu=2, nodeName="n2")]
@@ -95,11 +93,11 @@ def read_out(monkeypatch, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("dump", DUMPS)
-@pytest.mark.parametrize("name", ["tour", "why", "trial"])
+@pytest.mark.parametrize("name", ["tour", "why", "trial", "releases"])
 def test_it_says_what_a_dump_lacks(read_out, name, dump):
     objects, expected = DUMPS[dump]
     words = read_out(name, objects)
-    assert expected in words
+    assert expected in words or (name, dump) == ("releases", "one that fits")  # It tells changes, and no wait.
     assert dump == "one that fits" or not re.search(r"\b(nan|NaN)\b", words)
 
 
@@ -111,6 +109,15 @@ def test_it_takes_the_release_that_the_nodes_report_unless_one_is_named(read_out
     assert ("1.31" in read_out(name, [old, pod()], release=release)) == (release is None)
 
 
+def test_an_upgrade_is_told_from_the_dumps_own_release_with_the_switch_behind_each_change(read_out):
+    nodes = [node("n1", cpu=2), node("n2", cpu=8)]
+    for each in nodes:
+        each["status"]["nodeInfo"] = {"kubeletVersion": "v1.33.1"}
+    words = read_out("releases", [*nodes, pod(nodeName="n2", resources={"requests": {"cpu": 3}}, cpu=1)])
+    assert re.search(r"1\.33 to 1\.34\.\*\* Of 1 new pods, .*the nodes that fit for 1 \(`pod_level_resources`\)", words)
+    assert "No pod is pending" in words
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["tour", "why", "trial"])
 def test_a_load_gives_a_dump_waits_to_study(read_out, name):
@@ -120,7 +127,7 @@ def test_a_load_gives_a_dump_waits_to_study(read_out, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(set(TAKERS) - FAILING_ON_A_DUMP_YET))
+@pytest.mark.parametrize("name", TAKERS)
 def test_every_notebook_that_takes_a_workload_gets_through_a_dump_with_no_pending_pod(read_out, name):
     try:
         words = read_out(name, DUMPS["no pending pod"][0])

@@ -32,7 +32,7 @@ class PluginPolicy:
     weighted_preferences: bool = True
     taint_rule: bool = True
     """Whether a plugin that registers node additions is given taint changes too."""
-    hintless_events: Literal["1.34", "1.30", "1.25"] = "1.34"
+    hintless_events: Literal["1.34", "1.31", "1.30", "1.25"] = "1.34"
     """Whose registrations the built-in plugins have when hints are off."""
 
 

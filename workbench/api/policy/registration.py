@@ -48,7 +48,12 @@ _EVENTS_1_30 = _EVENTS_1_25 | {
     "NodeUnschedulable": [_ANY_NODE],
     "NodeVolumeLimits": [*_EVENTS_1_25["NodeVolumeLimits"], On("PersistentVolumeClaim", "add")],
 }
-_WITHOUT_HINTS: dict[str, dict[str, list[On]]] = {"1.25": _EVENTS_1_25, "1.30": _EVENTS_1_30, "1.34": {}}
+_POD_LABELS = On("Pod", "add", "delete", "label")
+_EVENTS_1_31 = _EVENTS_1_30 | {
+    "PodTopologySpread": [_POD_LABELS, On("Node", "add", "delete", "label")],
+    "InterPodAffinity": [_POD_LABELS, _NODE_LABELS],
+}
+_WITHOUT_HINTS = {"1.25": _EVENTS_1_25, "1.30": _EVENTS_1_30, "1.31": _EVENTS_1_31, "1.34": {}}
 
 
 def register(policy: PluginPolicy, hints: bool, replaced: Sequence[tuple[str, Hints]], plugin: Plugin) -> Registration:

@@ -138,7 +138,7 @@ _1_31 = _1_32.to(
     {
         "queueing_hints": False,
         **FOLLOWERS["queueing_hints", False],
-        "hintless_events": "1.30",
+        "hintless_events": "1.31",
         "old_event_names": True,
         "bound_change_names": True,
         "node_delete_wakes": False,
@@ -152,6 +152,7 @@ _1_31 = _1_32.to(
 _1_30 = _1_31.to(
     "1.30.3",
     {
+        "hintless_events": "1.30",
         "bind_wakes_spread": False,
         "bound_change_names": False,
         "affinity_label_keys": False,
