@@ -88,6 +88,13 @@ def test_the_commands_follow_the_nodes_unless_told_otherwise(tmp_path):
     assert "taint(s)" in json.loads(named.stdout)[0]["message"]
 
 
+def test_the_search_for_missed_wake_ups_follows_the_nodes_of_its_examples():
+    assert "NodeTaintChange" in set(wb.check_hints(examples=dump("v1.31.4"), scenarios=30).wakeups.event)
+    said = str(wb.check_hints(examples=dump("v1.36.1"), scenarios=1))
+    assert "so 1.36 is used" in said
+    assert "1.36 rests on its source alone" in said
+
+
 def test_a_gate_of_placement_is_a_switch_where_the_binary_has_it():
     policy = wb.Policy.kubernetes("1.33", feature_gates="PodLevelResources=true")
     assert (policy.switches["pod_level_resources"], policy.unreal()) == (True, [])

@@ -133,6 +133,18 @@ def test_the_real_scheduler_shares_each_stored_miss_and_so_does_the_model():
         assert wb.simulate(scenario).pods.set_index("pod").state[miss.pod] == "unschedulable"
 
 
+@pytest.mark.filterwarnings("ignore:the preset for 1.37")
+def test_each_stored_miss_that_1_37_has_comes_with_a_paragraph_to_file():
+    scenarios = [wb.read(file) for file in Path(__file__).parents[2].glob("data/lab/hints/*.yaml")]
+    asleep = [
+        each
+        for each in scenarios
+        if wb.simulate(each, "1.37").pods.set_index("pod").state[each.about["miss"]["pod"]] == "unschedulable"
+    ]
+    assert len(asleep) == 11
+    assert all("should" in each.about["draft"] for each in asleep)
+
+
 def test_a_change_during_the_attempt_is_blamed_on_the_plugin_that_refused_that_node():
     deaf = wb.per_node("Deaf", filter=lambda pod, node: not node.pods, events=[])
     nodes = [node(), node("other")]

@@ -34,7 +34,7 @@ _REFUSING = ("preEnqueue", "preFilter", "filter")
 
 
 def check_hints(
-    subject: Plugin | type[Plugin] | Policy | str = "1.34",
+    subject: Plugin | type[Plugin] | Policy | str | None = None,
     *,
     policy: Policy | str | None = None,
     examples: Examples = (),
@@ -47,8 +47,9 @@ def check_hints(
     ----------
     subject
         A plugin, whose misses alone then count. Or a `Policy` or a release, to check all of its plugins.
+        By default, the release that the nodes of ``examples`` report, or else 1.34.
     policy
-        The policy that a plugin is added to. By default, 1.34.
+        The policy that a plugin is added to, with that same default.
     examples
         A scenario, a path or manifests, whose pods, nodes and other objects the search draws from.
     scenarios
@@ -65,12 +66,14 @@ def check_hints(
     """
     if isinstance(subject, type) and issubclass(subject, Plugin):
         subject = subject()
+    if not isinstance(examples, Scenario):
+        examples = read(examples) if isinstance(examples, str | PathLike) else Scenario(examples)
     if isinstance(subject, Plugin):
-        base, suspects = choose_policy(policy, None), [subject.name]
+        base, suspects = choose_policy(policy, examples), [subject.name]
         # Only the first filter to refuse a node counts, so behind the built-in ones a plugin may hardly be heard.
         chosen, usual = base.with_plugin(subject, first=True), base.with_plugin(subject)
-    elif policy is None and isinstance(subject, Policy | str):
-        chosen = usual = choose_policy(subject, None)
+    elif policy is None and isinstance(subject, Policy | str | None):
+        chosen = usual = choose_policy(subject, examples)
         suspects = None
     else:
         raise InputError("check_hints takes a Plugin and perhaps policy=, or else a Policy or a release alone")
@@ -81,10 +84,8 @@ def check_hints(
     return _Search(chosen, usual, suspects, _manifests(examples), int(seed)).run(fewest, scenarios or _MOST_SCENARIOS)
 
 
-def _manifests(examples: Examples) -> list[Manifest]:
+def _manifests(examples: Scenario) -> list[Manifest]:
     """A workload counts as one of its pods."""
-    if not isinstance(examples, Scenario):
-        examples = read(examples) if isinstance(examples, str | PathLike) else Scenario(examples)
     found = []
     for each in (*examples.objects, *(change.body for change in examples.events if change.verb == "create")):
         template = (each.get("spec") or {}).get("template") or {}
@@ -102,7 +103,7 @@ class _Search:
         self, policy: Policy, usual: Policy, suspects: list[str] | None, examples: list[Manifest], seed: int
     ) -> None:
         self._policy, self._suspects, self._seed, setup = policy, suspects, seed, configure(policy)
-        self._usual = usual
+        self._usual, self._remarks = usual, [f"{each[0].upper()}{each[1:]}." for each in setup.remarks]
         self._samples = [each for each in examples if each["kind"] in ("Pod", "Node")]
         others = [each for each in examples if each["kind"] not in ("Pod", "Node")]
         if len(others) > _MOST_OBJECTS:
@@ -154,7 +155,7 @@ class _Search:
         names = self._suspects or sorted({*evidence.refusals, *(plugin.name for plugin in self._own)})
         counts = {name: evidence.refusals[name] for name in names}
         shortfalls = [] if misses else evidence.shortfalls()
-        notes = [*shortfalls, *_notes(names, evidence.unjudged, errors)]
+        notes = [*shortfalls, *_notes(names, evidence.unjudged, errors), *self._remarks]
         ours = Counter({key: count for key, count in evidence.tally.items() if set(key[1].split(",")) & set(names)})
         reads = self._words.describe() if self._own else []
         return HintCheck(misses, scenarios - len(errors), counts, bool(shortfalls), reads, notes, ours)

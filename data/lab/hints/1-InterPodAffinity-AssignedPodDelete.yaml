@@ -5,7 +5,7 @@ about:
   title: Last affinity peer is deleted
   draft: >-
     A pod that matches its own required affinity may start anywhere once no other pod matches it. Here its only peer
-    runs on a node that it cannot use, so it is refused. When that peer is deleted the filter would pass it, but
+    runs on a node that it cannot use, so it is refused. When that peer is deleted the filter would accept it, but
     InterPodAffinity's hint for a deletion looks only at anti-affinity, and the pod waits for the flush. The hint
     should queue the pod if both it and the deleted pod match all its affinity terms. This is kubernetes#141354.
   release: "1.34"

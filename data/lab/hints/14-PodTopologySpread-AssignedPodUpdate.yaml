@@ -5,7 +5,7 @@ about:
   title: Pod that spread counts begins to terminate
   draft: >-
     PodTopologySpread does not count a pod that is terminating. Here a pod that it refused preempts the pod in its
-    way, and would pass the filter as soon as the victim has a deletionTimestamp. The plugin registers a pod's
+    way, and would fit as soon as the victim has a deletionTimestamp. The plugin registers a pod's
     addition, deletion and change of labels, and this update is none of them, so the pod sleeps through the victim's
     whole grace period. The plugin should hear when a matching pod begins to terminate.
   release: "1.34"

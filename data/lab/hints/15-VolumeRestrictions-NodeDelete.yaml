@@ -5,7 +5,7 @@ about:
   title: Node of a claim's only user is deleted
   draft: >-
     A pod is refused because another pod uses its ReadWriteOncePod claim. When that pod's node is deleted, the
-    scheduler stops counting its claims and the filter would pass, but VolumeRestrictions does not register a node's
+    scheduler stops counting its claims and the pod would fit, but VolumeRestrictions does not register a node's
     deletion. So the pod sleeps until the garbage collector deletes the orphaned pod, while a new pod with the same
     claim is bound at once. The two should agree: either the plugin registers the event, or the claim counts as
     taken until its pod is gone.

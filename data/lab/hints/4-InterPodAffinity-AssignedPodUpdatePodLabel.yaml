@@ -6,7 +6,7 @@ about:
   draft: >-
     A pod that matches its own required affinity may start anywhere once no other pod matches it. Here its only peer
     holds the host port that it needs, so it is refused. When the peer loses the matching label the filter would
-    pass the pod on the other node, but InterPodAffinity's hint queues only for a pod that begins to match, and so
+    accept the pod on the other node, but InterPodAffinity's hint queues only for a pod that begins to match, and so
     it waits for the flush. The hint should also queue when a bound pod stops matching affinity terms that the
     waiting pod matches itself.
   release: "1.34"

@@ -6,7 +6,7 @@ about:
   draft: >-
     A pod that matches its own required affinity may start anywhere once no other pod matches it. Here its only peer
     is on a node without the zone label, so it is refused. When that node is deleted the peer no longer counts, and
-    the filter would pass the pod, but InterPodAffinity does not register a node's deletion. The garbage collector's
+    the filter would accept the pod, but InterPodAffinity does not register a node's deletion. The garbage collector's
     later deletion of the peer does not help, since the hint skips that too (kubernetes#141354). The plugin should
     register the event.
   release: "1.34"

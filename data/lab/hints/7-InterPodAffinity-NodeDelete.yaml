@@ -5,7 +5,7 @@ about:
   title: Rival's node is deleted
   draft: >-
     A pod's required anti-affinity keeps it out of a zone where a matching pod runs. When that pod's node is
-    deleted, the scheduler stops counting it and the filter would pass the zone's other node, but InterPodAffinity
+    deleted, the scheduler stops counting it and the filter would accept the zone's other node, but InterPodAffinity
     does not register a node's deletion. The pod sleeps until the garbage collector deletes the orphaned pod, or
     until the flush. The plugin should register the event, as PodTopologySpread does.
   release: "1.34"

@@ -5,7 +5,7 @@ about:
   title: Repelling pod's node is deleted
   draft: >-
     A bound pod's required anti-affinity keeps another pod out of its zone. When the bound pod's node is deleted,
-    the scheduler stops counting it and the filter would pass the zone's other node, but InterPodAffinity does not
+    the scheduler stops counting it and the filter would accept the zone's other node, but InterPodAffinity does not
     register a node's deletion. From 1.36 the pod sleeps until the garbage collector deletes the orphaned pod;
     before that, until the flush. The plugin should register the event, and its hint must not rely on the waiting
     pod having terms of its own.

@@ -6,7 +6,7 @@ about:
   draft: >-
     A pod that matches its own required affinity may start anywhere once no matching pod is in any domain. Here its
     only peer is in a zone with no room, so it is refused. When the peer's node loses its zone label the filter
-    would pass the pod in the other zone, but InterPodAffinity's hint queues for affinity only if the node now has
+    would accept the pod in the other zone, but InterPodAffinity's hint queues for affinity only if the node now has
     the key, and so it waits for the flush. The hint should also queue when a node loses the topology key of terms
     that the pod matches itself.
   release: "1.34"
