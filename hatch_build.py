@@ -10,8 +10,9 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # What users subclass, or call with values of their own, stays Python: plugins, stock rules, Pod, Nodes and so on.
+# So does a dataclass of switches with a Literal among them, since mypyc drops the choices from its fields.
 COMPILED = {
-    "scheduler": "client costs environment event_handlers profiles schedule_one settings",
+    "scheduler": "client costs environment event_handlers profiles schedule_one",
     "scheduler/cache": "cache columns memos rows summaries tags terms",
     "scheduler/caching": "algorithm loads plugins",
     "scheduler/framework": "binding diagnosis events filtering outcome preemption profile scoring search waiting_pods",

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-CORE_TESTS = "api conformance controllers hintcheck scheduler sim why"
+CORE_TESTS = "api conformance controllers devices hintcheck jobs pod_groups scheduler sim verdicts why"
 TABLES = """import json, sys, warnings
 import workbench as wb
 from random_clusters import random_scenario

@@ -124,7 +124,8 @@ class ApiServer:
         """When the watches will have reported every change so far."""
         return max([self._clock.now, *self._delivered.values()])
 
-    def get(self, key: Key) -> Any:
+    def get(self, key: tuple[str, str, Any]) -> Any:
+        """The object, or None. The name may be None too, as in a reference that is not set."""
         return self.objects[key[0]].get(key)
 
     def create(self, manifest: Manifest, key: Key | None = None, *, existed: bool = False) -> AnyObject:

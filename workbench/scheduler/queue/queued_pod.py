@@ -57,7 +57,7 @@ class QueuedPod:
 
     def __lt__(self, other: "QueuedPod") -> bool:
         """Pods sort as the active queue would pop them."""
-        return (self.sort_key, self.uid) < (other.sort_key, other.uid)
+        return bool((self.sort_key, self.uid) < (other.sort_key, other.uid))  # NumPy keys give no bool
 
     @property
     def rejectors(self) -> frozenset[str]:
