@@ -34,6 +34,11 @@ def test_tenants_send_their_shares_of_the_load_whatever_their_mix_and_time():
     assert table[table.tenant == "bursty"].groupby("at").size().mean() == approx(3, rel=0.1)
 
 
+def test_an_even_tenant_sends_one_job_in_each_gap():
+    table = jobs(tenant_cluster({"a": {"even": True, "sizes": {8: 1}}}, nodes=1, load=0.5, hours=1))
+    assert (table["at"] // 150).tolist() == list(range(24))
+
+
 def test_a_tenant_keeps_its_jobs_when_another_joins():
     alone, both = (jobs(tenant_cluster(each, nodes=4)) for each in ({"b": {}}, {"a": {}, "b": {}}))
     a, b = (both[both.tenant == name].runtime.tolist()[:50] for name in "ab")
@@ -63,6 +68,7 @@ def test_the_named_workload_has_three_tenants():
         ({"a": {"sizes": {64: 1}}}, "tenants.a: sizes.64-cpu: no node is large enough"),
         ({"a": {"start": "3h"}}, "tenants.a: start"),
         ({"a": {"runtime": "1ms"}}, "the limit is 2,000,000"),
+        ({"a": {"even": True, "burst": 2}}, "either it or burst"),
         ({}, "at least one share"),
     ],
 )

@@ -199,13 +199,16 @@ class Jobs:
     def _runtime(self, size: Size) -> int:
         return size.runtime or self._options.runtime
 
-    def draws(self) -> Iterator[tuple[Nanoseconds, Nanoseconds, Template, int | None]]:
+    def draws(self, *, even: bool = False) -> Iterator[tuple[Nanoseconds, Nanoseconds, Template, int | None]]:
         """Each job's arrival, runtime, pod and number of members."""
         options = self._options
         gap = max(self.pressures().values()) / options.load
         remedy = "lower nodes, load or hours, or raise runtime"
         refuse_too_many((options.span / gap + options.burst) * self.mean_members, "pods", remedy)
-        times = draws.arrivals(options.seed, Stream.ARRIVALS, gap, options.span, options.burst)
+        if even:
+            times = draws.even_arrivals(options.seed, Stream.ARRIVALS, gap, options.span)
+        else:
+            times = draws.arrivals(options.seed, Stream.ARRIVALS, gap, options.span, options.burst)
         sizes = draws.choices(options.seed, Stream.SIZES, (size.share for _, size in self._sizes), len(times))
         means = np.array([self._runtime(size) for _, size in self._sizes], dtype=np.float64)[sizes]
         runtimes = draws.runtimes(options.seed, means, options.distribution, options.tail)

@@ -62,6 +62,13 @@ def arrivals(seed: int, stream: Stream, mean_gap: float, span: Nanoseconds, burs
         count *= 2
 
 
+def even_arrivals(seed: int, stream: Stream, gap: float, span: Nanoseconds) -> list[Nanoseconds]:
+    """One time in each ``gap`` before ``span``, at a random moment within it."""
+    count = int(span / gap) + 1
+    times = (np.arange(count) + uniform(seed, stream, count)) * gap
+    return _whole(times[times < span])
+
+
 def runtimes(seed: int, means: Reals, distribution: Distribution, tail: float | None = None) -> list[Nanoseconds]:
     """A runtime for each of ``means``. ``tail`` is the lognormal's sigma or the Pareto's alpha."""
     first, second = uniform(seed, Stream.RUNTIMES, 2 * len(means)).reshape(-1, 2).T

@@ -204,6 +204,7 @@ class Tenant(Options):
     weight: float = Field(default=1, gt=0)
     start: Time = 0
     end: Period | None = None
+    even: bool = False
     checkpoint: Time | None = None
     overestimate: float = Field(default=1, gt=0, le=1000)
     # `Batch` checks these.
@@ -214,6 +215,12 @@ class Tenant(Options):
     distribution: Any = None
     tail: Any = None
     spec: Any = None
+
+    @model_validator(mode="after")
+    def _is_even_or_bursty(self) -> Self:
+        if self.even and self.burst not in (None, 1):
+            raise InputError("even: such arrivals have no bursts, so give either it or burst")
+        return self
 
     @property
     def of_batch(self) -> dict[str, Any]:

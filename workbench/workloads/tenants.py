@@ -42,9 +42,9 @@ def tenant_cluster(
     Parameters
     ----------
     tenants
-        By name, each with any of: ``share`` (of the work), ``weight`` (of its entitlement), ``start`` and ``end``
-        (of its arrivals), ``checkpoint``, ``overestimate`` (its estimates over the truth), and `batch_cluster`'s
-        ``sizes``, ``gangs``, ``burst``, ``runtime``, ``distribution``, ``tail`` and ``spec``.
+        By name, each with any of: ``share`` (of the work), ``weight`` (of its entitlement), ``start``, ``end`` and
+        ``even`` (of its arrivals), ``checkpoint``, ``overestimate`` (its estimates over the truth), and
+        `batch_cluster`'s ``sizes``, ``gangs``, ``burst``, ``runtime``, ``distribution``, ``tail`` and ``spec``.
     load
         The work of all tenants, as a share of what the nodes could do in ``hours``, on the scarcest resource.
     nodes, hours, seed, runtime, distribution, tail, drain
@@ -101,7 +101,8 @@ class _Stream:
         if not own.share:
             return
         rate = {"load": scale * own.share * self._span / self._active, "hours": self._active / (3600 * SECOND)}
-        for number, (at, runtime, template, pods) in enumerate(Jobs(self._options.model_copy(update=rate)).draws()):
+        jobs = Jobs(self._options.model_copy(update=rate)).draws(even=own.even)
+        for number, (at, runtime, template, pods) in enumerate(jobs):
             manifest = job(
                 f"job-{number}",
                 pods=pods or 1,
