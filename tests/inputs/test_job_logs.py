@@ -103,6 +103,7 @@ def test_larger_pods_round_a_job_up(log):
         (HEADER + row(1, used=10**9), {}, "1,000,000,000 pods"),
         (HEADER + row(1), {"processors_per_pod": 4}, "a pod of 4 does not fit"),
         (HEADER + row(1, run=-1), {}, "no job to play: 1 with no run time"),
+        ("", {}, "no job to play"),
         (row(1), {}, "MaxProcs: no input has nodes"),
         ("; MaxProcs: 1,024\n" + row(1), {}, "MaxProcs: '1,024' is not a whole number"),
     ],
@@ -131,13 +132,20 @@ def gpu_nodes():
 
 def test_a_row_for_two_nodes_is_a_job_of_two_pods():
     table = {"arrival": [0, 1], "runtime": 60, "pods": [2, None], "total_gpu": [16, 1], "total_cpu": [9, 1]}
-    table |= {"memory": "1Gi", "tenant": ["Team A", "team a"], "estimate": ["5m", None]}
+    table |= {"memory": "1Gi", "tenant": ["Team A", "\u56e2\u961f"], "estimate": ["5m", None]}
     run = play(read_table(pd.DataFrame(table)).extend(gpu_nodes()))
     assert run.jobs[["job", "pods", "estimate", "state"]].to_numpy().tolist() == [
         ["team-a/job-1", 2, 300, "completed"],
-        ["team-a-2/job-2", 1, 60, "completed"],
+        ["tenant/job-2", 1, 60, "completed"],
     ]
     assert run.pods.requests[0] == {"cpu": 4.5, "memory": 2**30, GPU: 8}
+
+
+def test_tenants_that_are_spelt_nearly_alike_are_kept_apart_aloud():
+    with pytest.warns(wb.ModelWarning, match="the tenants 'vision' and 'Vision' are kept apart"):
+        scenario = read_table(pd.DataFrame({"arrival": [0, 1], "tenant": ["Vision", "vision"]}))
+    assert [each.key[1] for each in scenario.events] == ["vision-2", "vision"]
+    assert scenario.about["tenants"] == {"vision-2": "Vision"}
 
 
 def test_single_pods_take_a_tenant_and_an_estimate():

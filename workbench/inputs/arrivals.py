@@ -1,7 +1,9 @@
 """A table with a row for each pod or job, as a scenario."""
 
 import re
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import count
@@ -94,7 +96,9 @@ def read_table(
     if rounded := layout.rounded:
         problem = "the GPUs do not divide among the pods, and are rounded up"
         warn(f"{rounded[0].source}: {problem} ({len(rounded):,} of {len(rows):,} rows)")
-    return Scenario(events=events, about={"unused_columns": layout.unused} if layout.unused else None)
+    renamed = {namespace: tenant for tenant, namespace in layout.namespaces.items() if namespace != tenant}
+    about = {"unused_columns": layout.unused, "tenants": renamed}
+    return Scenario(events=events, about={name: value for name, value in about.items() if value})
 
 
 def _known(name: str) -> str | None:
@@ -134,7 +138,7 @@ class _Layout:
             if field in self.columns and f"total_{field}" in self.columns:
                 del self.columns[field if f"total_{field}" in mapped else f"total_{field}"]
         self.rounded: list[Row] = []
-        self._namespaces = _namespaces([self._text(row, "tenant") for row in first.table.rows])
+        self.namespaces = _namespaces([self._text(row, "tenant") for row in first.table.rows], first.table.source)
         self.unused = [name for name in free if name not in self.columns.values()]
         self.units = {_field(field, "units"): unit for field, unit in units.items()}
         self._source = first.table.source
@@ -229,7 +233,7 @@ class _Layout:
     def _metadata(self, row: Row) -> Manifest:
         single = {field[len(_LABEL) :]: self._text(row, field) for field in self.columns if field.startswith(_LABEL)}
         labels = self._pairs(row, "labels") | {key: value for key, value in single.items() if value}
-        tenant = self._namespaces[self._text(row, "tenant")] if self._has(row, "tenant") else ""
+        tenant = self.namespaces[self._text(row, "tenant")] if self._has(row, "tenant") else ""
         return {"namespace": tenant or self._text(row, "namespace") or "default", "labels": labels}
 
     def _spec(self, row: Row) -> Manifest:
@@ -289,21 +293,28 @@ class _Layout:
         return {key.strip(): value.strip() for key, _, value in pairs}
 
 
-def _namespaces(tenants: Sequence[str]) -> dict[str, str]:
+def _namespaces(tenants: Sequence[str], source: str) -> dict[str, str]:
     """A valid name for each tenant's namespace. Tenants that differ stay apart.
 
-    >>> _namespaces(["vcJkd", "Team A", "team-a"])
-    {'team-a': 'team-a', 'Team A': 'team-a-2', 'vcJkd': 'vcjkd'}
+    >>> _namespaces(["vcJkd", "\\u00c9quipe A"], "")
+    {'vcJkd': 'vcjkd', '\u00c9quipe A': 'equipe-a'}
     """
-    stems = {name: re.sub("[^a-z0-9]+", "-", name.lower())[:56].strip("-") or "tenant" for name in sorted(set(tenants))}
-    valid = {name: name for name in stems if re.fullmatch(NAMESPACE, name)}
-    taken, numbers = set(valid), {stem: count(2) for stem in stems.values()}
-    for name, stem in stems.items():
-        if name and name not in valid:
-            valid[name] = stem
-            while valid[name] in taken:
-                valid[name] = f"{stem}-{next(numbers[stem])}"
-            taken.add(valid[name])
+    names = sorted(set(tenants) - {""})
+    valid = {name: name for name in names if re.fullmatch(NAMESPACE, name)}
+    owners = dict(valid)
+    numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(2))
+    alike = []
+    for name in [name for name in names if name not in valid]:
+        letters = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
+        stem = re.sub("[^a-z0-9]+", "-", letters)[:56].strip("-")
+        valid[name] = stem or "tenant"
+        if stem in owners:
+            alike.append(f"{owners[stem]!r} and {name!r}")
+        while valid[name] in owners:
+            valid[name] = f"{stem or 'tenant'}-{next(numbers[stem])}"
+        owners[valid[name]] = name
+    if alike:
+        warn(f"{source}: the tenants {alike[0]} are kept apart; if they are one, spell them alike")
     return valid
 
 

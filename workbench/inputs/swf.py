@@ -59,12 +59,12 @@ def read_swf(path: Path, processors_per_pod: int, *, with_nodes: bool) -> Scenar
     text = _text(path)
     with within(path):
         header, rows = _parse(text)
-        nodes = _nodes(header, processors_per_pod) if with_nodes else []
         left_out: Counter[str] = Counter()
         records = list(_usable(_whole_jobs(rows, left_out), left_out))
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
         if not records:
             raise InputError(f"there is no job to play{f': {reasons}' if reasons else ''}")
+        nodes = _nodes(header, processors_per_pod) if with_nodes else []
         if (pods := sum(-(-each.processors // processors_per_pod) for each in records)) > MOST_PODS:
             advice = "play a part of it, or raise processors_per_pod (--processors-per-pod)"
             raise InputError(f"this would make {pods:,} pods, and the limit is {MOST_PODS:,}; {advice}")
