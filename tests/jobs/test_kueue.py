@@ -466,3 +466,56 @@ def test_a_group_whose_pods_failed_keeps_its_quota_for_new_ones(retriable, last)
     for each in members:
         each["metadata"]["annotations"] |= {f"{K}/retriable-in-group": retriable, "workbench/failure-probability": "1"}
     assert of(play([*team("a", 2), *members], in_turn(job("a/next")), until=60), "a/next").state == last
+
+
+def limit_range(**limit):
+    metadata = {"name": "l", "namespace": "a"}
+    return {"kind": "LimitRange", "metadata": metadata, "spec": {"limits": [{"type": "Container", **limit}]}}
+
+
+@pytest.mark.parametrize("limit", [{"max": {"cpu": 2}}, {"default": {"cpu": 2}}, {"min": {"cpu": 2}}])
+@pytest.mark.parametrize(("strategy", "other"), [("BestEffortFIFO", 20), ("StrictFIFO", 50)])
+def test_a_job_that_a_limit_range_forbids_waits_with_no_quota(limit, strategy, other):
+    events = [*in_turn(job("a/x", 1 if "min" in limit else 3), job("a/y", 2))]
+    events.append({"at": 50, "delete": {"kind": "LimitRange", "namespace": "a", "name": "l"}})
+    objects = [limit_range(**limit), *team("a", 5, queueingStrategy=strategy)]
+    run = play(objects, events)
+    assert (times(run, "a/x"), times(run, "a/y")) == ([50], [other])
+    assert "LimitRange" in of(play(objects, events, until=30), "a/x").message
+
+
+@pytest.mark.parametrize("admission", ["none", "fifo"])
+def test_a_limit_range_refuses_a_jobs_pods_and_not_the_job(admission):
+    run = play([limit_range(default={"cpu": 2}), wb.job("x", cpu=3, tenant="a")], until=60, admission=admission)
+    assert (run.workloads.verdict.tolist(), run.jobs.state.tolist()) == (["short"], ["starting"])
+
+
+def test_a_job_has_no_workload_until_its_priority_class_exists():
+    classed = wb.job("x", tenant="a", spec={"priorityClassName": "high"})
+    high = {"kind": "PriorityClass", "metadata": {"name": "high"}, "value": 9}
+    objects = [*team("a", 1, preemption={"withinClusterQueue": "LowerPriority"}), classed, job("a/y")]
+    run = play(objects, [create(50, high)])
+    assert (times(run, "a/y"), times(run, "a/x"), of(run, "a/x").priority) == ([0], [50], 9)
+
+
+@pytest.mark.parametrize(("covered", "chosen"), [(True, "plain,spot"), (False, "plain")])
+def test_a_request_of_zero_gets_a_flavor_if_it_is_covered(covered, chosen):
+    flavors = [{"name": "spot", "resources": [{"name": "memory", "nominalQuota": 0}]}]
+    resources = groups(1) + [{"coveredResources": ["memory"], "flavors": flavors}] * covered
+    run = play([*FLAVORS, *team("a", 0, resourceGroups=resources), job("a/x", memory="0")])
+    assert flavor(run, "a/x") == chosen
+
+
+@pytest.mark.parametrize(("version", "field"), [("v1beta2", "cohort"), ("v1beta1", "cohortName")])
+def test_the_other_versions_name_for_the_cohort_is_refused(version, field):
+    with pytest.raises(wb.InputError, match=f"spec.{field}: {version} calls this"):
+        play(team("a", 1, None, version, **{field: "c"}))
+
+
+def test_a_queue_name_on_another_kind_is_flagged():
+    metadata = {"name": "web", "namespace": "a", "labels": {f"{K}/queue-name": "other"}}
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": pod()["spec"]}
+    spec = {"selector": {"matchLabels": {"app": "web"}}, "template": template}
+    with pytest.warns(wb.ModelWarning, match="on a Deployment is not modelled"):
+        run = play([{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}])
+    assert run.workloads.verdict.tolist() == ["unknown"]

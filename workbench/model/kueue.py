@@ -154,6 +154,16 @@ class ClusterQueue(Object):
     ignored = "status"
     spec: ClusterQueueSpec = Field(default_factory=ClusterQueueSpec)
 
+    @model_validator(mode="after")
+    def _names_its_cohort_as_its_version_does(self) -> Self:
+        """An API server drops the other version's field, and the queue would stand alone."""
+        version = self.api_version.partition("/")[2]
+        if version == "v1beta2" and self.spec.cohort:
+            raise ValueError("spec.cohort: v1beta2 calls this cohortName")
+        if version == "v1beta1" and self.spec.cohort_name:
+            raise ValueError("spec.cohortName: v1beta1 calls this cohort")
+        return self
+
 
 class LocalQueueSpec(Model):
     cluster_queue: str

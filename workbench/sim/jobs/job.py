@@ -65,6 +65,8 @@ class Job:
         self.asked: Mapping[str, int] = {}
         """What so many request together."""
         self.priority = 0
+        self.refusal = ""
+        """Why the API server would refuse a Job's pods, if it would."""
         self.runtime_ns = annotated_time(source.annotations, JOB_RUNTIME)
         self.estimate_ns = annotated_time(source.annotations, ESTIMATE)
         self.checkpoint_ns = annotated_time(source.annotations, CHECKPOINT)

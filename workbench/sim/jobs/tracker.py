@@ -6,10 +6,11 @@ from math import inf
 from numbers import Real
 from typing import Any, NamedTuple
 
-from workbench.model.errors import InputError
+from workbench.model.errors import Forbidden, InputError
 from workbench.model.jobs import CHECKPOINT, JOB_RUNTIME
-from workbench.model.kinds import Key
+from workbench.model.kinds import Key, without
 from workbench.model.kueue import GROUP, QUEUE_NAME
+from workbench.model.limit_ranges import pod_violations
 from workbench.model.pod import RUNTIME, Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
@@ -85,21 +86,24 @@ class Tracker:
     def measure(self, job: Job) -> None:
         """Work out what a Job asks for."""
         spec: JobSpec = job.source.typed.spec
-        pod = self.preview(job.template["spec"], job.tenant)
+        pod, job.refusal = self.preview(job.template["spec"], job.tenant)
         placement = job.pod_sets[0].placement if job.pod_sets else {}
         job.pod_sets = [PodSet.like(pod, spec.wanted(job.succeeded))]
         job.pod_sets[0].placement = placement
         job.size, job.priority = spec.wanted(0), pod.priority
         job.asked = {name: amount * job.size for name, amount in pod.requests.items()}
 
-    def preview(self, spec: Manifest, namespace: str) -> Pod:
-        """The pod that the API server would make of a template's spec."""
+    def preview(self, spec: Manifest, namespace: str) -> tuple[Pod, str]:
+        """The pod that the API server would make of a template's spec, and what it has against it, quotas aside."""
         manifest = {"kind": "Pod", "metadata": {"name": "preview", "namespace": namespace}, "spec": spec}
         try:
-            return self._api.dry_run(manifest)
-        except InputError:
-            # A class is missing. That is for the Job's controller to say, if it ever makes a pod.
-            return self._api.dry_run(manifest | {"spec": spec | {"priority": 0}})
+            pod = self._api.dry_run(manifest)
+        except Forbidden as error:
+            classless = without(spec, ["priorityClassName", "runtimeClassName"])
+            return self._api.decoder.pod(manifest | {"spec": classless}), str(error)
+        rules = self._api.namespaces.rules.get(namespace)
+        problems = pod_violations(rules.limits, pod.spec) if rules else ()
+        return pod, next((f"by a LimitRange, {problem}" for problem in problems), "")
 
     def _on_job(self, old: Resource | None, new: Resource | None) -> None:
         if new is None:

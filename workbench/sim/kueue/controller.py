@@ -272,7 +272,13 @@ class Kueue(Rule):
         was_active = workload.line is not None
         was_preemptor = was_active and self._queue(job.queue or "").pending.preemptor is workload
         self._leave_queue(workload)
+        if job.refusal:
+            self._tracker.measure(job)
+            self._api.namespaces.when_eased(job.tenant, job, partial(self._review, workload))
         job.held = self._read_labels(workload) or _held(workload)
+        # A workload that can never be valid is the head of a strict queue all the same.
+        blocks = not job.held and intake.breaks_a_limit(job)
+        job.held = f"its pods would be refused: {job.refusal}" if blocks else job.held
         workload.left_out = intake.left_out(job, workload.written)
         self._gatekeeper.on_requeue(job)
         if job.queue is None:
@@ -289,7 +295,7 @@ class Kueue(Rule):
             workload.time = workload.created = _NOT_YET
         elif workload.created == _NOT_YET:
             workload.time = workload.created = self._clock.now // SECOND
-        if not job.held:
+        if not job.held or (blocks and queue.spec.queueing_strategy == "StrictFIFO"):
             queue.pending.add(workload)
             queue.pending.preemptor = workload if was_preemptor else queue.pending.preemptor
             self._awake[queue.path[-1]] = None
@@ -406,6 +412,8 @@ def _held(workload: Workload) -> str:
     job = workload.job
     if workload.deactivated or (workload.written and not workload.written.spec.active):
         return "it is deactivated" + (", as its pods were never ready in time" if workload.deactivated else "")
+    if intake.lacks_its_class(job, workload.written):
+        return f"its pods would be refused: {job.refusal}"
     if workload.backing_off:
         return "it backs off, as its pods were not ready in time"
     if job.kind == "PodGroup" and len(job.pods) + job.succeeded < group_size(job):

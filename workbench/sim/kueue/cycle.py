@@ -69,7 +69,7 @@ class Cycles:
 
     def _nominate(self, queue: ClusterQueue, decisions: Decisions) -> Assignment | None:
         workload = None if queue.inactive or queue.left_out else queue.pending.head()
-        if workload is None:
+        if workload is None or workload.job.held:
             return None
         if not self.selects(queue, workload):
             queue.pending.park(workload, namespace=True)

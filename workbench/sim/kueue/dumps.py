@@ -18,7 +18,7 @@ def add_bare(tracker: Tracker, workload: Resource) -> Job:
     job.queued, job.admitted = True, False
     done = {each.name: each.count for each in workload.typed.status.reclaimable_pods}
     for pod_set, written in zip(workload.typed.spec.pod_sets, workload.spec["podSets"], strict=True):
-        pod = tracker.preview(written["template"]["spec"], workload.namespace)
+        pod, _ = tracker.preview(written["template"]["spec"], workload.namespace)
         job.pod_sets.append(PodSet.like(pod, max(pod_set.count - done.get(pod_set.name, 0), 0), pod_set.name))
     job.size, job.asked = job.wanted, job.requests
     tracker.update(job)

@@ -67,7 +67,7 @@ class Assigner:
         for number, pod_set in enumerate(workload.job.pod_sets):
             by_group: dict[int | None, dict[str, int]] = {}
             for name, amount in requests_of(pod_set, queue.group_of).items():
-                if amount:
+                if amount or name in queue.group_of:
                     by_group.setdefault(queue.group_of.get(name), {})[name] = amount
             assignment.flavors.append({})
             for group, requests in by_group.items():
@@ -115,7 +115,8 @@ class Assigner:
         _, flavor, grades = best
         for name, grade in grades.items():
             assignment.flavors[number][name] = flavor
-            assignment.usage[flavor, name] = assignment.usage.get((flavor, name), 0) + requests[name]
+            if requests[name]:
+                assignment.usage[flavor, name] = assignment.usage.get((flavor, name), 0) + requests[name]
             assignment.level = max(assignment.level, grade.level)
             if grade.mode is not Mode.FIT:
                 assignment.needed[flavor, name] = grade.victims or []
@@ -126,7 +127,7 @@ class Assigner:
         amount += assignment.usage.get(name, 0)
         asked = {name: amount}
         level = queue.level(asked)
-        if amount <= queue.available(name):
+        if amount <= max(queue.available(name), 0):
             return Grade(Mode.FIT, level)
         policies = queue.spec.preemption
         may_preempt = (
@@ -150,15 +151,15 @@ def shortage(workload: Workload, queue: ClusterQueue) -> str:
     """Why the quota that is available now does not hold a workload, or nothing if it does."""
     taken: dict[FlavorResource, int] = {}
     for pod_set in workload.job.pod_sets:
-        requests = {name: amount for name, amount in requests_of(pod_set, queue.group_of).items() if amount}
-        if uncovered := [name for name in requests if name not in queue.group_of]:
+        requests = requests_of(pod_set, queue.group_of)
+        if uncovered := [name for name in requests if requests[name] and name not in queue.group_of]:
             return f"ClusterQueue {queue.name} has no quota for {uncovered[0]}"
         for group in queue.spec.resource_groups:
             names = [name for name in group.covered_resources if name in requests]
             problem = f"no flavor of ClusterQueue {queue.name} suits its node selector and tolerations"
             for flavor in (each.name for each in group.flavors if is_eligible(pod_set.spec, queue.flavors[each.name])):
                 asked = {(flavor, name): taken.get((flavor, name), 0) + requests[name] for name in names}
-                short = [name[1] for name, amount in asked.items() if amount > queue.available(name)]
+                short = [name[1] for name, amount in asked.items() if amount > max(queue.available(name), 0)]
                 if not short:
                     taken |= asked
                     break

@@ -19,6 +19,7 @@ _LEFT_OUT = {
     f"{GROUP}/max-exec-time-seconds": "a maximum execution time",
     f"{GROUP}/pod-group-fast-admission": "fast admission of pod groups",
     f"{GROUP}/admission-gated-by": "admission gates",
+    f"{GROUP}/prebuilt-workload-name": "prebuilt Workloads",
     f"{GROUP}/podset-required-topology": "topology-aware scheduling",
     f"{GROUP}/podset-preferred-topology": "topology-aware scheduling",
 }
@@ -29,6 +30,12 @@ class Intake:
         self._api, self._note = context.api, context.note
         self.written: dict[Key, Resource] = {}
         """The Workloads of the input, by their job."""
+        context.directory.follow("*", self._flag_other_kinds)
+
+    def _flag_other_kinds(self, old: Resource | None, new: Resource | None) -> None:
+        # In a dump, such an object has a Workload that holds its quota.
+        if new and not old and new.kind not in ("Job", "CronJob") and QUEUE_NAME in new.labels and not new.metadata.uid:
+            self._note(f"{QUEUE_NAME} on a {new.kind} is not modelled; only Jobs and pods with that label take quota")
 
     def config(self) -> kueue.Configuration | None:
         return next((each.typed for each in self._api.objects["Configuration"].values() if each.typed), None)
@@ -112,6 +119,16 @@ def owner_of(workload: Resource) -> Key:
     ):
         return "PodGroup", workload.namespace, workload.name
     return references[0].kind, workload.namespace, references[0].name
+
+
+def lacks_its_class(job: Job, written: kueue.Workload | None) -> bool:
+    """A Job gets no Workload until its priority is known."""
+    return job.refusal.startswith("spec.priorityClassName") and not (written or PRIORITY_CLASS in job.labels)
+
+
+def breaks_a_limit(job: Job) -> bool:
+    """Of all that the API server may have against a Job's pods, Kueue checks only this."""
+    return "LimitRange" in job.refusal
 
 
 def left_out(job: Job, written: kueue.Workload | None) -> str:

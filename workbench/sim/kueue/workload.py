@@ -73,6 +73,10 @@ class Workload:
 
 def requests_of(pod_set: PodSet, covered: Mapping[str, object]) -> dict[str, int]:
     requests = {name: amount * pod_set.count for name, amount in pod_set.requests.items()}
+    if len(requests) < len(covered):
+        # A request of 0 takes no quota, but it gets a flavor, and so that flavor's nodes.
+        named = (name for each in pod_set.spec.containers for name in each.resources.requests)
+        requests = {name: 0 for name in named if name in covered} | requests
     if "pods" in covered:
         requests["pods"] = pod_set.count
     return requests
@@ -82,6 +86,6 @@ def usage_of(job: Job, flavors: list[dict[str, str]]) -> dict[FlavorResource, in
     usage: dict[FlavorResource, int] = {}
     for pod_set, chosen in zip(job.pod_sets, flavors, strict=False):
         for name, amount in requests_of(pod_set, chosen).items():
-            if name in chosen:
+            if amount and name in chosen:
                 usage[chosen[name], name] = usage.get((chosen[name], name), 0) + amount
     return usage
