@@ -110,10 +110,17 @@ def test_the_deadline_counts_time_spent_pending_and_does_not_outlive_the_job():
 
 
 def test_a_suspended_job_has_no_pods_and_their_removal_is_no_failure():
-    events = [patch(at, "Job", "job", spec={"suspend": at == 20}) for at in (10, 20, 100)]
+    events = [patch(at, "Job", "job", spec={"suspend": at == 20}) for at in (10, 20, 75)]
     run = play([BIG, job(suspend=True, backoffLimit=0, activeDeadlineSeconds=70, pods={"runtime": 60})], events)
-    assert seconds(run.pods.created) == [10, 100]
+    assert seconds(run.pods.created) == [10, 75]
     assert list(run.pods.end_reason) == ["deleted", "completed"]
+
+
+def test_a_job_that_is_resumed_after_the_deadline_of_its_last_start_fails():
+    """As the real controller of 1.34.3 has it."""
+    events = [patch(at, "Job", "job", spec={"suspend": at == 3}) for at in (3, 13)]
+    run = play([BIG, job(activeDeadlineSeconds=10)], events)
+    assert (len(run.pods), run.workloads.cause[0]) == (1, "deadline")
 
 
 def test_an_indexed_job_repeats_just_the_indexes_that_failed():

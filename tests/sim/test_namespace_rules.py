@@ -151,6 +151,13 @@ def test_a_finished_pod_is_still_an_object_until_its_job_goes():
     assert seconds(pods.created) == [0, 41]
 
 
+def test_a_finished_pod_still_counts_after_its_quota_is_changed():
+    first, second = (job(name, parallelism=2, pods={"runtime": 1}) for name in "ab")
+    cap = quota({"count/pods": 2})
+    raised = patch(5, "ResourceQuota", cap["metadata"]["name"], spec={"hard": {"count/pods": 3}})
+    assert seconds(outcome([cap, first], [raised, create(10, second)])[0].created) == [0, 0, 10]
+
+
 def test_a_pod_on_a_lost_node_is_let_off_its_quota_in_the_end():
     replicas = asking(CPU, affinity={"nodeAffinity": {}})
     first = outcome([replicas])[0].node[0]

@@ -78,13 +78,17 @@ class QuotaLedger:
         self.revision = 0
         """Goes up with each change of a rule or a class, after which the same object may cost something else."""
         self._overdue: dict[int, Timer] = {}
-        self._ended: defaultdict[Key, list[int]] = defaultdict(list)
+        self._ended: defaultdict[Key, list[Pod]] = defaultdict(list)
         """By owner: the pods that ran to their end. Their objects stay for as long as the owner does."""
 
     def open(self, quota: Resource, existing: Iterable[Pod | Resource]) -> None:
         account = self._accounts.setdefault(quota.namespace, {})[quota.name] = _Account(quota.typed.spec)
         for thing in existing:
             account.charge(_holder(thing), account.cost(thing))
+            if isinstance(thing, Pod) and (timer := self._overdue.get(thing.uid)) and timer.time < self._clock.now:
+                self._keep_only_count(thing)
+        for pod in (pod for owner, pods in self._ended.items() if owner[1] == quota.namespace for pod in pods):
+            account.charge(pod.uid, account.cost(pod) & Counter({POD_COUNT: ONE}))
 
     def close(self, quota: Resource) -> None:
         del self._accounts[quota.namespace][quota.name]
@@ -110,8 +114,8 @@ class QuotaLedger:
         thing = new or old
         if thing and thing.namespace in self._accounts:
             self._charge(thing.namespace, _holder(thing), new)
-            for uid in () if new else self._ended.pop((thing.kind, thing.namespace, thing.name), ()):
-                self._charge(thing.namespace, uid, None)
+            for pod in () if new else self._ended.pop((thing.kind, thing.namespace, thing.name), ()):
+                self._charge(thing.namespace, pod.uid, None)
 
     def on_pod(self, old: Pod | None, new: Pod | None) -> None:
         pod = new or old
@@ -122,7 +126,7 @@ class QuotaLedger:
         if new is None and pod.end_reason in ("completed", "failed"):
             self._keep_only_count(pod)
             kind, name = pod.signature.owner or ("", "")
-            self._ended[kind, pod.namespace, name].append(pod.uid)
+            self._ended[kind, pod.namespace, name].append(pod)
         elif not (old and new and old.signature is new.signature):
             self._charge(pod.namespace, pod.uid, new)
         if new and new.terminating and new.uid not in self._overdue:

@@ -49,6 +49,7 @@ class _Progress:
     index_of: dict[int, int] = field(default_factory=dict)
     """By uid. Not reading each pod's labels at each sync saves a tenth of the time at a parallelism of 1,500."""
     started: Nanoseconds | None = None
+    suspended: bool = False
     doomed: bool = False
     setbacks: int = 0
     reported: tuple[int, ...] = ()
@@ -153,15 +154,12 @@ class Jobs(Workload):
             self.queue.add_after(owner, max(self.policy.job_batch_period, failed * self._backoff.sync_delay(owner)))
 
     def manage(self, owner: Resource, family: Family) -> Process:
-        name, spec, now = key(owner), owner.typed.spec, self.clock.now
+        name, spec = key(owner), owner.typed.spec
         if (progress := self._progress.get(name)) is None:
             return
         failed_before, ended = progress.failed, len(progress.ended)
         self._count(name, spec, progress)
-        progress.started = None if spec.suspend else now if progress.started is None else progress.started
-        deadline = None
-        if progress.started is not None and spec.active_deadline_seconds is not None:
-            deadline = progress.started + spec.active_deadline_seconds * SECOND - now
+        deadline = self._time_left(name, spec, progress)
         if ending := _ending(spec, progress, family, deadline):
             yield from self._finish(name, progress, family, ending)
             return
@@ -180,6 +178,17 @@ class Jobs(Workload):
         # It writes its status, and takes its finalizer off each pod that ended. Those calls delay later creations.
         yield max((self.call() for _ in range(changed + ended)), default=0)
         self.context.job_synced(name, spec.suspend)
+
+    def _time_left(self, name: Key, spec: JobSpec, progress: _Progress) -> Nanoseconds | None:
+        """Resuming sets a new start, but upstream first holds the old one to the deadline. A job queue clears that."""
+        now, resumed, progress.suspended = self.clock.now, progress.suspended, spec.suspend
+        if spec.suspend:
+            progress.started = None if name in self.context.stop_reasons else progress.started
+            return None
+        limit = None if spec.active_deadline_seconds is None else spec.active_deadline_seconds * SECOND
+        if progress.started is None or (resumed and (limit is None or now < progress.started + limit)):
+            progress.started = now
+        return None if limit is None else progress.started + limit - now
 
     def _count(self, name: Key, spec: JobSpec, progress: _Progress) -> None:
         for time, pod in progress.ended:
