@@ -103,7 +103,7 @@ def test_a_job_with_a_pod_group_and_a_workload_runs_from_a_file(tmp_path):
     run = wb.load(tmp_path / "out")
     assert not bound(run)
     assert run.workloads.verdict.tolist() == ["short"]
-    assert "room for the pod group default/g" in run.workloads.reason[0]
+    assert "pending with the pod group default/g" in run.workloads.reason[0]
 
 
 def test_explain_judges_the_members_together():
@@ -131,3 +131,14 @@ def test_a_fork_goes_on_as_the_run_does(at):
     fork, restarted = simulation.fork(), simulation.fork(POLICY.replace(max_backoff="1s"))
     assert same_tables(fork.run(), simulation.run())
     assert len(bound(restarted.run())) == 5
+
+
+def test_no_metric_counts_the_members_of_a_group_as_entities():
+    metrics = play([node(), *gang()]).metrics_text()
+    assert "queue_incoming_pods_total" in metrics
+    assert "entities" not in metrics
+
+
+def test_the_lab_refuses_pod_groups():
+    with pytest.raises(wb.InputError, match="cannot play pod groups"):
+        wb.lab.run(wb.Scenario([node(), *gang()]), POLICY)

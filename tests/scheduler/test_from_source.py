@@ -2,6 +2,7 @@
 
 import json
 
+import device_builders as devices
 import pytest
 from builders import create, delete, node, patch, pod
 
@@ -132,6 +133,38 @@ def test_1_37_prefers_the_node_whose_volume_or_pool_stays_emptiest():
     for offers in volumes, pools:
         assert scores("1.37", "VolumeBinding", *storage("d"), *offers) == [50, 90]
         assert scores("1.36", "VolumeBinding", *storage("d"), *offers) == [0, 0]
+
+
+def test_from_1_35_a_claim_prefers_the_node_that_has_its_earlier_alternative():
+    offers = [devices.cards("n1", [{"size": 1}]), devices.cards("n2", [{"size": 2}])]
+    asked = devices.claim("c", [devices.want(where=f"A.size == {size}") for size in (2, 3, 1)])
+    objects = node("n1"), node("n2"), devices.CLASS, *offers, asked
+    assert scores("1.35", "DynamicResources", *objects, devices.user(claim="c")) == [150, 200]
+    assert scores("1.34", "DynamicResources", *objects, devices.user(claim="c")) == [0, 0]
+    assert scores("1.35", "DynamicResources", *objects, pod()) == [0, 0]
+    both = devices.user(claim="c")
+    both["spec"]["resourceClaims"].append({"name": "other", "resourceClaimName": "held"})
+    held = devices.allocated("held", "elsewhere") | {"spec": devices.demands([devices.want()])}
+    held["status"]["allocation"]["devices"]["results"][0]["request"] = "r0/s0"
+    del held["status"]["allocation"]["nodeSelector"]
+    assert scores("1.37", "DynamicResources", *objects, held, both) == [174, 200]
+
+
+def test_dynamic_resources_can_be_weighed_only_where_it_scores():
+    config = {"profiles": [{"plugins": {"score": {"enabled": [{"name": "DynamicResources", "weight": 5}]}}}]}
+    assert judged(wb.Policy.kubernetes("1.35", config=config), node(), pod()).feasible == ["n1"]
+    with pytest.raises(wb.InputError, match="DynamicResources has no score step"):
+        wb.Policy.kubernetes("1.34", config=config)
+    assert wb.Policy.kubernetes("1.34").with_plugin("DynamicResources").unreal() == []
+
+
+def test_a_workload_is_unknown_if_a_dumped_device_class_serves_its_extended_resource():
+    serving = devices.thing("DeviceClass", "gpu", spec={"extendedResourceName": devices.GPU})
+    serving["metadata"]["uid"] = "1"
+    with pytest.warns(wb.ModelWarning, match="extendedResourceName"):
+        run = wb.simulate(wb.Scenario([node(), devices.cards(), serving, wb.job("a", gpus=1)]), "1.36")
+    assert run.workloads.verdict.item() == "unknown"
+    assert "DeviceClass gpu may serve" in run.workloads.reason.item()
 
 
 @pytest.mark.parametrize(("small", "winner"), [((), "n0"), ((0,), "n1"), ((0, 1), "n3"), ((0, 1, 3, 4), "n2")])

@@ -59,7 +59,10 @@ _FORMS = {
 def _form(run: Tables) -> Form:
     """By the switch ``metrics`` or, in a run that has none, by its release."""
     policy = run.info.get("policy") or {}
-    return _FORMS.get(policy.get("switches", {}).get("metrics", policy.get("release")), Form())
+    switches = policy.get("switches", {})
+    form = _FORMS.get(switches.get("metrics", policy.get("release")), Form())
+    # A pod group would count as one entity, and the tables do not say which pods make one.
+    return form._replace(entities=False) if switches.get("pod_groups") else form
 
 
 class Sample(NamedTuple):

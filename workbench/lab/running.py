@@ -68,6 +68,8 @@ def run(
         raise InputError(
             f"a real {policy.release} scheduler cannot be given {', '.join(unreal)}, so the lab cannot play this policy"
         )
+    if policy.switches["pod_groups"]:
+        raise InputError("the lab cannot play pod groups")
     if assumed := policy.unreal(costs=True):
         warn(f"the lab leaves out {', '.join(assumed)}: real programs have their own costs")
     # A rehearsal finds bad input now, and not minutes into the play.

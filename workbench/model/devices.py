@@ -19,6 +19,7 @@ FINALIZER = "resource.kubernetes.io/delete-protection"
 POD_CLAIM_NAME = "resource.kubernetes.io/pod-claim-name"
 MOST_DEVICES, MOST_CONSUMERS = 32, 256
 """Of one claim."""
+MOST_ALTERNATIVES = 8
 
 DeviceId: TypeAlias = tuple[str, str, str]
 """Driver, pool and name."""
@@ -212,7 +213,7 @@ class SubRequest(ExactRequest):
 class Request(Gated):
     name: str
     exactly: ExactRequest | None = None
-    first_available: tuple[SubRequest, ...] = Field(default=(), max_length=8)
+    first_available: tuple[SubRequest, ...] = Field(default=(), max_length=MOST_ALTERNATIVES)
 
     @classmethod
     def from_v1beta1(cls, data: Manifest) -> Manifest:

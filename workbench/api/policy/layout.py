@@ -52,7 +52,8 @@ def lay_out(profile: ProfileConfig, defaults: Mapping[str, int], path: str, note
     everywhere, points = kept | on, {}
     for point in POINTS:
         on, off = sets[point]
-        inherited = [name for name in everywhere if _stands_at(name, point) and off.isdisjoint(("*", name))]
+        standing = [name for name in everywhere if _stands_at(name, point, defaults)]
+        inherited = [name for name in standing if off.isdisjoint(("*", name))]
         points[point] = list(dict.fromkeys([*(name for name in on if name in inherited), *inherited, *on]))
     for (point, first), needy in _NEEDS.items():
         for name in points[point]:
@@ -74,7 +75,9 @@ def without_foreign_args(profile: Manifest) -> Manifest:
     return {**profile, "pluginConfig": entries} if entries else profile
 
 
-def _stands_at(name: str, point: str) -> bool:
+def _stands_at(name: str, point: str, defaults: Mapping[str, int]) -> bool:
+    if point == "score" and defaults.get(name) == 0:
+        return False
     return point == "multiPoint" or extends(BUILT_IN[name], point) or point in _IDLE_AT.get(name, "").split()
 
 
@@ -94,7 +97,7 @@ def _checked(
         elif name not in BUILT_IN:
             hint = suggest(name, BUILT_IN) or "; add a plugin of your own with Policy.with_plugin"
             raise InputError(f"{where}: there is no plugin {name!r}{hint}")
-        elif not _stands_at(name, point):
+        elif not _stands_at(name, point, defaults):
             raise InputError(f"{where}: {name} has no {point} step")
         elif name in on:
             raise InputError(f"{where}: {name} is enabled twice")

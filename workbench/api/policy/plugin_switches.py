@@ -30,6 +30,8 @@ class PluginPolicy:
     in_tree_limits: bool = False
     prefer_avoid_pods: bool = False
     weighted_preferences: bool = True
+    score_alternatives: bool = False
+    """Whether DynamicResources has a Score step."""
     taint_rule: bool = True
     """Whether a plugin that registers node additions is given taint changes too."""
     hintless_events: Literal["1.34", "1.31", "1.30", "1.25"] = "1.34"
@@ -37,13 +39,15 @@ class PluginPolicy:
 
 
 def default_plugins(switches: Mapping[str, Any]) -> dict[str, int]:
-    """The default profile: each plugin's weight, in their order.
+    """The default profile: each plugin's weight, in their order. With a weight of 0 it has no Score step.
 
     Upstream: default_plugins.go, getDefaultPlugins.
     """
     weights = {kind.name: weight for kind, weight in DEFAULT_WEIGHTS.items()}
     if not switches["weighted_preferences"]:
         weights |= dict.fromkeys(_PREFERENCES, 1)
+    if not switches["score_alternatives"]:
+        weights["DynamicResources"] = 0
     return {name: weight for name, weight in weights.items() if name not in ENABLED_BY or switches[ENABLED_BY[name]]}
 
 

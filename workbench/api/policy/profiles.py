@@ -86,9 +86,9 @@ class ProfileSpec:
         if not self.has(name):
             for entries in plugins.values():
                 _drop(entries, "disabled", name)
-            _put(plugins.setdefault("multiPoint", {}), "enabled", name, weight=usual)
+            _put(plugins.setdefault("multiPoint", {}), "enabled", name, weight=usual or 1)
         lacks_score = self.has(name) and extends(BUILT_IN[name], "score") and name not in self.layout.weights
-        if lacks_score and weight is None and args is None:
+        if lacks_score and usual and weight is None and args is None:
             weight = usual
         if weight is not None:
             _put(plugins.setdefault("score", {}), "enabled", name, weight=weight)

@@ -55,6 +55,7 @@ _1_35 = _1_34.to(
     {
         "tie_break": "heap",
         "batching": True,
+        "score_alternatives": True,
         "nominate_for_expectation": True,
         "clear_without_post_filter": True,
         "bound_nominee_wakes": False,

@@ -51,7 +51,7 @@ class Doubts:
         if blockers.everywhere:
             return None
         new_nodes = None if blockers.pinned else self._new_nodes(pod)
-        return new_nodes or self._extender(pod, blockers) or self._storage(pod)
+        return new_nodes or self._extender(pod, blockers) or self._device_class(pod) or self._storage(pod)
 
     # Nodes that may come.
 
@@ -80,6 +80,13 @@ class Doubts:
         if pool := next((each for each in self._pools if _might_serve(each, pod)), None):
             return f"Karpenter's {pool.kind.partition('.')[0]} {pool.name} may add a node"
         return self._provisioner and f"{self._provisioner} may add a node"
+
+    def _device_class(self, pod: Pod) -> str | None:
+        """A dump has this field only if its cluster has the gate on, as is the default from 1.36."""
+        for each in self._objects("DeviceClass"):
+            if each.metadata.uid and (name := each.spec.get("extendedResourceName")) in pod.requests:
+                return f"the DeviceClass {each.name} may serve {name}"
+        return None
 
     def _extender(self, pod: Pod, blockers: Blockers) -> str | None:
         """An extender can only refuse nodes. That moves other pods, and may so leave room."""

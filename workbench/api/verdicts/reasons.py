@@ -89,7 +89,7 @@ def _pending(world: World, doubts: Doubts, pod: Pod) -> Reason:
     queued = world.scheduler.queue.queued.get(pod.uid)
     told = f" The last attempt gave: {message}" if (message := queued.message if queued else pod.failure) else ""
     if group := pod.signature.pod_group:
-        return Reason("pod group", f"waiting for room for the pod group {group}.{told}")
+        return Reason("pod group", f"pending with the pod group {group}.{told}")
     passes = f"though the built-in filters pass {counted(blockers.open, 'node')}"
     return Reason("not yet placed", f"still pending, {passes}.{told}")
 

@@ -43,7 +43,7 @@ DEFAULT_WEIGHTS: dict[type[Plugin], int] = {
     VolumeZone: 1,
     PodTopologySpread: 2,
     InterPodAffinity: 2,
-    DynamicResources: 1,
+    DynamicResources: 2,
     DefaultPreemption: 1,
     NodeResourcesBalancedAllocation: 1,
     ImageLocality: 1,

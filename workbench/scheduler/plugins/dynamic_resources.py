@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import PlainValidator
 
 from workbench.model import devices
-from workbench.model.devices import CLAIM, CLASS, FINALIZER, MOST_CONSUMERS, SLICE
+from workbench.model.devices import CLAIM, CLASS, FINALIZER, MOST_ALTERNATIVES, MOST_CONSUMERS, SLICE
 from workbench.model.events import On
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
@@ -19,6 +19,7 @@ from workbench.model.units import SECOND, nanoseconds
 from workbench.scheduler.framework.interface import (
     SKIPPED,
     UNRESOLVABLE,
+    Array,
     Configured,
     CycleState,
     DependsOn,
@@ -34,6 +35,7 @@ from workbench.scheduler.framework.interface import (
 )
 from workbench.scheduler.plugins.devices.allocator import Allocator
 from workbench.scheduler.plugins.devices.prospects import FAULTY, FITS, NO_DEVICES, TIMED_OUT, Prospects, allocation
+from workbench.scheduler.plugins.taint_toleration import percent_of_highest
 
 STEPS_PER_SECOND = 500_000
 """Turns ``filterTimeout`` into a limit that is the same on every machine. In 10 s the real allocator got through the
@@ -220,6 +222,24 @@ class DynamicResources(Configured):
                 return Status.unschedulable("deallocation of ResourceClaim completed")
         return Status.unschedulable("still not schedulable")
 
+    def score(self, pod: Pod, state: CycleState, nodes: Nodes) -> Array | int:
+        """Upstream: computeScore."""
+        attempt = state.get(self.name)
+        if attempt is None or attempt.prospects is None:
+            return 0
+        results = ((claim, claim.typed.status.allocation.devices.results) for claim in attempt.allocated)
+        held = sum(_preference(claim, {each.request for each in given}) for claim, given in results)
+        scores = np.full(len(nodes), held)
+        found = attempt.prospects.found
+        for place, claim in enumerate(attempt.waiting):
+            if any(request.first_available for request in claim.typed.spec.devices.requests):
+                picks = (found[node][1] if node in found else () for node in nodes.names)
+                scores += [_preference(claim, {one.request for one in each if one.claim == place}) for each in picks]
+        return scores
+
+    def normalize_score(self, pod: Pod, state: CycleState, scores: Array) -> Array:
+        return percent_of_highest(scores)
+
     def reserve(self, pod: Pod, state: CycleState, node: str) -> Status | None:
         attempt = state.get(self.name)
         if attempt is None or attempt.prospects is None:
@@ -269,6 +289,12 @@ def _classes_of(claim: Resource) -> list[tuple[str, str]]:
     """Each alternative of each request, with the name of its class."""
     requests = claim.typed.spec.devices.requests
     return [(name, each.device_class_name) for request in requests for name, each in request.alternatives.items()]
+
+
+def _preference(claim: Resource, granted: set[str]) -> int:
+    """Each request with alternatives earns 8 for its first, and one less for each later one."""
+    choices = (request.alternatives for request in claim.typed.spec.devices.requests if request.first_available)
+    return sum(MOST_ALTERNATIVES - rank for names in choices for rank, name in enumerate(names) if name in granted)
 
 
 def _is_reserved(claim: Resource, pod: Pod) -> bool:
