@@ -1,5 +1,8 @@
 """Each answer is what kube-scheduler 1.34.3 or its API server gave."""
 
+import subprocess
+import sys
+
 import pytest
 
 import workbench as wb
@@ -24,7 +27,11 @@ def answer(expression):
         ("A.?z.orValue(7) == 7", True),
         ("!has(device.capacity['zz'].m)", True),
         ("device.attributes['zz'].i == 3", "no such key: i"),
-        ("size(device.attributes) == 1", True),
+        ("size(device.attributes['zz.io']) == 0 && size(device.attributes) == 1", True),
+        ("device.attributes[?'zz.io'].hasValue() && !('zz.io' in device.attributes)", True),
+        ("cel.bind(d, device.attributes, !has(d['zz.io'].i))", True),
+        ("device.attributes['g.io'].exists(name, value, name == 'i' && value == 3)", True),
+        (r"A.s.find('[[:digit:]]+') == '100' && A.s.findAll('(\\pL)(\\pL*)') == ['nv', 'h']", True),
         ("cel.bind(d, device, d.driver == 'g.io')", True),
         ("M == quantity('1536' + 'Ki') || M.asInteger() > 5 && sign(M) == 1", True),
         ("quantity('1e3') == quantity('1k')", True),
@@ -50,7 +57,21 @@ def test_an_expression_gives_what_it_gave_on_the_real_scheduler(expression, expe
     assert answer(expression) == expected
 
 
-@pytest.mark.parametrize("expression", ["M > quantity('1')", "M == '1'", "device.driver", "device.driver ==", "f(1)"])
+@pytest.mark.parametrize(
+    "expression", ["M > quantity('1')", "M == '1'", "device.driver", "device.driver ==", "f(1)", "device.name == 'a'"]
+)
 def test_what_the_api_server_refuses_is_bad_input(expression):
     with pytest.raises(wb.InputError, match=r"does not compile|must give true or false"):
         answer(expression)
+
+
+@pytest.mark.parametrize("expression", ["isIP(A.s)", "[1].indexOf(A.i) == 0"])
+def test_a_function_that_only_the_real_scheduler_has_is_not_called_a_mistake(expression):
+    with pytest.raises(wb.InputError, match="not modelled"):
+        answer(expression)
+
+
+def test_a_run_without_selectors_does_not_load_cel():
+    script = "import sys, workbench as wb; wb.simulate(wb.workloads.batch_cluster(hours=0.01)); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "workbench.model.cel" in loaded and "cel_expr_python" not in loaded

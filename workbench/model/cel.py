@@ -3,6 +3,7 @@
 Upstream: k8s.io/dynamic-resource-allocation, cel.
 """
 
+import json
 import re
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -13,6 +14,15 @@ from workbench.model.errors import InputError
 _LONGEST = 10 * 1024
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|//.*"""
 _BEFORE_EQUALS_CONSTANT = re.compile(rf"""{_TEXT}|(\b[A-Za-z_]\w*|[)\]])(?=\s*==\s*(?:["'0-9]|true\b|false\b))""")
+_EXTENSIONS = "bindings", "lists", "optional", "sets", "strings", "two-var-comprehensions"
+_FIELDS = "driver", "attributes", "capacity", "allowMultipleAllocations"
+_FIELD = re.compile(rf"{_TEXT}|(?<![\w.])device\.(\w+)\b(?!\()")
+_PADDED = "padded_device"
+"""Where domains are looked up. One that a device lacks reads as an empty map, but is not among the keys."""
+_LOOK_UP = re.compile(rf"{_TEXT}|(?<![\w.])device(\.(?:attributes|capacity))(?=\s*\[|\.\??\w+\b(?!\())")
+_LEFT_OUT = re.compile(
+    r"(?<=reference to ')(cidr|format|ip|isCIDR|isIP|isURL|url)(?=')|\w+dexOf(?=' applied to '.list)"
+)
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
 _MIXED_NUMBERS = re.compile(r"overload for '_[<>]=?_' applied to '\((u?int|double), (u?int|double)\)'")
 _NO_OVERLOAD = re.compile(r"No matching overloads found : (?:\((.*?)\)\.)?([^(]*)\(?(.*?)\)?$")
@@ -41,7 +51,6 @@ class Traits(NamedTuple):
 @cache
 def _environment() -> Any:
     from cel_expr_python import cel
-    from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
 
     of = cel.Type
     types = {name: getattr(of, name.upper()) for name in ("bool", "double", "dyn", "int", "list", "string", "uint")}
@@ -53,19 +62,17 @@ def _environment() -> Any:
         parameters = [types[each] for each in (receiver, *given.split(",")) if each in types]
         overload = cel.Overload(signature, types[result], parameters, is_member=receiver in types, impl=function)
         overloads.setdefault(method if receiver in types else name, []).append(overload)
+    fields = {
+        "attributes": of.Map(of.STRING, of.Map(of.STRING, of.DYN)),
+        "capacity": of.Map(of.STRING, of.Map(of.STRING, types["quantity"])),
+    }
     return cel.NewEnv(
+        config=cel.NewEnvConfigFromYaml(json.dumps({"extensions": [{"name": name} for name in _EXTENSIONS]})),
         variables={
             "device": of.Map(of.STRING, of.DYN),
             "device.driver": of.STRING,
-            "device.attributes": of.Map(of.STRING, of.Map(of.STRING, of.DYN)),
-            "device.capacity": of.Map(of.STRING, of.Map(of.STRING, types["quantity"])),
+            **{f"{owner}.{name}": kind for owner in ("device", _PADDED) for name, kind in fields.items()},
         },
-        extensions=[
-            ext_bindings.ExtBindings(),
-            ext_lists.ExtLists(),
-            ext_optional.ExtOptional(),
-            ext_strings.ExtStrings(),
-        ],
         functions=[cel.FunctionDecl(name, each) for name, each in overloads.items()],
     )
 
@@ -85,12 +92,17 @@ def compiled(expression: str) -> Any:
     """An expression that the API server would refuse is an `InputError`."""
     if len(expression) > _LONGEST:
         raise InputError(f"this is longer than the limit of {_LONGEST:,} characters")
+    for name in filter(None, _FIELD.findall(expression)):
+        if name not in _FIELDS:
+            raise InputError(f"this does not compile: a device has driver, attributes and capacity, and no {name!r}")
     try:
         result = _compile(expression).return_type().name().lower()
         # Upstream fails on a version that is compared with a constant of another type, where plain CEL says false.
         strict = _BEFORE_EQUALS_CONSTANT.sub(lambda match: match[0] + ".unlessVersion()" * bool(match[1]), expression)
-        program = _compile(strict)
+        program = _compile(_LOOK_UP.sub(lambda match: _PADDED + match[1] if match[1] else match[0], strict))
     except RuntimeError as error:
+        if function := _LEFT_OUT.search(str(error)):
+            raise InputError(f"{function[0]}: Kubernetes has this function, but it is not modelled") from None
         problem = re.sub(r"^.*?<input>:| \(in container ''\)| \[\w+\]$", "", str(error).splitlines()[0])
         problem = problem.replace("list(bytes)", "quantity").replace("map(bool, bytes)", "semver")
         raise InputError(f"this does not compile: {problem}") from None
@@ -113,17 +125,24 @@ def evaluate(expression: str, traits: Traits) -> bool | str:
         {name: cel_library.semver(value) if kind == "version" else value for name, (kind, value) in traits.attributes}
     )
     capacity = _by_domain({name: cel_library.quantity(value) for name, value in traits.capacity})
-    device = {"driver": traits.driver, "attributes": attributes, "capacity": capacity}
-    variables = {"device": device, **{f"device.{name}": value for name, value in device.items()}}
+    device: dict[str, Any] = {
+        "driver": traits.driver,
+        "attributes": attributes,
+        "capacity": capacity,
+        "allowMultipleAllocations": False,
+    }
+    empty: dict[str, Any] = {word: {} for word in re.findall(r"[\w.-]+", expression) + re.findall(r"\w+", expression)}
     while True:
-        result = compiled(expression).eval(data=variables)
+        views = {"device": device, _PADDED: {"attributes": empty | attributes, "capacity": empty | capacity}}
+        fields = {f"{owner}.{name}": value for owner, view in views.items() for name, value in view.items()}
+        result = compiled(expression).eval(data=views | fields)
         kind, value = result.type().name().lower(), result.value()
         if kind != "error":
             return value if isinstance(value, bool) else _not_a_bool("kubernetes.Semver" if "map" in kind else kind)
         missing = _MISSING_KEY.search(value)
         if missing is None or (missing[1] in attributes and missing[1] in capacity):
             return f"no such key: {missing[1]}" if missing else _in_upstreams_words(value.partition(": ")[2])
-        # A domain that a device lacks reads as an empty map, but is not among the keys.
+        # It may be a domain that was computed, or looked up by way of another name.
         attributes.setdefault(missing[1], {})
         capacity.setdefault(missing[1], {})
 

@@ -1,4 +1,4 @@
-"""What Kubernetes adds to CEL: quantities, semantic versions, and functions of lists, sets and patterns.
+"""What Kubernetes adds to CEL: quantities, semantic versions, and functions of lists and patterns.
 
 The CEL library cannot hold values of new types. So a quantity is a list and a version is a map, each with one entry
 that is equal for equal values. Neither has the operators ``<`` and ``>``, as in Kubernetes.
@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
 from typing import Any, TypeAlias
 
 from workbench.model.errors import InputError
@@ -101,8 +102,21 @@ def _ordered(kind: str, key: Callable[[Any], Any]) -> dict[str, Callable[..., An
     }
 
 
+@cache
+def _marker() -> Any:
+    """Puts a zero byte on both sides of each match. Patterns are RE2's, and Python reads some of them otherwise."""
+    from cel_expr_python import cel
+
+    config = cel.NewEnvConfigFromYaml("extensions: [{name: optional}, {name: regex}]")
+    environment = cel.NewEnv(config=config, variables=dict.fromkeys(["text", "pattern"], cel.Type.STRING))
+    return environment.compile(r"regex.replace(text, pattern, '\x00\\0\x00')")
+
+
 def _find_all(text: str, pattern: str, most: int = -1) -> list[str]:
-    return [match[0] for match in re.finditer(pattern, text)][: None if most < 0 else most]
+    marked = _marker().eval(data={"text": text, "pattern": pattern})
+    if marked.type().name() == "ERROR":
+        raise ValueError(f"Illegal regex: {marked.value().partition(': ')[2]}")
+    return list(marked.value().split("\0")[1::2][: None if most < 0 else most])
 
 
 def _extreme(pick: Callable[[list[Any]], Any], values: list[Any]) -> Any:
@@ -143,9 +157,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "list.sum() dyn": lambda values: sum(values),
     "list.min() dyn": lambda values: _extreme(min, values),
     "list.max() dyn": lambda values: _extreme(max, values),
-    "sets.contains(list,list) bool": lambda one, other: all(each in one for each in other),
-    "sets.intersects(list,list) bool": lambda one, other: any(each in one for each in other),
-    "sets.equivalent(list,list) bool": lambda one, other: all(each in one and each in other for each in one + other),
     **{
         f"{kind}.unlessVersion() {kind}": lambda value: value
         for kind in ("bool", "double", "int", "list", "string", "uint")
