@@ -166,3 +166,11 @@ def test_a_share_is_of_one_gpu(requests, message):
 def test_the_lab_refuses_shares():
     with pytest.raises(wb.InputError, match="cannot share a GPU"):
         wb.lab.run(wb.Scenario([gpu_node(), sharer("a", 500)]))
+
+
+@pytest.mark.parametrize("admission", ["fifo", "easy", "drf"])
+def test_a_job_queue_counts_shares(admission):
+    jobs = read_table(pd.DataFrame({"arrival": [0, 1, 2], "runtime": 100, "pods": [10, 3, 1], "gpu": [0.1, 0.6, 1]}))
+    run = wb.simulate(jobs.extend([gpu_node(gpus=3)]), wb.Policy.kubernetes().replace(admission=admission))
+    assert run.jobs.requests.str.get(GPU).tolist() == [1, 1.8, 1]
+    assert run.jobs.admitted.tolist() == pytest.approx([0, 1, 100], abs=2)

@@ -51,7 +51,7 @@ def job_tables(tracker: Tracker, message: Callable[[Job], str | None]) -> dict[s
         "job": [job.key for job in jobs],
         **{name: [getattr(job, name) for job in jobs] for name in ("kind", "tenant", "queue", "priority", "state")},
         "pods": [job.size for job in jobs],
-        "requests": [sorted(table_amounts(job.asked).items()) for job in jobs],
+        "requests": [sorted((name, round(each, 3)) for name, each in table_amounts(job.asked).items()) for job in jobs],
         "labels": [sorted(job.labels.items()) for job in jobs],
         "runtime": seconds([job.runtime_ns if job.kind != "Pod" else job.source.runtime_ns for job in jobs]),
         "estimate": seconds([job.estimate_ns for job in jobs]),

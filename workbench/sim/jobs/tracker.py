@@ -91,7 +91,7 @@ class Tracker:
         job.pod_sets = [PodSet.like(pod, spec.wanted(job.succeeded))]
         job.pod_sets[0].placement = placement
         job.size, job.priority = spec.wanted(0), pod.priority
-        job.asked = {name: amount * job.size for name, amount in pod.requests.items()}
+        job.asked = {name: amount * job.size for name, amount in job.pod_sets[0].requests.items()}
 
     def preview(self, spec: Manifest, namespace: str) -> tuple[Pod, str]:
         """The pod that the API server would make of a template's spec, and what it has against it, quotas aside."""
