@@ -95,7 +95,7 @@ def test_a_dumps_claim_holds_its_device_until_its_pod_ends():
     old["status"] = {"resourceClaimStatuses": [{"name": "gpu", "resourceClaimName": "old-gpu"}]}
     objects = [node(), cards(devices=1), template(), allocated("old-gpu", consumers=["old"], owner="old"), old, user()]
     assert play(objects).bound["a"] == pytest.approx(20, abs=0.2)
-    assert play(objects, controllers="none").message["a"].startswith("gated by DynamicResources")
+    assert play(objects, controllers="none").message["a"].endswith("ResourceClaim not created yet")
 
 
 def test_a_claim_that_nobody_has_is_moved_to_a_node_that_its_pod_can_use():
@@ -186,3 +186,16 @@ def test_pods_that_wait_for_their_claims_are_not_asked_about_those_of_others(mon
     pods = play([node(), cards(devices=100), template(), *(user(f"p{number}", runtime=0.1) for number in range(100))])
     assert pods.bound.notna().all()
     assert len(asked) < 600
+
+
+def test_slices_in_a_dump_of_1_33_show_that_its_gate_is_on():
+    old = node()
+    old["status"]["nodeInfo"] = {"kubeletVersion": "v1.33.2"}
+    with pytest.warns(UserWarning, match="1.33"):
+        pods = play([old, cards(devices=1), template(), user("a"), user("b")])
+    assert pods.bound.notna().sum() == 1
+
+
+def test_explain_with_controllers_makes_the_claim_of_a_template():
+    scenario = wb.Scenario([node(), CLASS, cards(), template(), user()])
+    assert list(wb.explain(scenario, controllers="all")["a"].devices["n1"].values()) == [[f"r0={DRIVER}/n1/d0"]]

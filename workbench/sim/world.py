@@ -131,7 +131,8 @@ class World:
     def let_controllers_act(self) -> None:
         """Without the scenario's events or the scheduler, let controllers bring about the state that they want."""
         self.context.instant = True
-        while self.controllers and self.clock.step(self.api.last_delivery):
+        # Those that make a pod's claims hear of the pods of time 0 only after the watch's delay.
+        while self.controllers and self.clock.step(max(self.api.last_delivery, self.context.costs.watch_delay)):
             pass
 
     def start(self) -> None:
@@ -203,8 +204,11 @@ class World:
                     return f"waiting for the PodGroup {pod.signature.pod_group}, which does not exist"
                 if len(group.members) < group.min_count:
                     return f"gated by GangScheduling: its gang has {len(group.members)} of {group.min_count} pods"
-            gates = "".join(f" {gate.name}" for gate in pod.spec.scheduling_gates)
-            return f"gated by {queued.rejected_by.gate}{gates and ':'}{gates}"
+            plugins, gate = self.scheduler.algorithms[pod.spec.scheduler_name].profile.plugins, queued.rejected_by.gate
+            if gate == "DynamicResources" and (status := plugins[gate].pre_enqueue(pod)):
+                return f"gated by {gate}: " + status.message.removeprefix(f'pod "{pod.key}": ')
+            gates = "".join(f" {each.name}" for each in pod.spec.scheduling_gates)
+            return f"gated by {gate}{gates and ':'}{gates}"
         return "it is being deleted" if pod.terminating else None
 
     def tables(self) -> dict[str, pa.Table]:

@@ -17,6 +17,7 @@ from workbench.api.policy.profiles import Custom, ProfileSpec
 from workbench.api.policy.queue_switches import QueuePolicy, users_rule
 from workbench.api.policy.registration import Hints, register
 from workbench.api.policy.releases import DEFAULT, FOLLOWERS, RELEASES, release_name, release_of
+from workbench.model.devices import SLICE
 from workbench.model.errors import InputError, suggest, warn
 from workbench.model.events import On
 from workbench.model.features import Features
@@ -127,6 +128,9 @@ class Policy:
         served = any(is_pod_group(each) and part(each, "metadata").get("uid") for each in scenario.objects)
         if why and served and "pod_groups" in settable(release) and "pod_groups" not in policy._set:
             policy = policy.replace(pod_groups=True)  # only with its gate does an API server have a PodGroup
+        published = any(each["kind"] == SLICE for each in scenario.objects)
+        if why and published and "dynamic_resources" in settable(release) and "dynamic_resources" not in policy._set:
+            policy = policy.replace(dynamic_resources=True)  # likewise
         return dataclasses.replace(policy, _why_this_release=why)
 
     def __repr__(self) -> str:

@@ -57,7 +57,7 @@ class Refusal:
             claims = [name for name, _ in all_claims(self.pod) if f'"{name}"' not in message]
             unnamed = claims and len(claims) == len(all_claims(self.pod))
             return Blocker("volume", f"{message}; it claims {some(claims)}" if unnamed else message)
-        causes = {"DynamicResources": "devices", "NodeAffinity": "node affinity"}
+        causes = {"DynamicResources": "devices", "SharedGpus": "devices", "NodeAffinity": "node affinity"}
         return Blocker(causes.get(self.plugin, self.plugin), message)
 
     def of_nodes(self) -> Iterator[Blocker]:
