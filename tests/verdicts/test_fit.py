@@ -162,3 +162,11 @@ def test_the_command_takes_what_helm_prints_on_standard_input(tmp_path, cpu, sta
     answer = json.loads(done.stdout)
     assert (done.returncode, done.stderr, answer["fits"]) == (status, "", not status)
     assert [row["workload"] for row in answer["workloads"]] == ["shop/web"]
+
+
+@pytest.mark.parametrize(("when", "fits"), [("pre-install,pre-upgrade", True), ("post-install", False)])
+@pytest.mark.parametrize("hook", [job(pods={"cpu": 3}), pod(cpu=3)])
+def test_a_hook_ends_and_needs_room_only_at_its_own_time(hook, when, fits):
+    hook = hook | {"metadata": {"name": "migrate", "annotations": {"helm.sh/hook": when}}}
+    answer = fit([node()], [web(3), hook])
+    assert (answer.fits, verdicts(answer)["web"], answer.seconds < 15) == (fits, "ok", True)

@@ -10,14 +10,16 @@ from workbench.inputs.catalogue import settle_kind
 from workbench.inputs.contents import is_idle_hook
 from workbench.model.applied import applied, origin_of, with_origin
 from workbench.model.errors import InputError
-from workbench.model.kinds import ADMITTED_FIRST, SCHEMAS, Document, Key, key_of, located, part, source_of
+from workbench.model.kinds import ADMITTED_FIRST, SCHEMAS, Document, Key, key_of, located, merge_patch, part, source_of
 from workbench.model.patches import as_merge_patch
+from workbench.model.pod import RUNTIME
 from workbench.model.scenario import Change, Scenario
 from workbench.model.schema import Manifest
 from workbench.sim.world import World
 
 Release: TypeAlias = Scenario | str | PathLike[str] | Manifest | Sequence[str | PathLike[str]] | Sequence[Manifest]
 
+_HOOK_RUNTIME = "10s"
 _NAMESPACE = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
@@ -29,8 +31,24 @@ def read_release(release: Release, namespace: str | None) -> dict[Key, Manifest]
     if scenario.events or scenario.config:
         raise InputError("apply: expected only Kubernetes objects; give events and a configuration with the cluster")
     placed = Scenario(_placed(each, namespace) for each in scenario.objects if not is_idle_hook(each)).objects
-    ordered = sorted(placed, key=lambda each: each["kind"] not in ADMITTED_FIRST)
-    return {key_of(each): each for each in ordered}
+    ordered = sorted(placed, key=lambda each: (each["kind"] not in ADMITTED_FIRST, not hook_of(each)))
+    return {key_of(each): _ending(each) if hook_of(each) else each for each in ordered}
+
+
+def hook_of(manifest: Manifest) -> str:
+    """When Helm runs this Job or Pod, such as ``pre-install,pre-upgrade``. Empty for anything else."""
+    hook = part(manifest, "metadata", "annotations").get("helm.sh/hook")
+    return str(hook).lower() if hook and manifest["kind"] in ("Job", "Pod") else ""
+
+
+def _ending(hook: Manifest) -> Manifest:
+    """Helm waits until a hook has ended, so its pod holds no room for good."""
+    is_job = hook["kind"] == "Job"
+    if RUNTIME in part(part(hook, "spec", "template") if is_job else hook, "metadata", "annotations"):
+        return hook
+    pod = {"metadata": {"annotations": {RUNTIME: _HOOK_RUNTIME}}}
+    merged: Any = merge_patch(hook, {"spec": {"template": pod}} if is_job else pod)
+    return Document.of(merged, source_of(hook))
 
 
 def _read(release: Any) -> Scenario:
@@ -57,7 +75,7 @@ def changes(world: World, cluster: Scenario, release: Mapping[Key, Manifest]) ->
     for key, wanted in release.items():
         live = world.api.get(key)
         # Helm deletes a hook's object before it makes the next.
-        if live and "helm.sh/hook" in part(wanted, "metadata", "annotations") and key[0] in ("Job", "Pod"):
+        if live and hook_of(wanted):
             yield Change(now, "delete", key, {}, source_of(wanted))
             live = None
         if live is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from workbench.api.applying import Release, changes, first_jobs, read_release
+from workbench.api.applying import Release, changes, first_jobs, hook_of, read_release
 from workbench.api.policy.policy import Policy
 from workbench.api.run import Run
 from workbench.api.settling import at_rest, place_all, roll_out, suspended
@@ -21,6 +21,7 @@ from workbench.model.errors import InputError
 from workbench.model.kinds import Key
 from workbench.model.scenario import Change, Scenario
 from workbench.model.units import SECOND, Duration, named_duration
+from workbench.model.values import without_collection
 from workbench.model.verdicts import WORST_FIRST, Row, headline
 
 if TYPE_CHECKING:
@@ -91,6 +92,7 @@ class Fit:
         return box(line(answer, bold=True), *map(indented, details))
 
 
+@without_collection()
 def fit(
     cluster: Scenario,
     apply: Release,
@@ -129,7 +131,9 @@ def fit(
     start = simulation._world.clock.now
     applied = list(changes(simulation._world, cluster, {key: suspended(each) for key, each in release.items()}))
     jobs = first_jobs(release)
-    for step in filter(None, [applied, list(jobs.values())]):
+    late = {key for key, each in release.items() if hook_of(each) and "pre-" not in hook_of(each)}
+    afterwards = [*(change for change in applied if change.key in late), *jobs.values()]
+    for step in filter(None, [[change for change in applied if change.key not in late], afterwards]):
         for change in step:
             simulation._apply(change)
         if span is None:
@@ -137,7 +141,7 @@ def fit(
     if span is not None:
         simulation._play(start + span)
     without._play(simulation._world.clock.now)
-    return _compared(simulation, without, applied, {job.key: cron for cron, job in jobs.items()}, start / SECOND)
+    return _compared(simulation, without, applied, {job.key: cron for cron, job in jobs.items()}, late, start / SECOND)
 
 
 def _rows(simulation: Simulation, run: Run) -> list[Row]:
@@ -146,9 +150,14 @@ def _rows(simulation: Simulation, run: Run) -> list[Row]:
 
 
 def _compared(
-    simulation: Simulation, without: Simulation, applied: list[Change], first: dict[Key, Key], start: float
+    simulation: Simulation,
+    without: Simulation,
+    applied: list[Change],
+    first: dict[Key, Key],
+    late: set[Key],
+    start: float,
 ) -> Fit:
-    """``first`` has the Job that was made from each CronJob, and that CronJob."""
+    """``first`` has the Job that was made from each CronJob, and that CronJob. ``late`` hooks ran afterwards."""
     run, baseline = simulation.result(), without.result()
     release = {change.key for change in applied}
     found = {row_key(row): row for row in _rows(simulation, run)}
@@ -169,7 +178,7 @@ def _compared(
     rows.sort(key=lambda row: (WORST_FIRST.index(row["verdict"]), not row["applied"]))
     ours, anyway = (endings(each._arrow, "preempted", "evicted", by="pod") for each in (run, baseline))
     lost = [pod for pod, _ in ours - anyway]
-    return Fit(rows, lost, already, _last_bind(run, release, start), run, baseline)
+    return Fit(rows, lost, already, _last_bind(run, release - late, start), run, baseline)
 
 
 def _last_bind(run: Run, release: set[Key], start: float) -> float | None:
