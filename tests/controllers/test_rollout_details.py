@@ -112,3 +112,9 @@ def test_a_surge_removes_the_old_pod_of_a_node_that_is_no_longer_wanted():
     events = [taint, change(10, "DaemonSet", template=template("web", image="new"))]
     run = play([*NODES, workload("DaemonSet", updateStrategy=SURGE)], events)
     assert sorted(running(run).node) == ["n2", "n3"]
+
+
+def test_another_spelling_of_the_same_request_starts_no_rollout():
+    same = {"template": {"spec": {"containers": [{"name": "c", "resources": {"requests": {"cpu": "1000m"}}}]}}}
+    event = {"at": 5, "patch": {"kind": "Deployment", "name": "web", "strategic": {"spec": same}}}
+    assert len(play([*NODES, workload("Deployment")], [event]).pods) == 1

@@ -1,10 +1,12 @@
 """The strategic merge patch, which is what ``kubectl patch`` and ``kubectl apply`` send."""
 
+from contextlib import suppress
 from typing import Any
 
 from workbench.model.errors import InputError, suggest
 from workbench.model.podspec import CONTAINER_LISTS
 from workbench.model.schema import Manifest
+from workbench.model.units import thousandths
 
 # The lists that are merged, and the field by which their items pair off. Any other list is replaced.
 _MERGE_KEYS = {
@@ -91,9 +93,16 @@ def _merge_maps(target: object, patch: Manifest, path: str) -> Manifest:
         elif field in _MERGE_KEYS or field in _SETS:
             if name == field or (field not in patch and merged.get(field)):
                 merged[field] = _merge_lists(merged, patch, field, path)
-        elif not name.startswith("$"):
+        elif not name.startswith("$") and not _is_respelt(merged.get(name), value, path):
             merged[name] = _merge_maps(merged.get(name), value, f"{path}{name}.") if isinstance(value, dict) else value
     return merged
+
+
+def _is_respelt(old: Any, new: Any, path: str) -> bool:
+    """To the API server a request of 1 and one of 1000m are the same, and that starts no rollout."""
+    with suppress(InputError):
+        return path.endswith((".requests.", ".limits.")) and old is not None and thousandths(old) == thousandths(new)
+    return False
 
 
 def _merge_lists(target: Manifest, patch: Manifest, field: str, path: str) -> Any:
