@@ -22,6 +22,7 @@ from workbench.inputs.selection import NOT_CHOSEN_NOMINEES
 from workbench.model.errors import InputError, suggest
 from workbench.model.pod import Pod, PodSignature
 from workbench.model.scenario import Scenario
+from workbench.model.values import without_collection
 from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.cache.memos import Bounded
 from workbench.scheduler.plugins.dynamic_resources import Attempt, DynamicResources
@@ -111,6 +112,7 @@ class Explanation(Mapping[str, PodExplanation]):
         return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{escape(repr(self))}</pre>'
 
 
+@without_collection()
 def explain(
     scenario: Scenario, policy: Policy | str | None = None, *, pod: str | None = None, controllers: Controllers = "none"
 ) -> Explanation:

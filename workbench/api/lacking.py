@@ -10,6 +10,7 @@ from workbench.api.verdicts.judge import row_key, top_owner
 from workbench.model.errors import ModelWarning
 from workbench.model.kinds import key_of, part, parts
 from workbench.model.scenario import Scenario
+from workbench.model.values import without_collection
 from workbench.model.verdicts import WORST_FIRST, headline
 from workbench.sim.controllers.directory import owner_key
 
@@ -29,7 +30,7 @@ def lacking(scenario: Scenario, policy: Policy) -> list[str]:
     ]
     if not any(mentions(each.get("spec"), SURE_SIGNS) for each in owners):
         return told
-    with warnings.catch_warnings(action="ignore", category=ModelWarning):
+    with warnings.catch_warnings(action="ignore", category=ModelWarning), without_collection():
         return told + _played(Simulation(at_rest(scenario, events=False), policy, record="pods"))
 
 
