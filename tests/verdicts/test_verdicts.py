@@ -264,9 +264,17 @@ def test_what_waits_in_kueue_is_short_and_what_it_has_admitted_is_ok():
         assert "quota for cpu" in rows.reason["Job"]
 
 
-def test_a_statefulsets_max_unavailable_is_mentioned_only_in_a_rollout(recwarn):
-    objects = [node(), workload("StatefulSet", updateStrategy={"rollingUpdate": {"maxUnavailable": 2}})]
-    play(objects)
-    assert not recwarn
-    with pytest.warns(wb.ModelWarning, match="maxUnavailable"):
-        play(objects, [patch(9, "StatefulSet", "web", spec={"template": template("web", image="new")})])
+def test_a_statefulsets_max_unavailable_is_passed_over_as_in_1_34(recwarn):
+    objects = [node(), workload("StatefulSet", replicas=2, updateStrategy={"rollingUpdate": {"maxUnavailable": 2}})]
+    run = play(objects, [patch(9, "StatefulSet", "web", spec={"template": template("web", image="new")})])
+    assert (run.pods.created.round().tolist(), recwarn.list) == ([0, 0, 39, 69], [])
+
+
+def test_a_job_that_a_lost_node_fails_names_the_eviction():
+    objects = [
+        node("n1", labels={"big": "yes"}),
+        node("n2"),
+        job(pods={"nodeSelector": {"big": "yes"}}, backoffLimit=0),
+    ]
+    row = wb.simulate(wb.Scenario(objects, [{"at": 1, "lose": "n1"}])).workloads.iloc[0]
+    assert (row.cause, row.reason) == ("eviction", "BackoffLimitExceeded: 1 pod evicted; backoffLimit is 0.")

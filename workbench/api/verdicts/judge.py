@@ -71,6 +71,7 @@ class Judge:
             if row["verdict"] == "failed":
                 job = self._api.get(name) if name[0] == "Job" else None
                 own = +Counter({how: lost["/".join(name), how] for how in _LOSSES})
+                own.update(pod.end_reason for pod in self._pods.get(name, ()) if pod.end_reason in _LOSSES)
                 _tell(row, [reasons.failed(job, row["reason"], own)])
             elif row["verdict"] == "unknown" or (row["reason"] or "").startswith(_HELD):
                 row["cause"] = "job queue"

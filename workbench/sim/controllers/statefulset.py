@@ -114,8 +114,6 @@ class StatefulSets(Workload):
             number = roster.outdated[-1]
             lowest = roster.wanted.start + spec.update_strategy.rolling_update.partition
             if number >= max([lowest, *roster.unready[-1:], *young]) and not roster.pods[number].terminating:
-                if spec.update_strategy.rolling_update.max_unavailable != 1:
-                    self.note("StatefulSet: maxUnavailable is not modelled, so its pods are updated one by one")
                 yield from self.delete_pods([roster.pods[number]])
 
     def _create(self, owner: Resource, template: Template, number: int) -> None:
