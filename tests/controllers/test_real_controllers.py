@@ -1,7 +1,9 @@
 """These start real programs. Without them they are skipped, but in CI they fail."""
 
+import os
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from builders import node, patch, pod
@@ -11,6 +13,8 @@ import workbench as wb
 from workbench.lab.kubelet import running
 from workbench.lab.plane import ControlPlane
 from workbench.model.kinds import key_of
+
+INPUT_PAGE = Path(__file__).parents[2] / "docs/input.md"
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the machine is busy")
 
@@ -76,14 +80,16 @@ def test_a_dump_from_kubectl_loads_unedited_makes_nothing_twice_and_is_explained
             plane.client.create(each)
         settle(plane, pods=15)
         command = [kubectl, f"--kubeconfig={plane.kubeconfig}", f"--cache-dir={tmp_path}", "get", "-A", "-o", "yaml"]
-        for name, kinds in ("whole", "all,nodes,pdb,priorityclasses"), ("setless", "nodes,pods,deploy,sts,ds,jobs"):
-            (tmp_path / f"{name}.yaml").write_bytes(subprocess.check_output([*command, kinds]))
+        (tmp_path / "setless.yaml").write_bytes(subprocess.check_output([*command, "nodes,pods,deploy,sts,ds,jobs"]))
+        documented = INPUT_PAGE.read_text("utf-8").partition("```sh\n")[2].partition("```")[0]
+        variables = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "KUBECONFIG": str(plane.kubeconfig)}
+        subprocess.run(["sh", "-ec", documented], cwd=tmp_path, env=variables, check=True)
         pending = [each for each in plane.client.items("Pod") if not each["spec"].get("nodeName")]
     messages = {f"default/{each['metadata']['name']}": each["status"]["conditions"][0]["message"] for each in pending}
 
     assert len(messages) == 4
-    for name in "whole", "setless":
-        scenario = wb.read(tmp_path / f"{name}.yaml")
+    for name in "dump.json", "setless.yaml":
+        scenario = wb.read(tmp_path / name)
         assert {pod: each.message for pod, each in wb.explain(scenario).items()} == messages
         run = wb.simulate(scenario)
         assert (set(run.pods.pod), run.residents.ended.count()) == (set(messages), 0)

@@ -53,13 +53,13 @@ def lacks(run: Tables) -> str:
     --------
     >>> import workbench as wb
     >>> lacks(wb.simulate(wb.Scenario()))
-    'The input has no nodes and no pods. Dump both: kubectl get nodes,pods --all-namespaces -o yaml.'
+    'The input has no nodes and no pods. docs/input.md has the command that dumps a cluster.'
     """
     pods, has_pods = waits(run), len(run.pods) or len(run.residents)
     if pods.bound.notna().any():
         return ""
     if missing := [name for name, found in (("no nodes", len(run.nodes)), ("no pods", has_pods)) if not found]:
-        return f"The input has {' and '.join(missing)}. Dump both: kubectl get nodes,pods --all-namespaces -o yaml."
+        return f"The input has {' and '.join(missing)}. docs/input.md has the command that dumps a cluster."
     lack = "No pod is pending for this scheduler, so none waits."
     if len(pods):
         lack = f"No pending pod is ever bound (of {len(pods):,}), so every wait is only a lower bound."
