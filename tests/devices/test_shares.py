@@ -163,6 +163,18 @@ def test_a_share_is_of_one_gpu(requests, message):
         play([manifest])
 
 
+def test_a_fraction_of_a_counted_gpu_is_refused_as_by_the_api_server():
+    with pytest.raises(wb.InputError, match=r"whole number.*workbench/gpu-milli"):
+        play([gpu_node(), whole("a", 0.5)])
+
+
+def test_churn_counts_shares_and_makes_no_copy_that_lacks_its_claim():
+    dump = wb.Scenario([gpu_node(gpus=4), sharer("a", 250, nodeName="n1"), user("b", nodeName="n1")])
+    scenario = wb.workloads.churn(dump, load=0.5)
+    assert scenario.about["offered_load"][GPU] == 0.5
+    assert {event.body["metadata"]["labels"]["size"] for event in scenario.events} == {"0.25-gpu"}
+
+
 def test_the_lab_refuses_shares():
     with pytest.raises(wb.InputError, match="cannot share a GPU"):
         wb.lab.run(wb.Scenario([gpu_node(), sharer("a", 500)]))

@@ -6,6 +6,7 @@ from typing import Any
 
 from workbench.model.podspec import PodSpec
 from workbench.model.schema import Manifest
+from workbench.model.shares import GPU, WHOLE
 from workbench.model.units import SECOND, Nanoseconds
 
 RUNTIME = "workbench/runtime"
@@ -40,6 +41,11 @@ class PodSignature:
         self.pod_group = f"{self.namespace}/{group.pod_group_name}" if group else None
         self.scheduler_name = self.spec.scheduler_name
         self.scheduling_gates = tuple(gate.name for gate in self.spec.scheduling_gates)
+
+    @property
+    def counted_requests(self) -> Mapping[str, Any]:
+        """With a share of a GPU as a fraction. That is rounded down to 30 binary places, so that sums are exact."""
+        return {**self.requests, GPU: self.gpu_milli * 2**30 // WHOLE / 2**30} if self.gpu_milli else self.requests
 
 
 @dataclass(slots=True, eq=False, repr=False)

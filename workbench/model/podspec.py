@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, Field, StrictBool, StrictInt, model_validato
 from workbench.model.affinity import Affinity, SpreadConstraint
 from workbench.model.schema import Count, Int32, Labels, Model, Quantities, Requests
 from workbench.model.selectors import Toleration, has_labels
+from workbench.model.shares import GPU, GPU_MILLI, WHOLE
 
 CONTAINER_LISTS = ("containers", "initContainers")
 
@@ -23,6 +24,14 @@ class Resources(Model):
         for name, amount in self.requests.items():
             if amount > self.limits.get(name, amount):
                 raise ValueError(f"the request for {name} is above its limit")
+        return self
+
+    @model_validator(mode="after")
+    def _extended_resources_are_whole(self) -> Self:
+        for name, amount in (*self.requests.items(), *self.limits.items()):
+            if amount % WHOLE and "/" in name and "kubernetes.io/" not in name:
+                hint = f"; ask for a share of a GPU with {GPU_MILLI}" if name == GPU else ""
+                raise ValueError(f"{name} must be a whole number{hint}")
         return self
 
 

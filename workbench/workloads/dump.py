@@ -39,7 +39,7 @@ class _Original:
 
     @property
     def requests(self) -> Mapping[str, int]:
-        return {**self.signature.requests, "pods": 1}
+        return {**self.signature.counted_requests, "pods": 1}
 
 
 def churn(
@@ -58,7 +58,7 @@ def churn(
 
     The dump's pods stay, and ``load`` is the offered load on the room that they leave free. A copy has no owner, and
     has the labels ``churn: "true"`` and ``size``. Pods that belong to a node (DaemonSet and static pods), have a
-    volume claim or a scheduling gate, or fit in no node's free room are not copied.
+    claim for a volume or a device or a scheduling gate, or fit in no node's free room are not copied.
 
     The other parameters are those of `batch_cluster`.
 
@@ -76,7 +76,7 @@ def churn(
     survey = _Survey(scenario)
     if not survey.copied:
         raise InputError(
-            "churn needs a pod to copy, tied to no node or volume, and a node with room for the copy; "
+            "churn needs a pod to copy, tied to no node, volume or device claim, and a node with room for the copy; "
             f"the input has no such pair (pods: {survey.pods:,}, nodes: {len(survey.nodes):,})"
         )
     count = sum(each.count for each in survey.copied)
@@ -145,7 +145,7 @@ class _Survey:
         elif manifest["kind"] == "Pod" and not (pod := self._decoder.pod(manifest)).finished:
             self.pods += 1
             if pod.node_name and pod.runtime_ns is None and not pod.terminating:
-                self._used.setdefault(pod.node_name, Counter()).update(pod.requests, pods=1)
+                self._used.setdefault(pod.node_name, Counter()).update(pod.signature.counted_requests, pods=1)
             if _may_be_copied(pod):
                 template = _template(pod, manifest["spec"])
                 self._originals.setdefault(json.dumps(template), _Original(template, pod.signature)).count += 1
@@ -154,7 +154,7 @@ class _Survey:
 def _may_be_copied(pod: Pod) -> bool:
     claims = any(volume.persistent_volume_claim or volume.ephemeral for volume in pod.spec.volumes)
     on_its_node = pod.signature.owner is not None and pod.signature.owner[0] in ("DaemonSet", "Node")
-    return not (claims or on_its_node or pod.spec.scheduling_gates)
+    return not (claims or pod.spec.resource_claims or on_its_node or pod.spec.scheduling_gates)
 
 
 def _template(pod: Pod, written: Manifest) -> Template:
@@ -164,4 +164,6 @@ def _template(pod: Pod, written: Manifest) -> Template:
         if containers := written.get(part):
             spec[part] = [{name: each[name] for name in _CONTAINER_FIELDS if name in each} for each in containers]
     labels = {name: value for name, value in pod.labels.items() if name.rpartition("/")[2] not in _OWNERS_LABELS}
-    return Template({"size": size_label(pod.requests), **labels, "churn": "true"}, spec, pod.namespace)
+    return Template(
+        {"size": size_label(pod.signature.counted_requests), **labels, "churn": "true"}, spec, pod.namespace
+    )

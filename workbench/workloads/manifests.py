@@ -95,4 +95,4 @@ def priority_class(value: int, preempt: bool) -> Manifest:
 
 def size_label(requests: Amounts) -> str:
     """The ``size`` of a pod: its GPUs if it has any, and else its cores."""
-    return f"{requests[GPU]}-gpu" if requests.get(GPU) else f"{requests.get('cpu', 0) / 1000:g}-cpu"
+    return f"{requests[GPU]:g}-gpu" if requests.get(GPU) else f"{requests.get('cpu', 0) / 1000:g}-cpu"

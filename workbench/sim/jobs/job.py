@@ -10,22 +10,15 @@ from workbench.model.kinds import Key
 from workbench.model.pod import Pod
 from workbench.model.podspec import PodSpec
 from workbench.model.schema import Manifest
-from workbench.model.shares import GPU, WHOLE
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.sim.clock import Timer
 
 WAITING, STARTING, RUNNING, STOPPING, SUSPENDED = "waiting", "starting", "running", "stopping", "suspended"
 
 
-def counted_requests(pod: Pod) -> Mapping[str, Any]:
-    """With a share of a GPU as a fraction. That is rounded down to 30 binary places, so that sums are exact."""
-    share = pod.signature.gpu_milli
-    return {**pod.requests, GPU: share * 2**30 // WHOLE / 2**30} if share else pod.requests
-
-
 def shape_of(pod: Pod) -> Hashable:
     """Equal for pods that ask the same of the same nodes."""
-    return *sorted(counted_requests(pod).items()), pod.spec.node_rules, pod.spec.toleration_rules
+    return *sorted(pod.signature.counted_requests.items()), pod.spec.node_rules, pod.spec.toleration_rules
 
 
 @dataclass(slots=True, eq=False)
@@ -44,7 +37,7 @@ class PodSet:
 
     @classmethod
     def like(cls, pod: Pod, count: int, name: str = "main") -> "PodSet":
-        return cls(count, pod.spec, counted_requests(pod), shape_of(pod), name)
+        return cls(count, pod.spec, pod.signature.counted_requests, shape_of(pod), name)
 
 
 def total_requests(pod_sets: Iterable[PodSet]) -> dict[str, int]:

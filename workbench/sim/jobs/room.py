@@ -9,7 +9,7 @@ from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.selectors import Taint, untolerated
 from workbench.scheduler.cache.columns import Array
-from workbench.sim.jobs.job import Job, PodSet, counted_requests
+from workbench.sim.jobs.job import Job, PodSet
 
 _CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 
@@ -41,7 +41,7 @@ class Room:
         if (row := self.rows.get(pod.node_name or "")) is None:
             return
         self._slots.clear()
-        for name, amount in needs(counted_requests(pod)).items():
+        for name, amount in needs(pod.signature.counted_requests).items():
             if name in self.free:
                 self.free[name][row] += sign * amount
                 self.total[name] += sign * amount
