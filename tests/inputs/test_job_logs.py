@@ -176,3 +176,8 @@ def test_a_count_of_nodes_that_is_not_mapped_is_named():
 def test_a_bad_number_of_pods_is_refused(pods):
     with pytest.raises(wb.InputError, match="row 0: pods: "):
         read_table(pd.DataFrame({"arrival": [0], "pods": [pods]}))
+
+
+def test_a_tenant_is_the_same_however_its_accents_are_encoded():
+    scenario = read_table(pd.DataFrame({"arrival": [0, 1], "pods": 1, "tenant": ["Caf\u00e9", "Cafe\u0301"]}))
+    assert [each.key[1] for each in scenario.events] == ["cafe", "cafe"]

@@ -259,3 +259,25 @@ def test_work_grows_with_the_waiting_jobs_and_not_with_their_square(rule):
 
     calls(2)
     assert calls(160) < 5 * calls(40)
+
+
+@pytest.mark.parametrize("relief", ["runtime", "event", None])
+def test_a_loop_of_preemptions_stops_the_run_only_if_nothing_can_end_it(relief):
+    def in_turn(queue):
+        job = min(queue.waiting, key=lambda job: job.preemptions)
+        if queue.fits(job):
+            return job
+        for other in queue.running:
+            if other.name != "bystander" and other.started is not None and queue.now - other.started > 0.5:
+                queue.preempt(other)
+        queue.ask_again(1)
+
+    rivals = [wb.job(name, cpu=2, runtime=100, spec={"terminationGracePeriodSeconds": 0}) for name in "ab"]
+    objects = [node(), wb.job("bystander", cpu=2, runtime=500 if relief == "runtime" else None), *rivals]
+    if relief:
+        jobs = by_name(play(objects, [create(500, node("n2"))] * (relief == "event"), in_turn))
+        assert (jobs.state["a"], jobs.state["b"]) == ("completed", "completed")
+        assert jobs.preemptions["a"] > 200
+    else:
+        with pytest.warns(wb.ModelWarning, match="for ever"):
+            play(objects, rule=in_turn)

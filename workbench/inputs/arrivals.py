@@ -138,7 +138,7 @@ class _Layout:
             if field in self.columns and f"total_{field}" in self.columns:
                 del self.columns[field if f"total_{field}" in mapped else f"total_{field}"]
         self.rounded: list[Row] = []
-        self.namespaces = _namespaces([self._text(row, "tenant") for row in first.table.rows], first.table.source)
+        self.namespaces = _namespaces([self._tenant(row) for row in first.table.rows], first.table.source)
         self.unused = [name for name in free if name not in self.columns.values()]
         self.units = {_field(field, "units"): unit for field, unit in units.items()}
         self._source = first.table.source
@@ -230,10 +230,13 @@ class _Layout:
         step = 1 if field == "total_cpu" else 1000
         return quantity_text(-(-thousandths(amount) // (pods * step)) * step)
 
+    def _tenant(self, row: Row) -> str:
+        return unicodedata.normalize("NFKC", self._text(row, "tenant"))
+
     def _metadata(self, row: Row) -> Manifest:
         single = {field[len(_LABEL) :]: self._text(row, field) for field in self.columns if field.startswith(_LABEL)}
         labels = self._pairs(row, "labels") | {key: value for key, value in single.items() if value}
-        tenant = self.namespaces[self._text(row, "tenant")] if self._has(row, "tenant") else ""
+        tenant = self.namespaces[self._tenant(row)] if self._has(row, "tenant") else ""
         return {"namespace": tenant or self._text(row, "namespace") or "default", "labels": labels}
 
     def _spec(self, row: Row) -> Manifest:

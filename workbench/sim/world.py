@@ -70,6 +70,7 @@ class World:
             seed=seed,
             source=self.source,
             busy_until=self._busy_until,
+            events_end=lambda: self._events_end,
             time_zero=cache(partial(time_zero, scenario.objects, scenario.about)),
         )
         self.owners = Owners()

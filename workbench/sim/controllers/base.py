@@ -42,6 +42,8 @@ class Context:
     """The file that an object came from."""
     busy_until: Callable[[], Nanoseconds]
     """When the scenario's events, and the pods that run only once, will be over."""
+    events_end: Callable[[], Nanoseconds]
+    """When the scenario's last event comes."""
     time_zero: Callable[[], datetime]
     """The date that time 0 stands for."""
     replicas: dict[Key, int] = field(default_factory=dict)

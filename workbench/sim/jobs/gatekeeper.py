@@ -10,17 +10,18 @@ from workbench.model.kinds import Key, key_of, parts, without
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
+from workbench.model.units import Nanoseconds
 from workbench.sim.apiserver import pod_key
 from workbench.sim.controllers.base import Context
 from workbench.sim.controllers.directory import key
-from workbench.sim.jobs.job import WAITING, Job, PodSet, shape_of
+from workbench.sim.jobs.job import RUNNING, WAITING, Job, PodSet, shape_of
 from workbench.sim.jobs.tracker import Tracker
 
 GATE = "workbench/admission"
 GATES = (GATE, kueue.GATE)
 _ROLE = f"{kueue.GROUP}/role-hash"
 _HOPELESS = 200
-"""After this many evictions in which no work got done anywhere, a job is taken to be evicted for ever."""
+"""After this many evictions in which no work got done, and with none due, a job is taken to be evicted for ever."""
 
 
 class Obstacle(NamedTuple):
@@ -70,7 +71,8 @@ class Gatekeeper:
             for owner in parts(each["metadata"], "ownerReferences")
         }
         self._awake = False
-        self._setbacks: dict[Job, tuple[object, int]] = {}
+        self._setbacks: dict[Job, tuple[object, int, Nanoseconds]] = {}
+        """The progress as of a job's last eviction, how many in a row saw none, and when the first of those was."""
         self.asked = 0
         self.on_requeue: Callable[[Job], object] = lambda job: None
         """For a rule to call when it has set a waiting job's ``queue`` or ``held``."""
@@ -227,10 +229,18 @@ class Gatekeeper:
 
     def _count_setback(self, job: Job) -> None:
         progress = self._progress(), job.saved_ns
-        before, count = self._setbacks.get(job, (None, 0))
-        self._setbacks[job] = progress, count + 1 if progress == before else 1
-        if self._setbacks[job][1] > _HOPELESS:
+        before, count, since = self._setbacks.get(job, (None, 0, 0))
+        if progress != before or (count >= _HOPELESS and self._is_change_due((since + self.clock.now) // 2)):
+            count, since = 0, self.clock.now
+        self._setbacks[job] = progress, count + 1, since
+        if count >= _HOPELESS:
             self.context.never_ends(job.api_key)
+
+    def _is_change_due(self, since: Nanoseconds) -> bool:
+        """An event can end a loop of evictions, and so can the end of a job that has run undisturbed ``since`` then."""
+        steady = (job for job in self.tracker.live.values() if job.state == RUNNING and job.since_ns < since)
+        ending = (job.timer or any(pod.runtime_ns is not None for pod in job.pods.values()) for job in steady)
+        return self.clock.now < self.context.events_end() or any(ending)
 
     def renew(self, job: Job) -> None:
         """Make a pod anew that was a job of its own, and was preempted."""
