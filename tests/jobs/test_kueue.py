@@ -270,7 +270,11 @@ def test_a_workload_that_is_never_ready_backs_off_and_is_deactivated():
 
 def test_by_default_it_is_evicted_after_half_an_hour_for_ever():
     with pytest.warns(wb.ModelWarning, match="for ever"):
-        assert times(play([*team("a", 9), job("a/x", 8)], cpus=4), "a/x")[:2] == [0, 1860]
+        run = play([*team("a", 9), job("a/x", 8)], cpus=4)
+    assert times(run, "a/x")[:2] == [0, 1860]
+    assert "too little cpu" in run.workloads.reason[0]
+    assert len(times(play([*team("a", 9), job("a/x", 8)], cpus=4, until="24h"), "a/x")) == 20
+    assert "backs off" in play([*team("a", 9), job("a/x", 8)], cpus=4, until=1800.001).jobs.message[0]
     assert times(play([config("v1beta1"), *team("a", 9), job("a/x", 8)], cpus=4), "a/x") == [0]
 
 
@@ -516,6 +520,6 @@ def test_a_queue_name_on_another_kind_is_flagged():
     metadata = {"name": "web", "namespace": "a", "labels": {f"{K}/queue-name": "other"}}
     template = {"metadata": {"labels": {"app": "web"}}, "spec": pod()["spec"]}
     spec = {"selector": {"matchLabels": {"app": "web"}}, "template": template}
-    with pytest.warns(wb.ModelWarning, match="on a Deployment is not modelled"):
+    with pytest.warns(wb.ModelWarning, match="not modelled for the kind Deployment"):
         run = play([{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}])
     assert run.workloads.verdict.tolist() == ["unknown"]

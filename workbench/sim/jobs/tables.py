@@ -20,7 +20,7 @@ from workbench.sim.jobs.tracker import Span, Tracker
 
 def likeness(job: Job) -> Hashable:
     """Equal for waiting jobs that meet the same obstacle."""
-    return job.tenant, job.queue, job.held, job.shape
+    return job.tenant, job.queue, job.held, job.stop_reason, job.shape
 
 
 def obstacles(tracker: Tracker, rule: Rule) -> dict[Job, Obstacle]:

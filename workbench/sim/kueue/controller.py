@@ -10,7 +10,7 @@ from workbench.model.resource import Resource
 from workbench.model.units import SECOND
 from workbench.sim.controllers.directory import key
 from workbench.sim.jobs.gatekeeper import Gatekeeper, Obstacle, Rule, group_size
-from workbench.sim.jobs.job import WAITING, Job
+from workbench.sim.jobs.job import STOPPING, WAITING, Job
 from workbench.sim.jobs.policy import AdmissionPolicy
 from workbench.sim.kueue import dumps, intake, tree
 from workbench.sim.kueue.cluster_queue import ClusterQueue, by_resource
@@ -87,6 +87,8 @@ class Kueue(Rule):
             return Obstacle("order", "Kueue has not seen it yet")
         if left_out := workload.left_out or (queue and queue.left_out):
             return Obstacle("gated", f"it depends on {left_out}, which Kueue has and the model lacks", True)
+        if job.state == STOPPING:
+            return Obstacle("gated", _held(workload) or f"it was {job.stop_reason}, and its pods are stopping")
         if job.held or queue is None or queue.inactive:
             return Obstacle("gated", job.held or (queue.inactive if queue else "it is in no queue"))
         if not self._cycles.selects(queue, workload):

@@ -21,6 +21,8 @@ _LEFT_OUT = {
     f"{GROUP}/admission-gated-by": "admission gates",
     f"{GROUP}/prebuilt-workload-name": "prebuilt Workloads",
     f"{GROUP}/podset-required-topology": "topology-aware scheduling",
+    f"{GROUP}/podset-unconstrained-topology": "topology-aware scheduling",
+    f"{GROUP}/podset-slice-required-topology": "topology-aware scheduling",
     f"{GROUP}/podset-preferred-topology": "topology-aware scheduling",
 }
 
@@ -35,7 +37,7 @@ class Intake:
     def _flag_other_kinds(self, old: Resource | None, new: Resource | None) -> None:
         # In a dump, such an object has a Workload that holds its quota.
         if new and not old and new.kind not in ("Job", "CronJob") and QUEUE_NAME in new.labels and not new.metadata.uid:
-            self._note(f"{QUEUE_NAME} on a {new.kind} is not modelled; only Jobs and pods with that label take quota")
+            self._note(f"{QUEUE_NAME} is not modelled for the kind {new.kind}; only Jobs and pods take quota")
 
     def config(self) -> kueue.Configuration | None:
         return next((each.typed for each in self._api.objects["Configuration"].values() if each.typed), None)

@@ -71,8 +71,14 @@ class PodsReady:
     def _time_out(self, workload: Workload) -> None:
         if workload.evicted:
             return
-        self._evict(workload)
         limit = self._strategy.backoff_limit_count
+        workload.idle_timeouts = workload.idle_timeouts + 1 if self._clock.now > self._context.busy_until() else 0
+        if limit is None and workload.idle_timeouts == _HOPELESS:
+            # The run stops before the eviction, while the pods still show why they are not ready.
+            self._context.never_ends(workload.job.api_key)
+            workload.timer = self._clock.after(0, partial(self._time_out, workload))
+            return
+        self._evict(workload)
         if limit is not None and workload.timeouts >= limit:
             workload.deactivated = True
             return
@@ -83,9 +89,6 @@ class PodsReady:
         workload.timeouts += 1
         workload.backing_off = True
         workload.timer = self._clock.after(backoff + jitter, partial(self._end_backoff, workload))
-        workload.idle_timeouts = workload.idle_timeouts + 1 if self._clock.now > self._context.busy_until() else 0
-        if limit is None and workload.idle_timeouts >= _HOPELESS:
-            self._context.never_ends(workload.job.api_key)
 
     def _end_backoff(self, workload: Workload) -> None:
         workload.backing_off = False
