@@ -32,6 +32,7 @@ def answer(expression):
         ("cel.bind(d, device.attributes, !has(d['zz.io'].i))", True),
         ("device.attributes['g.io'].exists(name, value, name == 'i' && value == 3)", True),
         (r"A.s.find('[[:digit:]]+') == '100' && A.s.findAll('(\\pL)(\\pL*)') == ['nv', 'h']", True),
+        ("cel.bind(device, device.attributes['g.io'], device.i == 3)", True),
         ("cel.bind(d, device, d.driver == 'g.io')", True),
         ("M == quantity('1536' + 'Ki') || M.asInteger() > 5 && sign(M) == 1", True),
         ("quantity('1e3') == quantity('1k')", True),

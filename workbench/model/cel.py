@@ -17,6 +17,7 @@ _BEFORE_EQUALS_CONSTANT = re.compile(rf"""{_TEXT}|(\b[A-Za-z_]\w*|[)\]])(?=\s*==
 _EXTENSIONS = "bindings", "lists", "optional", "sets", "strings", "two-var-comprehensions"
 _FIELDS = "driver", "attributes", "capacity", "allowMultipleAllocations"
 _FIELD = re.compile(rf"{_TEXT}|(?<![\w.])device\.(\w+)\b(?!\()")
+_REBOUND = re.compile(r"\(\s*device\s*,")
 _PADDED = "padded_device"
 """Where domains are looked up. One that a device lacks reads as an empty map, but is not among the keys."""
 _LOOK_UP = re.compile(rf"{_TEXT}|(?<![\w.])device(\.(?:attributes|capacity))(?=\s*\[|\.\??\w+\b(?!\())")
@@ -93,7 +94,7 @@ def compiled(expression: str) -> Any:
     if len(expression) > _LONGEST:
         raise InputError(f"this is longer than the limit of {_LONGEST:,} characters")
     for name in filter(None, _FIELD.findall(expression)):
-        if name not in _FIELDS:
+        if name not in _FIELDS and not _REBOUND.search(expression):
             raise InputError(f"this does not compile: a device has driver, attributes and capacity, and no {name!r}")
     try:
         result = _compile(expression).return_type().name().lower()
