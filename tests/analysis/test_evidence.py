@@ -56,7 +56,7 @@ def test_among_many_policies_that_do_nothing_an_effect_is_rarely_found():
 @pytest.mark.parametrize(
     ("values", "margin", "kind", "sign", "brief"),
     [
-        ([5, 11, 19, 8], 0.1, "effect", -1, "-49% (44 to 54)"),
+        ([5, 11, 19, 8], 0.1, "effect", -1, "-49% (-54 to -44)"),
         ([12, 25, MoreThan(48), 20], 0.1, "effect", 1, "+22% or more (18 to 27)"),
         ([11, 19, 41, 15], 0.1, "too little evidence", 0, "unsettled (-11 to +13%)"),
         ([11, 19, 41, 15], 0.15, "no effect", 0, "no effect (-11 to +13%)"),
@@ -99,12 +99,12 @@ def test_a_map_allows_for_all_its_cells():
 def test_a_summary_in_markdown_and_latex_has_intervals_and_units():
     summary = replications({"default": BASE, "new": [5, 11, 19, 8]}).summary("wait_mean")
     assert summary.to_markdown().splitlines()[:4] == [
-        "| policy  | mean wait (s) | change          |",
-        "| ------- | ------------- | --------------- |",
-        "| default | 21.5          |                 |",
-        "| new     | 10.8          | -49% (44 to 54) |",
+        "| policy  | mean wait (s) | change            |",
+        "| ------- | ------------- | ----------------- |",
+        "| default | 21.5          |                   |",
+        "| new     | 10.8          | -49% (-54 to -44) |",
     ]
-    assert r"new & 10.8 & $-$49\% (44 to 54) \\" in summary.to_latex().splitlines()
+    assert r"new & 10.8 & $-$49\% ($-$54 to $-$44) \\" in summary.to_latex().splitlines()
     assert r"Brackets are 95\% intervals. No effect means none beyond $\pm$10\%.}" in summary.to_latex()
 
 

@@ -101,3 +101,9 @@ def test_a_table_has_units_plain_headings_and_whole_counts():
         "scheduler's busy share": "11.3%",
         "x": "\N{EN DASH}",
     }
+
+
+def test_a_timeline_of_many_pods_names_each_event_once():
+    run = wb.simulate(wb.workloads.batch_cluster(2, 1.5, 0.02, sizes={16: 1}, runtime="10s"), "1.32")
+    names = [each.get_text() for each in run.plot.timeline().texts]
+    assert sorted(names) == ["AssignedPodDelete", "BackoffComplete"]

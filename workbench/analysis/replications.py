@@ -174,8 +174,9 @@ class Replications:
         index = pd.MultiIndex.from_tuples(rows, names=[self.by, "policy"])
         frame = pd.DataFrame(rows.values(), index, [each for name in measures for each in (name, "change")], object)
         notes = [
-            f"Means over {len(self.seeds):,} seed{'s' * (len(self.seeds) > 1)}. "
-            f"Changes are against {baseline}, seed by seed. {how_sure(self.confidence, count, self.margin)}",
+            f"Means over {len(self.seeds):,} seed{'s' * (len(self.seeds) > 1)}.",
+            f"Changes are against {baseline}, seed by seed{': the geometric mean of the ratios' * relative}.",
+            how_sure(self.confidence, count, self.margin),
             *self.notes(policies, groups),
         ]
         frame.attrs["note"] = " ".join(notes)
@@ -199,13 +200,8 @@ class Replications:
                 notes.append(
                     f"The queue{whose} has no steady state under {under}, so waits depend on the run's length."
                 )
-        alike: dict[str, list[str]] = {}
-        for name in policies:
-            if self.unreal[name] and name != CONTROL:
-                alike.setdefault(", ".join(self.unreal[name]), []).append(name)
-        return notes + [
-            f"{DAGGER} {'; '.join(names)}: no real scheduler accepts {what}." for what, names in alike.items()
-        ]
+        unreal = {name: self.unreal[name] for name in policies if self.unreal[name] and name != CONTROL}
+        return notes + [f"{DAGGER} {each}" for each in _not_real(unreal)]
 
     def marked(self, policy: str) -> str:
         """Its name, with a dagger if no real scheduler accepts it."""
@@ -267,6 +263,13 @@ def _mean(values: pd.Series) -> float:
     return MoreThan(mean) if are_bounds(values).any() else mean
 
 
+def _not_real(unreal: Mapping[str, Sequence[str]]) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    for name, settings in unreal.items():
+        alike.setdefault(", ".join(settings), []).append(name)
+    return [f"{'; '.join(names)}: no real scheduler accepts {what}." for what, names in alike.items()]
+
+
 def how_sure(confidence: float, comparisons: int, margin: float) -> str:
     together = f" that hold together over {comparisons:,} comparisons" if comparisons > 1 else ""
     return f"Brackets are {100 * confidence:g}% intervals{together}. No effect means none beyond ±{100 * margin:g}%."
@@ -303,9 +306,9 @@ def across(
     notes = [f"Changes in the {title}.", how_sure(first.confidence, count, first.margin)]
     if unsteady := [class_name(key) for key, each in experiments.items() if each.unsteady(group=group)]:
         notes.append(f"Some queues have no steady state at {', '.join(unsteady)}.")
-    if unreal := [name for name in frame.index if any(each.unreal.get(name) for each in experiments.values())]:
-        notes.append(f"No real scheduler can be set up as {'; '.join(unreal)}.")
-    frame.attrs = {"measure": measure, "title": title, "note": " ".join(notes), "unreal": unreal}
+    unreal = {name: each.unreal[name] for each in experiments.values() for name in frame.index if each.unreal.get(name)}
+    notes += _not_real(unreal)
+    frame.attrs = {"measure": measure, "title": title, "note": " ".join(notes), "unreal": list(unreal)}
     return frame
 
 

@@ -155,7 +155,8 @@ class _Words:
         estimate = figure(abs(size.estimate), digits) + unit
         low, high = (figure(each, digits) for each in sorted(map(abs, size[1:])))
         text = f"{verb} {self.what} {by} {estimate} ({low} to {high})"
-        return self._made(text, f"{mark}{estimate}{' or more' * at_least}", f"{low} to {high}", "effect", sign)
+        interval = f"{low} to {high}" if sign > 0 else f"-{high} to -{low}"
+        return self._made(text, f"{mark}{estimate}{' or more' * at_least}", interval, "effect", sign)
 
     def _seeds_to_settle(self) -> int | None:
         """If the estimate is the truth, the interval must shrink until it leaves out zero, or lies in the margin."""

@@ -25,6 +25,7 @@ _BAR = 0.17
 _MOST_NOTES = 40
 _NARROWEST = 160  # points: the plot of a figure that is one column wide
 _MOST_MARKED = 40
+_MOST_NAMED_ROWS = 4  # with more, names would hide the next row, so each event is named once
 
 
 def place_name(place: str) -> str:
@@ -62,7 +63,8 @@ def draw(
     if lanes:
         _draw_links(ax, marked)
     points = _draw_points(ax, marked) | _draw_rug(ax, stays[crowded & (stays.place == "in_flight") & (not lanes)])
-    _name_events(ax, marked[marked.woken & (marked.start >= window[0])])
+    woken = marked[marked.woken & (marked.start >= window[0])]
+    _name_events(ax, woken if lanes or len(rows) <= _MOST_NAMED_ROWS else woken.drop_duplicates("event", keep="last"))
     _draw_marks(ax, marks, window)
     title = names[stories.uid.iloc[0]] if lanes and len(stories) else None
     style.legend(ax, points if lanes else {**bars, **points}, title=title)

@@ -124,8 +124,8 @@ def batch_cluster(
     behind = f", behind {options.backlog:,} that fit nowhere" if options.backlog else ""
     about = {
         "workload": "batch_cluster",
-        "description": f"{len(arrivals):,} generated pods arrive at {len(fleet.nodes):,} nodes "
-        f"in {options.hours:.3g} h, at load {options.load:g}{behind}.",
+        "description": f"{len(arrivals):,} generated pods arrive at {len(fleet.nodes):,} "
+        f"node{'s' * (len(fleet.nodes) != 1)} in {options.hours:.3g} h, at load {options.load:g}{behind}.",
         "seed": options.seed,
         "load": options.load,
         "offered_load": offered(jobs.pressures(), options.load),

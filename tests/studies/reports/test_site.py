@@ -1,10 +1,12 @@
 import nbformat
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from notebook_builders import notebook, workbench
 
 from workbench import InputError
 from workbench.cli.studies import site
+from workbench.studies.reports.page import page
 
 
 def read(path):
@@ -40,3 +42,17 @@ def test_pages_that_would_have_one_name_are_refused(tmp_path, names, message):
     paths = [notebook(tmp_path / f"{name}.ipynb", "x = 1") for name in names]
     with pytest.raises(InputError, match=f"its page would replace {message}"):
         site(paths, tmp_path / "out")
+
+
+def test_the_index_gives_whole_sentences_of_an_answer(tmp_path):
+    sentence = "On 1.34 a pod waits 0.5 s."
+    notebook(tmp_path / "one.ipynb", "x = 1", text=f"# One\n{' '.join([sentence] * 20)}")
+    site([tmp_path], tmp_path / "out", ["all"])
+    assert read(tmp_path / "out/index.html").article.p.text == " ".join([sentence] * 11)
+
+
+@pytest.mark.parametrize("rows", [None, "policy"])
+def test_on_a_phone_the_name_of_the_columns_goes_with_each_column(rows):
+    cells = pd.DataFrame("+14% (4.4 to 25)", pd.Index(["cap 60s"], name=rows), pd.Index([0.5, 0.8, 0.9], name="load"))
+    row = BeautifulSoup(page("", cells.to_html()), "html.parser").select(".stacked tbody tr > *")
+    assert [cell["data-label"] for cell in row] == [rows or "", "load 0.5", "load 0.8", "load 0.9"]

@@ -16,16 +16,15 @@ def mark_wide_tables(soup: BeautifulSoup) -> None:
         needed = sum(max(_width(line.get(column)) for line in grid) + _PADDING for column in columns)
         if needed <= _PHONE:
             continue
+        from_pandas = "dataframe" in table.get_attribute_list("class")
         table["class"] = " ".join([*table.get_attribute_list("class"), "stacked"])
         head = next((number for number, row in enumerate(rows) if row.td), 0)
         for row in rows[:head]:
             row["data-head"] = ""
+        labels = _labels(grid[: head + 1], from_pandas)
         for row, line in zip(rows[head:], grid[head:], strict=True):
             for column, cell in line.items():
-                # pandas puts the name of the columns above the rows' names, and the rows' own name under it.
-                above = grid[head - 1 : head] if cell.name == "th" else grid[:head]
-                names = (each[column].get_text().strip() for each in above if column in each)
-                cell["data-label"] = ", ".join(filter(None, names))
+                cell["data-label"] = labels.get(column, "")
                 if len(cell.contents) > 1:
                     # The style sheet lays a cell out as its label and one more item.
                     whole = soup.new_tag("span")
@@ -33,6 +32,22 @@ def mark_wide_tables(soup: BeautifulSoup) -> None:
                     cell.append(whole)
             if inherited := [cell.get_text() for cell in line.values() if cell.parent is not row]:
                 row["data-label"] = ", ".join(inherited)
+
+
+def _labels(grid: list[dict[int, Tag]], from_pandas: bool) -> dict[int, str]:
+    """Each column's label, from the header's rows and the first one after them."""
+    *header, first = grid
+    row_names = [column for column, cell in first.items() if cell.name == "th"]
+    parts: dict[int, list[str]] = {}
+    for line in header:
+        texts = {column: cell.get_text().strip() for column, cell in line.items()}
+        # Beside the headings, pandas puts what they are, such as "load". The rows' own name has a line to itself.
+        if from_pandas and row_names and any(text for column, text in texts.items() if column not in row_names):
+            kind = texts.pop(row_names[-1], "")
+            texts = {column: f"{kind} {text}".strip() for column, text in texts.items() if column not in row_names}
+        for column, text in texts.items():
+            parts.setdefault(column, []).append(text)
+    return {column: ", ".join(filter(None, each)) for column, each in parts.items()}
 
 
 def _grid(rows: list[Tag]) -> list[dict[int, Tag]]:

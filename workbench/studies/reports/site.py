@@ -1,6 +1,7 @@
 """Several reports as a static site, with an index of their questions and answers."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
@@ -16,7 +17,7 @@ from workbench.studies.reports.page import page, title_of
 from workbench.studies.reports.report import Report
 
 INDEX = "index.html"
-_SUMMARY = 240  # letters
+_SUMMARY = 300  # letters
 
 
 class SiteFolder(OutputFolder):
@@ -64,5 +65,12 @@ def _card(essay: BeautifulSoup, address: str) -> str:
     image = part.select_one("picture, img")
     return (
         f'<article><h2><a href="{address}">{escape(title_of(essay))}</a></h2>{image or ""}'
-        f"<p>{escape(shorten(words, _SUMMARY, placeholder=' ...'))}</p></article>"
+        f"<p>{escape(_opening(words))}</p></article>"
     )
+
+
+def _opening(words: str) -> str:
+    """As many whole sentences as there is room for."""
+    words = " ".join(words.split())
+    whole = re.match(rf".{{1,{_SUMMARY}}}[.?!](?= [A-Z]|$)", words)
+    return whole[0] if whole else shorten(words, _SUMMARY, placeholder=" ...")
