@@ -91,3 +91,9 @@ def test_a_bare_pod_and_a_deleted_one_stay_away():
     del bare["metadata"]["ownerReferences"]
     assert not new_pods([bare])
     assert not new_pods([dumped("Cluster")], [{"at": 1, "delete": {"kind": "Pod", "name": "web-0"}}])
+
+
+def test_a_pod_s_overhead_stands_in_for_its_runtime_class():
+    owner = workload("ReplicaSet", pods={"runtimeClassName": "kata"})
+    (new,) = new_pods([owner, dumped(runtimeClassName="kata", overhead={"cpu": "2"})])
+    assert new.requests["cpu"] == 3000

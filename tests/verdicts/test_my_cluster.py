@@ -66,6 +66,11 @@ def test_a_loss_is_not_safe_just_because_nothing_is_evicted_yet(ask, minutes):
     assert ("safe" in words, words.count("(node down)"), "raise `minutes`" in words) == (False, 3, True)
 
 
+def test_a_large_zone_needs_more_minutes_than_a_small_one(ask):
+    large = [node(f"a{number}", labels={"topology.kubernetes.io/zone": "a"}) for number in range(3, 20)]
+    assert "raise `minutes`" in ask([*ZONED, *large, *dumped("web", large)], minutes=7)[0]
+
+
 def test_api_is_not_taken_for_api_worker(ask):
     objects = [*ZONED, *dumped("api", ZONED[:2]), workload("Deployment", "api-worker", {"cpu": 9}, replicas=3)]
     words, _ = ask(objects, deployment="default/api")

@@ -85,7 +85,8 @@ def _resolve_priority(spec: Manifest, known: Mapping[str, Resource]) -> None:
 
 def _apply_runtime_class(spec: Manifest, known: Mapping[str, Resource]) -> None:
     name = spec.get("runtimeClassName")
-    if not name:
+    # Only admission may write an overhead, so a pod that has one has met its class.
+    if not name or (name not in known and spec.get("overhead")):
         return
     if name not in known:
         hint = suggest(name, known) or "; add it to the input"
