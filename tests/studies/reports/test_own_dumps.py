@@ -101,6 +101,11 @@ def test_it_says_what_a_dump_lacks(read_out, name, dump):
     assert dump == "one that fits" or not re.search(r"\b(nan|NaN)\b", words)
 
 
+def test_why_says_that_a_wait_which_the_end_cut_short_is_a_lower_bound(read_out):
+    words = " ".join(read_out("why", [*NODES, pod("small", cpu=1), pod("huge", cpu=9)]).split())
+    assert re.search(r"These waits are lower bounds.* 1 of 2 pods never bound", words)
+
+
 @pytest.mark.parametrize("release", [None, "1.33"])
 @pytest.mark.parametrize("name", ["why", "trial"])
 def test_it_takes_the_release_that_the_nodes_report_unless_one_is_named(read_out, name, release):
