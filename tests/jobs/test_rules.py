@@ -281,3 +281,24 @@ def test_a_loop_of_preemptions_stops_the_run_only_if_nothing_can_end_it(relief):
     else:
         with pytest.warns(wb.ModelWarning, match="for ever"):
             play(objects, rule=in_turn)
+
+
+def test_heads_stay_in_the_order_of_shares_as_jobs_nodes_and_weights_change():
+    random, seen = Random(0), []
+
+    def checking(queue):
+        plain = sorted((jobs[0] for jobs in queue.tenants.values()), key=lambda job: (queue.share(job.tenant), job.uid))
+        assert list(queue.heads()) == plain
+        assert queue.all_ask_for("memory") == all("memory" in job.requests for job in queue.waiting)
+        seen.append(len(plain))
+        return plain[0] if queue.fits(plain[0]) else None
+
+    def job(number):
+        memory = {"memory": f"{random.randint(1, 3)}Gi"} if number % 9 else {}
+        return wb.job(f"j{number}", cpu=random.randint(1, 3), runtime=9, tenant=random.choice("abcde"), **memory)
+
+    heavier = {"kind": "Namespace", "name": "a", "merge": {"metadata": wb.tenant("a", weight=9)["metadata"]}}
+    events = [{"at": number / 2, "create": job(number)} for number in range(60)]
+    events += [{"at": 33, "patch": heavier}, {"at": 45, "create": node("more", cpu=1, memory="64Gi")}]
+    run = play([node(cpu=16, memory="16Gi"), wb.tenant("a")], events, rule=checking)
+    assert (max(seen), run.pods.bound.count()) == (5, 60)

@@ -1,7 +1,8 @@
 """The queue of jobs that a plain function picks from."""
 
+from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from math import inf
 from operator import attrgetter
@@ -41,6 +42,12 @@ class JobQueue(Rule):
         self._gatekeeper, self._api, self._clock = gatekeeper, gatekeeper.api, gatekeeper.clock
         self._waiting = Line()
         self._by_tenant: dict[str, Line] = {}
+        self._ranked: list[tuple[float, int, str]] = []
+        """In order, for each tenant that waits: its share, its oldest job's uid, and its name."""
+        self._ranks: dict[str, tuple[float, int, str]] = {}
+        self._to_rank: set[str] = set()
+        self._asking: dict[str, set[Job]] = {}
+        """By resource, the waiting jobs that ask for it."""
         self._by_shape: dict[Hashable, LineOfLikes] = {}
         self._too_large: dict[Hashable, LineOfLikes] = {}
         self._shapes: dict[Job, Hashable] = {}
@@ -62,7 +69,7 @@ class JobQueue(Rule):
         self._alarm: Timer | None = None
         self._api.observe("Node", self._on_node)
         self._api.observe("Pod", self._on_pod)
-        self._api.observe("Namespace", lambda old, new: self._wake())
+        self._api.observe("Namespace", self._on_namespace)
         gatekeeper.tracker.on_loss = self._on_loss
         self.follow(rule)
 
@@ -104,6 +111,27 @@ class JobQueue(Rule):
     def weight(self, tenant: str) -> float:
         namespace = self._api.get(("Namespace", "", tenant))
         return tenant_weight(namespace.annotations) if namespace else 1.0
+
+    def share(self, tenant: str, usage: Counter[str] | None = None) -> float:
+        """A tenant's largest share of any resource, over its weight: at present, or with this usage."""
+        usage = self.usage(tenant) if usage is None else usage
+        shares = (usage[name] / total for name, total in self._capacity.items() if total and name != "pods")
+        return max(shares, default=0) / self.weight(tenant)
+
+    def heads(self) -> Iterator[Job]:
+        """Each tenant's oldest waiting job, the tenant with the least share first."""
+        for tenant in self._to_rank:
+            if rank := self._ranks.pop(tenant, None):
+                del self._ranked[bisect_left(self._ranked, rank)]
+            if line := self._by_tenant.get(tenant):
+                rank = self._ranks[tenant] = self.share(tenant), line[0].uid, tenant
+                insort(self._ranked, rank)
+        self._to_rank.clear()
+        return (self._by_tenant[tenant][0] for _, _, tenant in self._ranked)
+
+    def all_ask_for(self, resource: str) -> bool:
+        """Whether every waiting job does."""
+        return len(self._asking.get(resource, ())) == len(self._waiting)
 
     def fits(self, job: Job) -> bool:
         """Whether the nodes have room for all its pods now."""
@@ -236,6 +264,9 @@ class JobQueue(Rule):
             self._too_large.setdefault(shape, LineOfLikes()).add(job)
             return
         self._waiting.add(job)
+        self._to_rank.add(job.tenant)
+        for resource in job.requests:
+            self._asking.setdefault(resource, set()).add(job)
         self._by_tenant.setdefault(job.tenant, Line()).add(job)
         self._by_shape.setdefault(shape, LineOfLikes()).add(job)
 
@@ -246,6 +277,9 @@ class JobQueue(Rule):
             _remove(self._too_large, shape, job)
             return
         self._waiting.remove(job)
+        self._to_rank.add(job.tenant)
+        for jobs in self._asking.values():
+            jobs.discard(job)
         _remove(self._by_tenant, job.tenant, job)
         _remove(self._by_shape, shape, job)
 
@@ -279,6 +313,7 @@ class JobQueue(Rule):
         for charge, sign in (before, -1), (after, 1):
             if charge and before != after:
                 requests, wanted, unplaced = charge
+                self._to_rank.add(job.tenant)
                 usage = self._usage.setdefault(job.tenant, Counter())
                 for name, amount in needs(requests).items():
                     usage[name] += sign * amount * wanted
@@ -288,6 +323,7 @@ class JobQueue(Rule):
         if self._rooms is None:
             room = Room(self._api.objects["Node"].values())
             self._capacity = room.total.copy()
+            self._to_rank.update(self._ranks)
             self._rooms = room, room.copy()
             self._rows.clear()
             for pod in self._api.pods.values():
@@ -312,6 +348,10 @@ class JobQueue(Rule):
             if pod and pod.node_name:
                 self._count(pod, sign)
                 self._wake()
+
+    def _on_namespace(self, old: Resource | None, new: Resource | None) -> None:
+        self._to_rank.update(each.name for each in (old, new) if each)
+        self._wake()
 
     def _on_node(self, old: Node | None, new: Node | None) -> None:
         if not (old and new and _FOR_ROOM(old) == _FOR_ROOM(new)):

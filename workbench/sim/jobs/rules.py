@@ -56,25 +56,20 @@ class DRF:
     preempt: bool = False
 
     def __call__(self, queue: JobQueue) -> Job | None:
-        heads = [jobs[0] for jobs in queue.tenants.values()]
-        heads.sort(key=lambda job: (_share(queue, job.tenant, queue.usage(job.tenant)), job.uid))
         reserved: set[str] = set()
-        for job in heads:
+        for job in queue.heads():
             if queue.fits(job) and reserved.isdisjoint(job.requests):
                 return job
             reserved.update(queue.lacks(job))
+            if any(map(queue.all_ask_for, reserved)):
+                break
         if self.preempt:
-            _make_room(queue, heads[0])
+            _make_room(queue, next(queue.heads()))
         return None
 
 
-def _share(queue: JobQueue, tenant: str, usage: Counter[str]) -> float:
-    shares = (usage[name] / total for name, total in queue.capacity.items() if total and name != "pods")
-    return max(shares, default=0) / queue.weight(tenant)
-
-
 def _make_room(queue: JobQueue, job: Job) -> None:
-    claim = _share(queue, job.tenant, queue.usage(job.tenant) + Counter(job.requests))
+    claim = queue.share(job.tenant, queue.usage(job.tenant) + Counter(job.requests))
     others: dict[str, list[Job]] = {}
     for other in queue.running:
         if other.tenant != job.tenant and not set(other.requests).isdisjoint(queue.lacks(job)):
@@ -82,11 +77,11 @@ def _make_room(queue: JobQueue, job: Job) -> None:
     usage = {tenant: queue.usage(tenant) for tenant in others}
     outlook, victims = queue.outlook(job), []
     while others and not outlook.fits():
-        richest = max(others, key=lambda tenant: _share(queue, tenant, usage[tenant]))
+        richest = max(others, key=lambda tenant: queue.share(tenant, usage[tenant]))
         victim = others[richest].pop()
         if not others[richest]:
             del others[richest]
-        if _share(queue, richest, rest := usage[richest] - Counter(victim.requests)) >= claim:
+        if queue.share(richest, rest := usage[richest] - Counter(victim.requests)) >= claim:
             usage[richest] = rest
             outlook.release(victim)
             victims.append(victim)
