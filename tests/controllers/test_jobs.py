@@ -148,3 +148,9 @@ def test_a_plain_pod_can_fail_too():
     doomed = pod(runtime=1)
     doomed["metadata"]["annotations"]["workbench/failure-probability"] = "1"
     assert list(play([BIG, doomed]).pods.end_reason) == ["failed"]
+
+
+def test_the_back_off_of_a_pod_on_a_lost_node_counts_from_when_it_stopped_being_ready():
+    objects = [node("n1", labels={"pool": "a"}), node("n2"), job(pods={"nodeSelector": {"pool": "a"}})]
+    run = play(objects, [{"at": 3, "lose": "n1"}, {"at": 60, "drain": "n1"}], until=100)
+    assert seconds(run.pods.created) == [0, 65]

@@ -8,13 +8,14 @@ from itertools import filterfalse, islice
 
 from workbench.model.errors import Forbidden
 from workbench.model.kinds import Key
+from workbench.model.node import Node
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.model.workloads import JobSpec, JobStatus, indexes_in
 from workbench.scheduler.environment import Process
-from workbench.sim.controllers.directory import Family, key, owner_key
+from workbench.sim.controllers.directory import Family, key, owner_key, readiness
 from workbench.sim.controllers.job_backoff import BACKOFFS
 from workbench.sim.controllers.quota_retries import QuotaRetries
 from workbench.sim.controllers.templates import Template, digest
@@ -110,6 +111,8 @@ class Jobs(Workload):
         self._progress: dict[Key, _Progress] = {}
         self.api.observe("Job", self._observe_job)
         self.api.observe("Pod", self._observe_pod)
+        self._down_since: dict[str | None, Nanoseconds] = {}
+        self.api.observe("Node", self._observe_node)
 
     def forget(self, owner: Key) -> None:
         super().forget(owner)
@@ -124,6 +127,12 @@ class Jobs(Workload):
     def _observe_job(self, old: Resource | None, new: Resource | None) -> None:
         if new and not (old or new.typed.spec.managed_elsewhere or new.typed.status.ending):
             self._progress[key(new)] = _Progress.of(new.typed.status)
+
+    def _observe_node(self, old: Node | None, new: Node | None) -> None:
+        if new and readiness(new) != "True":
+            self._down_since.setdefault(new.name, self.clock.now)
+        elif old:
+            self._down_since.pop(old.name, None)
 
     def _waits_for_exit(self, spec: JobSpec) -> bool:
         """Whether a terminating pod is replaced, and counted, only once it has stopped."""
@@ -146,7 +155,9 @@ class Jobs(Workload):
             spec = self.api.get(owner_key(pod)).typed.spec
             if not self._waits_for_exit(spec):
                 progress.settled.add(pod.uid)
-                progress.ended += [(self.clock.now, pod)] if old else []
+                # Upstream dates the failure from when the pod stopped being ready, which was when its node did.
+                since = self.clock.now if pod.unready else self._down_since.get(pod.node_name, self.clock.now)
+                progress.ended += [(since, pod)] if old else []
 
     def on_pod(self, owner: Key, old: Pod | None, new: Pod | None) -> None:
         if owner in self._progress:
