@@ -70,9 +70,13 @@ class DRF:
 
 def _make_room(queue: JobQueue, job: Job) -> None:
     claim = queue.share(job.tenant, queue.usage(job.tenant) + Counter(job.requests))
+    running, lacking = queue.running, set(queue.lacks(job))
+    richer = {tenant for tenant in {each.tenant for each in running} - {job.tenant} if queue.share(tenant) >= claim}
+    if not richer:
+        return
     others: dict[str, list[Job]] = {}
-    for other in queue.running:
-        if other.tenant != job.tenant and not set(other.requests).isdisjoint(queue.lacks(job)):
+    for other in running:
+        if other.tenant in richer and not lacking.isdisjoint(other.requests):
             others.setdefault(other.tenant, []).append(other)
     usage = {tenant: queue.usage(tenant) for tenant in others}
     outlook, victims = queue.outlook(job), []
