@@ -266,6 +266,14 @@ def test_from_1_35_a_preemptor_is_gated_until_the_last_victims_calls_return(rele
     assert run.pods.bound.notna().all()
 
 
+@pytest.mark.parametrize("release", ["1.34", "1.35", "1.37"])
+def test_a_preemptor_is_not_gated_for_a_victim_that_left_during_its_attempt(release):
+    policy = wb.Policy.kubernetes(release).replace(cycle=1)
+    run = played(policy, [node(), pod("low", 4, nodeName="n1"), pod(priority=9)], [delete(0.5, "Pod", "low")])
+    assert run.attempts.result.tolist() == ["unschedulable", "scheduled"]
+    assert run.pods.bound.round().item() == 2
+
+
 @pytest.mark.parametrize("point", ["permit", "pre_bind"])
 def test_from_1_35_a_slow_bind_is_announced_by_a_nomination(point):
     runs = [played(slowed(release, point), [node(), pod("slow"), pod()]) for release in ("1.34", "1.35")]

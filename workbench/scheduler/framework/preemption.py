@@ -58,7 +58,7 @@ class Evictor:
         yield from self._clear_nominations(outranked)
         yield from self._evict(victims[:-1])
         # The last victim's deletion must be able to wake the pod, so the gate opens before the watch shows it.
-        if self.policy.gate_until_evicted and victims:
+        if self.policy.gate_until_evicted and victims and self._is_staying(victims[-1]):
             self.last_victims[victims[-1].uid] = pod.uid
             yield from self._evict(victims[-1:])
             self.last_victims.pop(victims[-1].uid, None)
@@ -66,6 +66,14 @@ class Evictor:
         else:
             self.preempting.discard(pod.uid)
             yield from self._evict(victims[-1:])
+
+    def _is_staying(self, victim: Pod) -> bool:
+        """Whether the watch has yet to show it as terminating or gone.
+
+        Upstream: IsPodRunningPreemption.
+        """
+        known = self.cache.known.get(victim.uid)
+        return known is not None and not known.terminating
 
     def on_pod(self, old: Pod | None, new: Pod | None) -> None:
         """The last victim may leave of its own accord, before its calls return."""
