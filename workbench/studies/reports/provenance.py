@@ -17,7 +17,6 @@ from workbench.studies.reports.parameters import declared
 
 PROVENANCE = "workbench/provenance"
 """The key in an output's metadata."""
-_MOST_NAMED = 12
 
 
 def provenance(*inputs: Scenario | str | os.PathLike[str], **more: object) -> None:
@@ -47,7 +46,7 @@ def describe(
 ) -> dict[str, str]:
     facts = {name: repr(value) for name, value in parameters.items() if value is not None}
     if unset := [name for name in parameters if name not in facts]:
-        facts["left at None"] = ", ".join(unset) if len(unset) <= _MOST_NAMED else f"the other {len(unset)} parameters"
+        facts["left at None"] = ", ".join(unset)
     named = [path for path in named_paths(dict(parameters)) if os.path.exists(folder / path)]
     for each in [*named, *inputs]:
         if isinstance(each, Scenario):
