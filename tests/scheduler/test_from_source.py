@@ -274,6 +274,14 @@ def test_a_preemptor_is_not_gated_for_a_victim_that_left_during_its_attempt(rele
     assert run.pods.bound.round().item() == 2
 
 
+@pytest.mark.parametrize(("release", "bound"), [("1.33", [2]), ("1.34", [2]), ("1.35", []), ("1.37", [331])])
+def test_up_to_1_34_a_gated_preemptor_is_activated_if_its_victims_are_not_found(release, bound):
+    objects = [node(), *(pod(name, 2, nodeName="n1") for name in "xy"), pod(cpu=4, priority=9)]
+    leaving = [delete(0.5, "Pod", name) for name in "xy"]
+    run = played(wb.Policy.kubernetes(release).replace(cycle=1), objects, leaving, until=400)
+    assert run.pods.bound.dropna().round().tolist() == bound
+
+
 @pytest.mark.parametrize("point", ["permit", "pre_bind"])
 def test_from_1_35_a_slow_bind_is_announced_by_a_nomination(point):
     runs = [played(slowed(release, point), [node(), pod("slow"), pod()]) for release in ("1.34", "1.35")]

@@ -72,7 +72,7 @@ class Scheduler:
         self.algorithms: dict[str, Algorithm] = {}
         """By profile, from `start_plugins` on."""
         client = Client(api, clock, config.costs)
-        evictor = Evictor(config.cycle, cache, waiting, client, clock)
+        evictor = Evictor(config.cycle, cache, queue, waiting, client, clock)
         handlers = EventHandlers(config.cycle, config.style, self.profiles, cache, queue, waiting, observers)
         self.loop = Loop(
             config.cycle, self.algorithms, queue, cache, waiting, evictor, handlers, client, clock, observers

@@ -44,4 +44,5 @@ class CyclePolicy:
     forget_deleted_pods: bool = False
     skip_terminating_victims: bool = False
     gate_until_evicted: bool = False
+    gone_victim_activates: bool = True
     preempt_in_memory: bool = False

@@ -62,6 +62,7 @@ _1_35 = _1_34.to(
         "forget_deleted_pods": True,
         "skip_terminating_victims": True,
         "gate_until_evicted": True,
+        "gone_victim_activates": False,
         "activation_regates": False,
     },
     checked=False,

@@ -10,6 +10,8 @@ from workbench.scheduler.client import Client
 from workbench.scheduler.environment import CLEAR_NOMINATION, SCHEDULER, Clock, Process
 from workbench.scheduler.framework.status import PluginFailure, Status
 from workbench.scheduler.framework.waiting_pods import WaitingPods
+from workbench.scheduler.queue.queued_pod import GATED
+from workbench.scheduler.queue.scheduling_queue import SchedulingQueue
 from workbench.scheduler.settings import CyclePolicy
 
 
@@ -19,6 +21,7 @@ class Evictor:
 
     policy: CyclePolicy
     cache: Cache
+    queue: SchedulingQueue
     waiting_pods: WaitingPods
     client: Client
     clock: Clock
@@ -56,7 +59,7 @@ class Evictor:
 
     def _in_background(self, pod: Pod, victims: Sequence[Pod], outranked: Sequence[Pod]) -> Process:
         yield from self._clear_nominations(outranked)
-        yield from self._evict(victims[:-1])
+        not_found = yield from self._evict(victims[:-1])
         # The last victim's deletion must be able to wake the pod, so the gate opens before the watch shows it.
         if self.policy.gate_until_evicted and victims and self._is_staying(victims[-1]):
             self.last_victims[victims[-1].uid] = pod.uid
@@ -65,7 +68,12 @@ class Evictor:
             self.preempting.discard(pod.uid)
         else:
             self.preempting.discard(pod.uid)
-            yield from self._evict(victims[-1:])
+            if (yield from self._evict(victims[-1:])):
+                not_found = True
+        # Upstream activates the pod after any failed call. One that is not gated has heard of the deletion itself.
+        queued = self.queue.queued.get(pod.uid)
+        if not_found and self.policy.gone_victim_activates and queued and queued.queue_name is GATED:
+            self.queue.activate([pod])
 
     def _is_staying(self, victim: Pod) -> bool:
         """Whether the watch has yet to show it as terminating or gone.
@@ -80,16 +88,22 @@ class Evictor:
         if old and old.uid in self.last_victims and (new is None or new.terminating):
             self.preempting.discard(self.last_victims.pop(old.uid))
 
-    def _evict(self, victims: Sequence[Pod]) -> Process:
-        """The victims' calls run side by side. One that is leaving already is marked and deleted all the same."""
+    def _evict(self, victims: Sequence[Pod]) -> Generator[Nanoseconds, None, bool]:
+        """The victims' calls run side by side. One that is leaving already is marked and deleted all the same.
+
+        This gives whether a victim that was to be marked was not found.
+        """
+        not_found = False
         if unmarked := self._unmarked(victims):
             yield max(self.client.call() for _ in unmarked)
             for victim in unmarked:
+                not_found |= victim.uid not in self.client.api.pods
                 self.client.api.touch(victim)
         if victims:
             yield max(self.client.call() for _ in victims)
             for victim in victims:
                 self.client.api.terminate(victim, "preempted")
+        return not_found
 
     def _unmarked(self, victims: Sequence[Pod]) -> list[Pod]:
         return [each for each in victims if self.policy.mark_victims and not each.preempted]
