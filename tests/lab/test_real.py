@@ -125,7 +125,7 @@ def test_the_real_controllers_leave_a_volumes_folder_alone_and_still_bind_and_pr
         user("b", "leaving"),
     ]
     reclaim = patch(0.5, "PersistentVolume", "patched", spec={"persistentVolumeReclaimPolicy": "Delete"})
-    real = wb.lab.run(wb.Scenario(objects, [reclaim]))
+    real = wb.lab.run(wb.Scenario(objects, [reclaim]), until="10s")  # or it may wait for the flush to retry b
     assert (tmp_path / "data").is_dir() and real.pods.node[0] == "n1"
     assert "is being deleted" in real.pods.message[1]
 

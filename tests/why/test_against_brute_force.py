@@ -52,7 +52,8 @@ def cause(scheduler, uid):
     verdicts = refusers(scheduler, pod)
     if None in verdicts:
         return WITH_ROOM[place.queue_name] if place else "cycle", ""
-    return ("held", "") if is_held(scheduler, pod) else ("no_room", ",".join(sorted(set(verdicts))))
+    plugins = {name for names in verdicts for name in names.split(",")}  # on 1.25 a node has all that refuse it
+    return ("held", "") if is_held(scheduler, pod) else ("no_room", ",".join(sorted(plugins)))
 
 
 def brute_force(scenario, policy):

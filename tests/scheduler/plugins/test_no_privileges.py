@@ -33,8 +33,8 @@ def test_they_import_nothing_of_the_scheduler_but_its_interface():
 def test_all_that_they_use_of_it_is_in_the_docs():
     offered = {name for kind in (wb.Nodes, wb.WhatIf, wb.Handle, wb.Diagnosis) for name in dir(kind)}
     used = {node.attr for node in NODES if isinstance(node, ast.Attribute) and not node.attr.startswith("_")}
-    used -= {"rows"}  # also an attribute of the volume plugins' own Topology
-    assert not any(re.search(r"(nodes|every|trial)\.rows", file.read_text()) for file in FILES)
+    used -= {"rows", "verdicts"}  # also attributes of the volume and device plugins' own classes
+    assert not any(re.search(r"(nodes|every|trial)\.rows|diagnosis\.verdicts", file.read_text()) for file in FILES)
     assert (used & offered | set(interface.__all__)) - DOCUMENTED == set()
 
 
