@@ -57,7 +57,8 @@ class QueuedPod:
 
     def __lt__(self, other: "QueuedPod") -> bool:
         """Pods sort as the active queue would pop them."""
-        return bool((self.sort_key, self.uid) < (other.sort_key, other.uid))  # NumPy keys give no bool
+        place: Any = self.sort_key, self.uid  # as a tuple, the compiled build would refuse NumPy's booleans
+        return bool(place < (other.sort_key, other.uid))
 
     @property
     def rejectors(self) -> frozenset[str]:
