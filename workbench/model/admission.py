@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from math import inf
 from typing import TypeAlias
 
-from workbench.model.affinity import PREFERRED, REQUIRED
+from workbench.model.affinity import written_terms
 from workbench.model.errors import Forbidden, MissingClass, suggest
 from workbench.model.kinds import merge_patch, part
 from workbench.model.pod_groups import is_pod_group
@@ -39,7 +39,7 @@ def admit_pod_spec(
         _apply_runtime_class(spec, classes["RuntimeClass"])
     _tolerate_node_trouble(spec)
     # An affinity term keeps the labels that its pod was created with. Spread follows later ones too.
-    for term in (*(spec.get("topologySpreadConstraints") or ()), *(() if patched else _affinity_terms(spec))):
+    for term in (*(spec.get("topologySpreadConstraints") or ()), *(() if patched else written_terms(spec))):
         _merge_label_keys(term, labels)
     spec["schedulerName"] = spec.get("schedulerName") or "default-scheduler"
     return spec
@@ -123,15 +123,6 @@ def _tolerate_node_trouble(spec: Manifest) -> None:
         for key in ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
         if not keys & {key, ""}
     ]
-
-
-def _affinity_terms(spec: Manifest) -> list[Manifest]:
-    terms: list[Manifest] = []
-    for side in ("podAffinity", "podAntiAffinity"):
-        rules = part(spec, "affinity", side)
-        terms += rules.get(REQUIRED) or ()
-        terms += (each["podAffinityTerm"] for each in rules.get(PREFERRED) or ())
-    return terms
 
 
 def _merge_label_keys(term: Manifest, labels: Mapping[str, str]) -> None:
