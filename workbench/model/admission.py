@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from math import inf
 from typing import TypeAlias
 
-from workbench.model.affinity import written_terms
 from workbench.model.errors import Forbidden, MissingClass, suggest
+from workbench.model.features import affinity_terms
 from workbench.model.kinds import merge_patch, part
 from workbench.model.pod_groups import is_pod_group
 from workbench.model.podspec import PodSpec
@@ -39,7 +39,7 @@ def admit_pod_spec(
         _apply_runtime_class(spec, classes["RuntimeClass"])
     _tolerate_node_trouble(spec)
     # An affinity term keeps the labels that its pod was created with. Spread follows later ones too.
-    for term in (*(spec.get("topologySpreadConstraints") or ()), *(() if patched else written_terms(spec))):
+    for term in (*(spec.get("topologySpreadConstraints") or ()), *(() if patched else affinity_terms(spec))):
         _merge_label_keys(term, labels)
     spec["schedulerName"] = spec.get("schedulerName") or "default-scheduler"
     return spec

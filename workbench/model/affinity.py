@@ -4,8 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, StrictInt
 
-from workbench.model.kinds import part
-from workbench.model.schema import Manifest, Model
+from workbench.model.schema import Model
 from workbench.model.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -58,13 +57,3 @@ class SpreadConstraint(Model):
     node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
     node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
     match_label_keys: tuple[str, ...] = ()
-
-
-def written_terms(spec: Manifest) -> list[Manifest]:
-    """The terms of a pod's affinity and anti-affinity, as its manifest has them."""
-    terms: list[Manifest] = []
-    for side in ("podAffinity", "podAntiAffinity"):
-        rules = part(spec, "affinity", side)
-        terms += rules.get(REQUIRED) or ()
-        terms += (each["podAffinityTerm"] for each in rules.get(PREFERRED) or ())
-    return terms

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
-from workbench.model.affinity import written_terms
+from workbench.model.affinity import PREFERRED, REQUIRED
+from workbench.model.kinds import part
 from workbench.model.schema import Manifest, Note
 
 
@@ -48,7 +49,7 @@ def drop_disabled(spec: Manifest, features: Features, note: Note | None) -> Mani
 def _disabled(spec: Manifest, features: Features) -> Iterator[tuple[Manifest, str, str, str]]:
     """Each such field: the map that holds it, its name, its path in the spec, and its switch."""
     spreads = spec.get("topologySpreadConstraints")
-    terms = written_terms(spec)
+    terms = affinity_terms(spec)
     for switch, holders, where, names in (
         ("sidecars", spec.get("initContainers"), "initContainers.", ["restartPolicy"]),
         ("pod_level_resources", [spec], "", ["resources"]),
@@ -69,3 +70,12 @@ def _disabled(spec: Manifest, features: Features) -> Iterator[tuple[Manifest, st
 
 def _compares(toleration: Manifest) -> bool:
     return toleration.get("operator") in ("Gt", "Lt")
+
+
+def affinity_terms(spec: Manifest) -> list[Manifest]:
+    terms: list[Manifest] = []
+    for side in ("podAffinity", "podAntiAffinity"):
+        rules = part(spec, "affinity", side)
+        terms += rules.get(REQUIRED) or ()
+        terms += (each["podAffinityTerm"] for each in rules.get(PREFERRED) or ())
+    return terms
