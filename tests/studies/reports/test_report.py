@@ -53,7 +53,7 @@ def test_a_report_holds_its_figure_parameters_checksums_and_versions(page):
 @pytest.mark.notebook
 def test_a_report_opens_with_the_answer_and_every_figure_has_alt_text(page):
     soup = BeautifulSoup(page.read_bytes(), "html.parser")
-    answer = soup.h1.find_next_sibling()
+    answer = soup.select_one("h1 + .answer")
     assert (answer.h2.text, answer.pre.text.strip()) == ("The answer", "It depends.")
     assert not answer.select(".facts")
     assert [image["alt"] for image in soup.select("img")] == ['Two "panels".', "A plot of wait (s)."]
