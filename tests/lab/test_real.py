@@ -130,6 +130,15 @@ def test_the_real_controllers_leave_a_volumes_folder_alone_and_still_bind_and_pr
     assert "is being deleted" in real.pods.message[1]
 
 
+def test_a_run_ends_although_the_real_scheduler_does_not_try_a_pod_again(monkeypatch):
+    # A race in preemption can leave a pod gated for ever. Here the flush is merely later than the lab's patience.
+    monkeypatch.setattr("workbench.lab.running._patience", lambda policy: 1)
+    scenario = wb.Scenario([node(), pod("large", cpu=9)], [create(1, pod("small"))])
+    with pytest.warns(wb.ModelWarning, match="stopped trying 1 of the pending pods, such as default/large"):
+        real = wb.lab.run(scenario, controllers="none")
+    assert real.end < 300 and real.pods.bound.isna().tolist() == [True, False]
+
+
 def test_a_control_plane_listens_on_loopback_and_wants_its_token():
     with ControlPlane() as plane:
         plane.client.create(node())

@@ -36,6 +36,8 @@ class Player:
         self._zero: float | None = None
         self.lateness = 0.0
         """By how many seconds the latest event missed its time."""
+        self.overdue: list[PodLife] = []
+        """The pending pods that had not been tried since the last change, when that was last asked."""
         self._plane, self._script, self._progress = plane, script, progress
         self._writer = Writer(plane.client, self.ledger, controllers=script.controllers)
         self._kubelet = Kubelet(plane.client, self.ledger, self._later, seed=seed, reports=script.starts_matter)
@@ -69,8 +71,11 @@ class Player:
         for change in self._script.ruled:
             self._writer.apply(change)
 
-    def play(self, until: float | None, at_least: float) -> float:
-        """Release the scheduler, and play until the end. Returns its time."""
+    def play(self, until: float | None, at_least: float, patience: float) -> float:
+        """Release the scheduler, and play until the end. Returns its time.
+
+        A pod that an idle scheduler has not tried, ``patience`` seconds after the last change, never will be.
+        """
         second = self._script.timetable.second if self._script.timetable else None
         if second is not None:
             self._progress("waiting for the second of the minute at which the scenario begins")
@@ -83,17 +88,17 @@ class Player:
             for life in self.ledger.pods.values():
                 self._kubelet.sync(life, zero)
         self._spawn(partial(self._send_events, zero, until))
-        end = self._wait_for_end(zero, until, at_least)
+        end = self._wait_for_end(zero, until, at_least, patience)
         self._name_victims()
         return end
 
-    def _wait_for_end(self, zero: float, until: float | None, at_least: float) -> float:
+    def _wait_for_end(self, zero: float, until: float | None, at_least: float, patience: float) -> float:
         while True:
             now = time.time() - zero
             self._check()
             if until is not None and now >= until + _TICK:
                 return until
-            if until is None and now >= at_least and self._settled(zero):
+            if until is None and now >= at_least and self._settled(zero, patience):
                 return now
             of = "" if until is None else f" of {until:,.0f}"
             self._progress(f"{now:,.0f}{of} s played: {len(self._pending()):,} pods waiting")
@@ -187,7 +192,7 @@ class Player:
         with self._lock:
             return [life for life in self.ledger.latest.values() if life.bound is None and life.ended is None]
 
-    def _settled(self, zero: float) -> bool:
+    def _settled(self, zero: float, patience: float) -> bool:
         """No event or runtime remains, and each pending pod has failed since the last change or cannot be tried."""
         quiet = _QUIET_WITH_CONTROLLERS if self._script.controllers else _QUIET
         changed = max(self.ledger.changed, zero)
@@ -198,9 +203,16 @@ class Player:
         ):
             return False
         self.log.catch_up(time.time() - zero)
-        if not all(self._has_had_its_turn(life, zero) for life in self._pending()) or self.ledger.changed > changed:
+        self.overdue = [life for life in self._pending() if not self._has_had_its_turn(life, zero)]
+        if self.overdue and (time.time() < changed + patience or self._last_attempt() > time.time() - zero - quiet):
+            return False
+        if self.ledger.changed > changed:
             return False
         return not (self._script.controllers and any(map(_backs_off, self._plane.client.items("Job"))))
+
+    def _last_attempt(self) -> float:
+        latest = (stay for stays in self.log.stays.values() for stay in stays[-1:])
+        return max((stay.attempts[-1].time for stay in latest if stay.attempts), default=0)
 
     def _has_had_its_turn(self, life: PodLife, zero: float) -> bool:
         stays = self.log.stays.get("/".join(life.key[1:]))

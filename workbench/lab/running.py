@@ -20,7 +20,7 @@ from workbench.model.jobs import JOB_RUNTIME
 from workbench.model.kinds import key_of, located, part, source_of
 from workbench.model.kueue import is_kueues
 from workbench.model.scenario import Scenario
-from workbench.model.units import Duration
+from workbench.model.units import SECOND, Duration, nanoseconds
 
 _LONGEST = 24 * 3600
 _LATE = 0.2
@@ -88,7 +88,7 @@ def run(
         plane.start_scheduler(policy.to_config(), policy.flags(), moves=moves)
         with closing(Player(plane, script, seed, display.update)) as player:
             player.set_up()
-            end = player.play(*_ending(rehearsal, script))
+            end = player.play(*_ending(rehearsal, script), _patience(policy))
         player.log.catch_up(end)
     tables = Recorder(player.log.zero, end).tables(player.ledger, player.log)
 
@@ -130,8 +130,16 @@ def _ending(rehearsal: Run, script: Script) -> tuple[float | None, float]:
     return None, max(times, default=0.0)
 
 
+def _patience(policy: Policy) -> float:
+    """The longest that the queue should keep a pod from its next attempt."""
+    return sum(nanoseconds(policy.switches[name]) for name in ("max_stay", "flush_period", "max_backoff")) / SECOND
+
+
 def _remarks(plane: ControlPlane, player: Player) -> list[str]:
     remarks = [f"this release's API server dropped an {field}" for field in sorted(plane.client.dropped)]
+    if player.overdue:
+        first, count = "/".join(player.overdue[0].key[1:]), len(player.overdue)
+        remarks.append(f"the real scheduler stopped trying {count:,} of the pending pods, such as {first}")
     if player.lateness > _LATE:
         remarks.append(
             f"events were sent up to {player.lateness:.2f} s late: they come too fast, or the machine is busy"
