@@ -78,6 +78,17 @@ def test_an_absolute_path_in_code_is_refused(tmp_path):
     assert "c.txt by a path that a reviewer will not have" in done.stderr
 
 
+@pytest.mark.notebook
+@pytest.mark.parametrize("variable", ["XDG_CACHE_HOME", "MPLCONFIGDIR"])
+def test_a_moved_cache_of_fonts_is_no_input(tmp_path, monkeypatch, variable):
+    (tmp_path / "cache").mkdir()
+    monkeypatch.setenv(variable, str(tmp_path / "cache"))
+    notebook(tmp_path / "paper/n.ipynb", "x = 1", "import matplotlib.pyplot")
+    done = workbench("pack", "paper/n.ipynb", "--out", "p.zip", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "fontlist" not in done.stdout + done.stderr
+
+
 def test_the_commit_says_when_tracked_files_have_changed(tmp_path):
     git(tmp_path, "init")
     assert commit(tmp_path) is None

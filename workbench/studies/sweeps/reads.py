@@ -14,11 +14,19 @@ from typing import Any
 
 from workbench.studies.reports.origins import INSTALLED, checksum, digest
 
+# A variable may name a folder that holds the user's inputs too, so only these names in it are passed over.
+_MOVED_BY = {
+    "XDG_CACHE_HOME": ("matplotlib/", "kube-scheduler-workbench/"),
+    "XDG_CONFIG_HOME": ("matplotlib/",),
+    "MPLCONFIGDIR": ("fontlist-", "matplotlibrc/", "stylelib/"),
+    "IPYTHONDIR": ("profile_default/",),
+}
 _NOT_INPUTS = (
     *INSTALLED,
     os.path.join(sys.base_prefix, "lib", "python"),
     *("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/"),
     *(os.path.expanduser(f"~/{name}/") for name in (".cache", ".config", ".ipython", ".matplotlib", "Library/Caches")),
+    *(os.path.join(os.environ[key], name) for key, names in _MOVED_BY.items() if os.getenv(key) for name in names),
 )
 _busy = ContextVar("busy", default=False)
 
