@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 import signal
@@ -10,13 +9,6 @@ import pytest
 def ctrl_c_as_in_a_terminal():
     """A shell's background job ignores Ctrl-C, and so would the tests and every process that they start."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-@pytest.fixture(autouse=True)
-def collector_as_in_a_new_process():
-    """``workbench run`` turns the garbage collector off for the rest of its process, and tests call it in theirs."""
-    yield
-    gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from workbench.analysis.pods import ALL, By, classes, numbers
 from workbench.analysis.queues import POPPED_EARLY, REQUEUED
 from workbench.analysis.words import figure
 from workbench.model.tables import CAUSES, Tables
+from workbench.model.units import counted
 
 WORDS = {
     "ignored": "ignored by the scheduler",
@@ -73,10 +74,6 @@ def span(seconds: float) -> str:
     ('0.32 ms', '295 s')
     """
     return f"{figure(seconds * 1000)} ms" if 0 < seconds < 0.1 else f"{figure(seconds)} s"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def breakdown(parts: pd.DataFrame, pods: int = 1) -> list[str]:

@@ -17,11 +17,12 @@ from workbench.api.simulation import Controllers, warn_of
 from workbench.api.verdicts.blockers import find_blockers
 from workbench.api.verdicts.judge import top_owner
 from workbench.api.verdicts.waiting import container_wait
-from workbench.api.verdicts.words import counted, some
+from workbench.api.verdicts.words import some
 from workbench.inputs.selection import NOT_CHOSEN_NOMINEES
 from workbench.model.errors import InputError, suggest
 from workbench.model.pod import Pod, PodSignature
 from workbench.model.scenario import Scenario
+from workbench.model.units import counted
 from workbench.model.values import without_collection
 from workbench.scheduler.cache.columns import Array
 from workbench.scheduler.cache.memos import Bounded

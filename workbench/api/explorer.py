@@ -15,6 +15,7 @@ from workbench.api.policy.releases import RELEASES
 from workbench.api.run import Run
 from workbench.api.simulation import simulate
 from workbench.api.workload import scenario_from
+from workbench.model.affinity import REQUIRED
 from workbench.model.errors import InputError
 from workbench.model.scenario import Scenario
 from workbench.model.units import nanoseconds
@@ -33,7 +34,6 @@ _LOADS = (0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1.0, 1.1)
 _AS_IT_IS = 0
 _BRIEF = {"runtime": 30, "hours": 4 / 60}
 _MOST_ARRIVALS = 12  # a second
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _SLIDER = {"continuous_update": False, "style": {"description_width": "100px"}}
 
 
@@ -169,7 +169,7 @@ def _small_cluster(load: float) -> Scenario:
 
     # When `shy` leaves, 1.34 does not wake the pod that it kept away: kubernetes#134393.
     term = {"labelSelector": {"matchLabels": {"app": "overlooked"}}, "topologyKey": "kubernetes.io/hostname"}
-    shy = pod("shy", nodeName="node-0", affinity={"podAntiAffinity": {_REQUIRED: [term]}})
+    shy = pod("shy", nodeName="node-0", affinity={"podAntiAffinity": {REQUIRED: [term]}})
     events = [
         {"at": 1, "create": pod("overlooked", nodeSelector={"kubernetes.io/hostname": "node-0"})},
         {"at": 5, "delete": {"kind": "Pod", "name": "shy"}},

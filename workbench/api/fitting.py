@@ -15,12 +15,12 @@ from workbench.api.verdicts.foreign import asks_for_pods, unplayed
 from workbench.api.verdicts.judge import Judge, blank_row, row_key
 from workbench.api.verdicts.reasons import refused
 from workbench.api.verdicts.summary import endings
-from workbench.api.verdicts.words import counted, some
+from workbench.api.verdicts.words import some
 from workbench.api.verdicts.worse import as_frame, beside, is_worse
 from workbench.model.errors import InputError
 from workbench.model.kinds import Key
 from workbench.model.scenario import Change, Scenario
-from workbench.model.units import SECOND, Duration, named_duration
+from workbench.model.units import SECOND, Duration, counted, named_duration
 from workbench.model.values import without_collection
 from workbench.model.verdicts import WORST_FIRST, Row, headline
 

@@ -7,7 +7,7 @@ from workbench.analysis import why
 from workbench.analysis.pods import By, class_name, class_title, find, seconds, waits
 from workbench.model.errors import InputError
 from workbench.model.tables import ADMISSION_CAUSES, CAUSES, Tables
-from workbench.model.units import Duration
+from workbench.model.units import Duration, counted
 from workbench.views.plots import RunPlots
 from workbench.views.why import draw_causes, draw_chances
 
@@ -50,7 +50,7 @@ class JobWhy(Why):
             *why.admission_in_words(self._job_waits),
         ]
         if len(self.parts):
-            lines.append(f"Its {why.counted(size, 'pod')} waited {why.span(self.seconds.sum() / size)} on average.")
+            lines.append(f"Its {counted(size, 'pod')} waited {why.span(self.seconds.sum() / size)} on average.")
         return "\n".join([*lines, *why.breakdown(self.parts, size)])
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
@@ -111,7 +111,7 @@ class RunWhy(Why):
         jobs, lines = len(self._jobs), []
         if len(self._job_waits):
             mean = why.span(self.admission.sum() / jobs)
-            lines = [f"{why.counted(jobs, 'job')} waited {mean} for admission on average."]
+            lines = [f"{counted(jobs, 'job')} waited {mean} for admission on average."]
         return "\n".join([*lines, *why.admission_in_words(self._job_waits, jobs), self._of_pods()])
 
     def _of_pods(self) -> str:
@@ -120,14 +120,14 @@ class RunWhy(Why):
         size, whole, unbound = len(self._pods), self.seconds.sum(), int(self._pods.bound.isna().sum())
         longest = self._pods.loc[self._pods.wait.idxmax()]
         lines = [
-            f"{why.counted(size, 'pod')} waited {why.span(whole / size)} on average"
+            f"{counted(size, 'pod')} waited {why.span(whole / size)} on average"
             + (f", counting the wait so far of the {unbound:,} never bound." if unbound else "."),
             *why.breakdown(self.parts, size),
             f"Wait beside free room: {why.span(self.beside_free_room)} in all, "
             f"{why.span(self.beside_free_room / size)} a pod, {self.beside_free_room / whole:.1%} of the wait.",
             *(
                 f"  {class_title(self._by or '')} {class_name(name)}: {why.span(row.beside_free_room)} "
-                f"of {why.span(row.wait)} a pod ({why.counted(int(row.pods), 'pod')})"
+                f"of {why.span(row.wait)} a pod ({counted(int(row.pods), 'pod')})"
                 for name, row in self.means.iloc[1:].iterrows()
             ),
             f"The longest wait is that of {longest.pod}: {why.span(longest.wait)}.",

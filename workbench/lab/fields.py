@@ -13,7 +13,7 @@ from workbench.model.kinds import part, without
 from workbench.model.pod import RUNTIME
 from workbench.model.readiness import READY_AFTER
 from workbench.model.schema import Manifest
-from workbench.model.storage import BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE
+from workbench.model.storage import BETA_CLASS, BIND_COMPLETED, BOUND_BY_CONTROLLER, MIGRATED_PLUGINS, SELECTED_NODE
 from workbench.model.workloads import DRAIN, FAILURE_PROBABILITY, LOST
 from workbench.sim.namespace_rules import NODE_SELECTOR
 
@@ -28,7 +28,7 @@ _ANNOTATIONS = {
     "controller.kubernetes.io/pod-deletion-cost",
     "scheduler.alpha.kubernetes.io/preferAvoidPods",
     *(NODE_SELECTOR, READY_AFTER),
-    "storage.alpha.kubernetes.io/migrated-plugins",
+    MIGRATED_PLUGINS,
     "storageclass.beta.kubernetes.io/is-default-class",
     "storageclass.kubernetes.io/is-default-class",
 }

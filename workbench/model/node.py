@@ -14,6 +14,7 @@ ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION = "failure-domain.beta.kubernetes.io/region"
+CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
 
 class NodeSpec(Model):

@@ -12,6 +12,7 @@ from workbench.model.selectors import LabelSelector, NodeSelector
 
 VOLUME, CLAIM, CLASS = "PersistentVolume", "PersistentVolumeClaim", "StorageClass"
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
+MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BETA_CLASS = "volume.beta.kubernetes.io/storage-class"

@@ -126,3 +126,11 @@ def go_duration(time: Nanoseconds) -> str:
     '1.5s'
     """
     return f"{time // SECOND}.{time % SECOND:09}".rstrip("0").rstrip(".") + "s"
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "pod"), counted(1200, "node")
+    ('1 pod', '1,200 nodes')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -13,8 +13,8 @@ from matplotlib.text import Annotation
 
 from workbench.analysis.levels import Window
 from workbench.analysis.queues import POPPED_EARLY, REQUEUED
-from workbench.analysis.why import counted
 from workbench.analysis.words import figure
+from workbench.model.units import counted
 from workbench.views import figures, layout, style
 
 MOST_PODS = 60

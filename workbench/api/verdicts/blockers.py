@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.api.verdicts.refusals import Blocker, Refusal, taint_codes
-from workbench.api.verdicts.words import counted, some
+from workbench.api.verdicts.words import some
 from workbench.model.pod import Pod
+from workbench.model.units import counted
 from workbench.scheduler.cache.columns import Array, Mask
 from workbench.scheduler.cache.nodes import Nodes
 from workbench.scheduler.framework.diagnosis import Verdict

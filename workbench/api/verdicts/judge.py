@@ -11,7 +11,7 @@ from workbench.api.verdicts.doubts import Doubts
 from workbench.api.verdicts.reasons import Reason
 from workbench.api.verdicts.rollouts import Rollouts, kept_on_purpose
 from workbench.api.verdicts.summary import endings
-from workbench.api.verdicts.words import counted, some
+from workbench.api.verdicts.words import some
 from workbench.model.admission import was_admitted
 from workbench.model.kinds import Key, make_key
 from workbench.model.kueue import QUEUE_NAME
@@ -19,7 +19,7 @@ from workbench.model.pod import Pod
 from workbench.model.resource import Resource
 from workbench.model.schema import Manifest
 from workbench.model.tables import SCHEMAS
-from workbench.model.units import SECOND
+from workbench.model.units import SECOND, counted
 from workbench.model.verdicts import Row
 from workbench.model.workloads import DRAIN, LOST
 from workbench.sim.apiserver import ApiServer, pod_key

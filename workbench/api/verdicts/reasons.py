@@ -7,10 +7,11 @@ from typing import NamedTuple
 from workbench.api.verdicts.blockers import find_blockers
 from workbench.api.verdicts.doubts import Doubts
 from workbench.api.verdicts.waiting import container_wait
-from workbench.api.verdicts.words import counted, some
+from workbench.api.verdicts.words import some
 from workbench.model.pod import Pod
 from workbench.model.readiness import NEVER, READY_AFTER
 from workbench.model.resource import Resource
+from workbench.model.units import counted
 from workbench.model.workloads import LOST
 from workbench.sim.controllers.directory import node_key, readiness
 from workbench.sim.world import World

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from workbench.api.verdicts.words import amount, requirements, selected_by, some
 from workbench.model.affinity import PodAffinityTerm
-from workbench.model.node import Node
+from workbench.model.node import CORDON_TAINT, Node
 from workbench.model.pod import Pod
 from workbench.model.selectors import Taint, untolerated
 from workbench.scheduler.cache.columns import Array, coded
@@ -14,7 +14,6 @@ from workbench.scheduler.framework.status import Status
 from workbench.scheduler.plugins.taint_toleration import HARD
 from workbench.scheduler.plugins.volumes.claims import all_claims
 
-_CORDON = "node.kubernetes.io/unschedulable"
 _DOWN = {"node.kubernetes.io/unreachable": "unreachable", "node.kubernetes.io/not-ready": "not ready"}
 
 
@@ -30,7 +29,7 @@ class Blocker:
 
 def _barring(pod: Pod, node: Node) -> tuple[Taint, ...]:
     """A cordon's taint is left to the filter that tells of the cordon."""
-    taints = (each for each in node.taints if not (each.key == _CORDON and node.unschedulable))
+    taints = (each for each in node.taints if not (each.key == CORDON_TAINT and node.unschedulable))
     return tuple(each for each in taints if untolerated([each], pod.spec.tolerations, *HARD))
 
 

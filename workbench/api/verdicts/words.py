@@ -1,18 +1,10 @@
-"""Counts, amounts and selectors, as a reason spells them."""
+"""Lists, amounts and selectors, as a reason spells them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 from workbench.model.selectors import LabelSelector, Requirement
 
 _SIGNS = {"In": "in", "NotIn": "notin", "Gt": ">", "Lt": "<"}
-
-
-def counted(number: int, noun: str) -> str:
-    """
-    >>> counted(1, "pod"), counted(1200, "node")
-    ('1 pod', '1,200 nodes')
-    """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some(names: Sequence[str], total: int | None = None, most: int = 3) -> str:

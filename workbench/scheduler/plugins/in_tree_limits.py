@@ -8,12 +8,11 @@ import numpy as np
 from workbench.model.events import On
 from workbench.model.node import Node
 from workbench.model.pod import Pod
-from workbench.model.storage import CLAIM, CLASS, VOLUME
+from workbench.model.storage import CLAIM, CLASS, MIGRATED_PLUGINS, VOLUME
 from workbench.scheduler.framework.interface import CycleState, DependsOn, Nodes, Plugin, Refusals, Status
 from workbench.scheduler.plugins.volumes.claims import all_claims
 
 _TOO_MANY = Status.unschedulable("node(s) exceed max volume count")
-_MIGRATED = "storage.alpha.kubernetes.io/migrated-plugins"
 _INSTANCE_TYPES = ("beta.kubernetes.io/instance-type", "node.kubernetes.io/instance-type")
 
 
@@ -54,7 +53,7 @@ class InTreeLimits(Plugin):
 
     def _is_migrated(self, node: str) -> bool:
         csi_node = self.handle.get("CSINode", node)
-        return csi_node is not None and self.provisioner in csi_node.annotations.get(_MIGRATED, "").split(",")
+        return csi_node is not None and self.provisioner in csi_node.annotations.get(MIGRATED_PLUGINS, "").split(",")
 
     def _disks(self, pod: Pod) -> Iterator[str]:
         """A claim with no volume yet counts if its class would make such a disk."""

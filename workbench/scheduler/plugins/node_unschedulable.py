@@ -1,7 +1,7 @@
 """Keeps pods off cordoned nodes."""
 
 from workbench.model.events import On
-from workbench.model.node import Node
+from workbench.model.node import CORDON_TAINT, Node
 from workbench.model.pod import Pod
 from workbench.model.selectors import Taint
 from workbench.scheduler.framework.interface import CycleState, DependsOn, Mask, Nodes, Plugin, Refusals, Status
@@ -11,7 +11,7 @@ _CORDONED = Status.unresolvable("node(s) were unschedulable")
 
 class NodeUnschedulable(Plugin):
     def start(self) -> None:
-        self._taint = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+        self._taint = Taint(key=CORDON_TAINT, effect="NoSchedule")
 
     def events(self) -> list[On]:
         return [

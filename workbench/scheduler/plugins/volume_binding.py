@@ -10,7 +10,7 @@ from workbench.model.events import On
 from workbench.model.node import HOSTNAME
 from workbench.model.pod import Pod
 from workbench.model.resource import Resource
-from workbench.model.storage import CLAIM, CLASS, VOLUME
+from workbench.model.storage import CLAIM, CLASS, MIGRATED_PLUGINS, VOLUME
 from workbench.scheduler.framework.interface import (
     SKIPPED,
     Array,
@@ -34,7 +34,6 @@ _IMMEDIATE = Status.unresolvable("pod has unbound immediate PersistentVolumeClai
 _NO_VOLUME = Status.unresolvable("node(s) didn't find available persistent volumes to bind")
 _NO_ROOM = Status.unresolvable("node(s) did not have enough free storage")
 _VOLUME_GONE = Status.unresolvable("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
-_MIGRATED = "storage.alpha.kubernetes.io/migrated-plugins"
 
 
 @dataclass(slots=True)
@@ -56,7 +55,7 @@ def _topologies_changed(pod: Pod, old: Resource | None, new: Resource) -> bool:
 
 
 def _migration_changed(pod: Pod, old: Resource | None, new: Resource) -> bool:
-    return old is None or old.annotations.get(_MIGRATED, "") != new.annotations.get(_MIGRATED, "")
+    return old is None or old.annotations.get(MIGRATED_PLUGINS, "") != new.annotations.get(MIGRATED_PLUGINS, "")
 
 
 def _stopped_tracking(pod: Pod, old: Resource, new: Resource) -> bool:

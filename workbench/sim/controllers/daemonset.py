@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import islice
 
+from workbench.model.affinity import REQUIRED
 from workbench.model.errors import Forbidden
 from workbench.model.kinds import Key, merge_patch
 from workbench.model.node import Node
@@ -21,7 +22,6 @@ from workbench.sim.controllers.templates import REVISION_HASH, Template
 from workbench.sim.controllers.workload import Workload
 
 _MOST_IN_A_SYNC = 250
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TOLERATED = {
     "NoExecute": ("not-ready", "unreachable"),
     "NoSchedule": ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"),
@@ -197,7 +197,7 @@ class DaemonSets(Workload):
 
     def _create(self, owner: Resource, template: Template, coverage: _Coverage, node: str) -> None:
         term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
-        pin = {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": [term]}}}
+        pin = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}
         pod = self.create_pod(owner, template, spec={"affinity": merge_patch(template.spec.get("affinity"), pin)})
         if isinstance(pod, Pod):
             coverage.pods[node].add(pod.uid)

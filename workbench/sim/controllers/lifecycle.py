@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from workbench.model.kinds import Key
-from workbench.model.node import BETA_REGION, BETA_ZONE, REGION, ZONE, Node
+from workbench.model.node import BETA_REGION, BETA_ZONE, CORDON_TAINT, REGION, ZONE, Node
 from workbench.model.units import SECOND, Nanoseconds
 from workbench.model.workloads import LOST
 from workbench.scheduler.environment import Process
@@ -25,9 +25,8 @@ _FOR_TROUBLE = {
     "PIDPressure": "node.kubernetes.io/pid-pressure",
     "NetworkUnavailable": "node.kubernetes.io/network-unavailable",
 }
-_UNSCHEDULABLE = "node.kubernetes.io/unschedulable"
 _KEYS = {
-    "NoSchedule": {*_FOR_READINESS.values(), *_FOR_TROUBLE.values(), _UNSCHEDULABLE},
+    "NoSchedule": {*_FOR_READINESS.values(), *_FOR_TROUBLE.values(), CORDON_TAINT},
     "NoExecute": {*_FOR_READINESS.values()},
 }
 
@@ -39,7 +38,7 @@ def _unreadiness(node: Node) -> list[str]:
 def _causes(node: Node) -> list[str]:
     """The keys of the NoSchedule taints that the node's state calls for."""
     keys = [taint for condition, taint in _FOR_TROUBLE.items() if node.conditions.get(condition) == "True"]
-    return [*_unreadiness(node), *keys, *[_UNSCHEDULABLE] * node.unschedulable]
+    return [*_unreadiness(node), *keys, *[CORDON_TAINT] * node.unschedulable]
 
 
 def _ours(node: Node, effect: str) -> set[str]:

@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 
-from workbench.model.node import Node
+from workbench.model.node import CORDON_TAINT, Node
 from workbench.model.pod import Pod
 from workbench.model.selectors import Taint, untolerated
 from workbench.scheduler.cache.columns import Array
 from workbench.sim.jobs.job import Job, PodSet
 
-_CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+_CORDON = Taint(key=CORDON_TAINT, effect="NoSchedule")
 
 
 def needs(requests: Mapping[str, int]) -> dict[str, int]:
